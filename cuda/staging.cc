@@ -1,0 +1,153 @@
+#include "cuda/staging.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+
+#include "core/tensors.h"
+#include "cuda/device_block.h"
+#include "cuda/runtime.h"
+
+namespace headrace::cuda {
+namespace {
+
+using namespace internal;
+
+class PinnedBlock final : public Block {
+ public:
+  PinnedBlock(int device, std::size_t size) : device_(device) {
+    const DeviceScope scope(device_);
+    memory_ = allocate_pinned(size);
+  }
+
+  ~PinnedBlock() override {
+    const DeviceScope scope(device_);
+    memory_ = nullptr;
+  }
+
+  std::byte* data() const override { return static_cast<std::byte*>(memory_.get()); }
+
+ private:
+  int device_;
+  PinnedMemory memory_;
+};
+
+struct Shared {
+  int device;
+  std::shared_ptr<BlockPool> pinned_pool;
+  std::shared_ptr<BlockPool> device_pool;
+  OwnedStream copy_stream;
+};
+
+bool is_numeric(const Tensor& tensor) { return tensor.dtype() != DType::kBytes; }
+
+class CudaUploader final : public Uploader {
+ public:
+  explicit CudaUploader(const Shared& shared) : shared_(shared) {
+    const DeviceScope scope(shared_.device);
+    for (Copy& copy : copies_) copy.done = make_event();
+  }
+
+  ~CudaUploader() override {
+    const DeviceScope scope(shared_.device);
+    cudaStreamSynchronize(shared_.copy_stream.get());
+  }
+
+  void upload(Element& element) override {
+    const auto first = std::ranges::find_if(element.tensors(), is_numeric);
+    if (first == element.tensors().end()) return;
+    const DeviceScope scope(shared_.device);
+    Copy& copy = copies_[uploads_++ % copies_.size()];
+    check(cudaEventSynchronize(copy.done.get()), "wait for a copy to the GPU");
+    copy.source = {};
+    if (!is_pinned_together(element, Tensors::buffer(*first).get())) pin(element);
+
+    copy.source = Tensors::buffer(*first);
+    const std::byte* source = static_cast<const Block*>(copy.source.get())->data();
+    const auto offset = [&](const Tensor& tensor) { return Tensors::writable(tensor) - source; };
+    std::size_t size = 0;
+    for (const Tensor& tensor : element.tensors()) {
+      if (is_numeric(tensor)) size = std::max(size, offset(tensor) + tensor.nbytes());
+    }
+    last_size_.store(size, std::memory_order_relaxed);
+
+    const auto [reference, block] = shared_.device_pool->acquire(size);
+    static_cast<DeviceBlock*>(block)->fill(source, size, shared_.copy_stream.get());
+    check(cudaEventRecord(copy.done.get(), shared_.copy_stream.get()), "record a copy");
+    for (Tensor& tensor : element.tensors()) {
+      if (!is_numeric(tensor)) continue;
+      tensor = Tensors::view(tensor.spec(), reference, block->data() + offset(tensor));
+    }
+  }
+
+  bool has_room() const override {
+    return shared_.device_pool->has_room(last_size_.load(std::memory_order_relaxed));
+  }
+
+ private:
+  // A copy that may not have run yet. Holding its source keeps the pool from lending that block
+  // again until the host has seen `done`.
+  struct Copy {
+    BufferRef source;
+    Event done;
+  };
+
+  bool is_pinned_together(const Element& element, const Buffer* buffer) const {
+    const auto* block = dynamic_cast<const PinnedBlock*>(buffer);
+    return block != nullptr && block->pool() == shared_.pinned_pool.get() &&
+           std::ranges::all_of(element.tensors(), [&](const Tensor& tensor) {
+             return !is_numeric(tensor) || Tensors::buffer(tensor).get() == buffer;
+           });
+  }
+
+  void pin(Element& element) {
+    pageable_ = element;
+    allocate_together(*shared_.pinned_pool, element.tensors());
+    for (std::size_t i = 0; i < element.tensors().size(); ++i) {
+      const Tensor& from = pageable_.tensors()[i];
+      if (is_numeric(from)) std::memcpy(Tensors::writable(element.tensors()[i]), from.raw_data(), from.nbytes());
+    }
+    pageable_.clear();
+  }
+
+  const Shared& shared_;
+  // Three keep the bus busy. Waiting for the oldest also bounds the pinned memory when the host is
+  // far ahead of the GPU.
+  std::array<Copy, 3> copies_;
+  std::size_t uploads_ = 0;
+  std::atomic<std::size_t> last_size_ = 0;
+  Element pageable_;
+};
+
+class CudaStaging final : public Staging {
+ public:
+  CudaStaging(Device device, std::size_t memory_limit) {
+    const int index = shared_.device = device.index();
+    shared_.pinned_pool = std::make_shared<BlockPool>(
+        [index](std::size_t size) { return std::make_unique<PinnedBlock>(index, size); });
+    shared_.device_pool = std::make_shared<BlockPool>(
+        [device](std::size_t size) { return std::make_unique<DeviceBlock>(device, size); }, memory_limit);
+    const DeviceScope scope(index);
+    shared_.copy_stream = make_stream();
+  }
+
+  ~CudaStaging() override {
+    shared_.pinned_pool->close();
+    shared_.device_pool->close();
+  }
+
+  std::shared_ptr<BlockPool> pinned_pool() const override { return shared_.pinned_pool; }
+  std::unique_ptr<Uploader> open() const override { return std::make_unique<CudaUploader>(shared_); }
+
+ private:
+  Shared shared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Staging> make_staging(Device device, std::size_t memory_limit) {
+  return std::make_unique<CudaStaging>(device, memory_limit);
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "headrace/rng.h"
+#include "headrace/tensor.h"
+
+namespace headrace {
+
+// What an Operation may ask of the pipeline during one call.
+class OpContext {
+ public:
+  // Makes the call's result, like Tensor::build. The memory is pooled, and is the element's row of
+  // its batch when a batch follows, which saves a copy. Call it at most once.
+  template <Number T, typename Fill>
+  Tensor build(const Shape& shape, Fill&& fill) {
+    return allocate({shape, dtype_of<T>()}).template filled<T>(std::forward<Fill>(fill));
+  }
+
+  // The start of this element's random sequence `index`, below Operation::random_sequences().
+  virtual Rng rng(int index) const = 0;
+
+  // Names the element, in later error messages, after `path`: one byte string.
+  virtual void set_file(const Tensor& path) = 0;
+
+ protected:
+  ~OpContext() = default;
+
+ private:
+  virtual Tensor allocate(const TensorSpec& spec) = 0;
+};
+
+// A function from tensor to tensor that a pipeline may run on many threads at once, and fuse with
+// its neighbours. Derive from it to add one of your own. Every method must be thread-safe.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  // The name with every argument that affects the result, such as "one_hot(10)". It appears in
+  // error messages, and a checkpoint only restores a pipeline with the same names.
+  virtual std::string name() const = 0;
+
+  // Describes the result, and throws an Error if the input is unfit. It is called when the
+  // pipeline is built, if the input's spec is known by then, and before every apply().
+  virtual TensorSpec output_spec(const TensorSpec& input) const = 0;
+
+  // An exception fails this element only.
+  virtual Tensor apply(const Tensor& input, OpContext& context) const = 0;
+
+  // Whether apply() waits, for a file say. It then runs on plain threads instead of the pool.
+  virtual bool blocks() const { return false; }
+
+  // How many random sequences apply() takes from its context.
+  virtual int random_sequences() const { return 0; }
+
+  // One operation that gives exactly the results and errors of this one followed by `next`, or
+  // null. Its random sequences are this one's followed by those of `next`, and it must put the
+  // name of the operation at fault in each Error's stage.
+  virtual std::shared_ptr<const Operation> merge(const Operation& /*next*/) const { return {}; }
+};
+
+// An Operation and the field that it applies to: what Dataset::map takes.
+class Op {
+ public:
+  using Path = std::vector<std::variant<std::size_t, std::string>>;
+
+  // Applies to elements that are a lone tensor.
+  explicit Op(std::shared_ptr<const Operation> operation);
+
+  // Applies to one field, and passes the others on. Chain calls to go deeper: on(0).on("text").
+  Op on(std::string name) const;
+  Op on(std::size_t index) const;
+
+  const std::shared_ptr<const Operation>& operation() const { return operation_; }
+  const Path& path() const { return path_; }
+
+ private:
+  std::shared_ptr<const Operation> operation_;
+  Path path_;
+};
+
+}  // namespace headrace

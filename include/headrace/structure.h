@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace headrace {
+
+// How the tensors of an element nest in tuples and dicts. Equal structures are one object, which
+// lives as long as the process, so they compare by address. Safe on any thread.
+class Structure {
+ public:
+  enum class Kind : std::uint8_t { kTensor, kTuple, kDict };
+
+  struct Child {
+    std::string name;  // Empty in a tuple.
+    const Structure* structure = nullptr;
+    std::size_t offset = 0;  // Of its first tensor among its parent's.
+  };
+
+  // The structure of a lone tensor.
+  static const Structure& tensor();
+
+  // The tuple or dict with these children, whose offsets it works out. A dict's names must ascend.
+  static const Structure& of(Kind kind, std::vector<Child> children);
+
+  Structure(const Structure&) = delete;
+  Structure& operator=(const Structure&) = delete;
+
+  Kind kind() const { return kind_; }
+  const std::vector<Child>& children() const { return children_; }
+  std::size_t tensor_count() const { return tensor_count_; }
+
+  // A tuple's or a dict's child. Throws if there is none, saying what there is.
+  const Child& child(std::size_t index) const;
+  const Child& child(std::string_view name) const;
+
+  // How tensor number `index` is reached, as in `0.text`. Empty for a lone tensor.
+  std::string path(std::size_t index) const;
+
+  // For instance `({"text": tensor}, tensor)`, or with one of `labels` in place of each tensor.
+  std::string to_string(const std::string* labels = nullptr) const;
+
+ private:
+  Structure(Kind kind, std::vector<Child> children);
+
+  Kind kind_;
+  std::vector<Child> children_;
+  std::size_t tensor_count_;
+};
+
+}  // namespace headrace

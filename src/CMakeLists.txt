@@ -1,0 +1,84 @@
+find_package(TBB 2021.5 REQUIRED)
+headrace_library(core
+  core/block_pool.cc
+  core/device.cc
+  core/dtype.cc
+  core/element.cc
+  core/errors.cc
+  core/file.cc
+  core/memory.cc
+  core/operation.cc
+  core/process.cc
+  core/random.cc
+  core/shape.cc
+  core/structure.cc
+  core/tensor.cc
+  core/wire.cc
+  ops/numeric.cc
+  ops/read_file.cc
+  plan/batch_into_staging.cc
+  plan/checkpoint.cc
+  plan/fuse_maps.cc
+  plan/gather_last.cc
+  plan/iterator.cc
+  plan/map_into_batch.cc
+  plan/plan.cc
+  runtime/cursor.cc
+  runtime/item.cc
+  runtime/node.cc
+  runtime/pool_executor.cc
+  runtime/thread_executor.cc
+  runtime/tuner.cc
+  runtime/window.cc
+  runtime/work.cc
+  stages/batch.cc
+  stages/buffered_shuffle.cc
+  stages/generator.cc
+  stages/global_shuffle.cc
+  stages/list_files.cc
+  stages/map.cc
+  stages/prefetch.cc
+  stages/range.cc
+  stages/repeat.cc
+  stages/rows.cc
+  stages/slices.cc
+  stages/stack.cc
+  stages/stride.cc
+  stages/take.cc
+  stages/to_device.cc
+  stages/transform.cc
+)
+target_link_libraries(headrace_core PRIVATE TBB::tbb Threads::Threads absl::flat_hash_map)
+
+headrace_library(headrace devices.cc)
+target_link_libraries(headrace_headrace PUBLIC headrace::core)
+
+if(HEADRACE_IO)
+  find_package(ZLIB REQUIRED)
+  headrace_library(io io/idx.cc)
+  target_link_libraries(headrace_io PUBLIC headrace::core PRIVATE ZLIB::ZLIB)
+  target_link_libraries(headrace_headrace PUBLIC headrace::io)
+endif()
+
+if(HEADRACE_IMAGE)
+  find_package(JPEG REQUIRED)
+  find_package(hwy 1.0.3 REQUIRED)
+  headrace_library(image
+    image/folder.cc
+    image/jpeg.cc
+    image/kernels.cc
+    image/moves.cc
+    image/normalize.cc
+    image/pass.cc
+    image/render.cc
+    image/taps.cc
+  )
+  target_link_libraries(headrace_image PUBLIC headrace::core PRIVATE JPEG::JPEG hwy::hwy)
+  target_link_libraries(headrace_headrace PUBLIC headrace::image)
+endif()
+
+if(HEADRACE_CUDA)
+  target_link_libraries(headrace_headrace PUBLIC headrace::cuda)
+  target_compile_definitions(headrace_headrace PRIVATE HEADRACE_CUDA)
+  target_include_directories(headrace_headrace PRIVATE ${PROJECT_SOURCE_DIR})
+endif()

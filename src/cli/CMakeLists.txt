@@ -1,0 +1,3 @@
+headrace_program(headrace main.cc)
+target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(headrace PRIVATE headrace::train absl::flags absl::flags_parse)

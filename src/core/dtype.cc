@@ -1,0 +1,12 @@
+#include "headrace/dtype.h"
+
+namespace headrace {
+
+std::string_view name_of(DType dtype) {
+  constexpr std::string_view kNames[] = {"bool",     "int8",    "int16",   "int32",  "int64",
+                                         "uint8",    "uint16",  "uint32",  "uint64", "float16",
+                                         "bfloat16", "float32", "float64", "bytes"};
+  return kNames[static_cast<std::size_t>(dtype)];
+}
+
+}  // namespace headrace

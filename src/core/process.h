@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace headrace::internal {
+
+// Remembers the process that made it. A forked child inherits its parent's objects, but not the
+// threads that serve them or may be holding their locks.
+class ProcessMark {
+ public:
+  ProcessMark();
+  bool forked() const;
+
+ private:
+  int forks_;
+};
+
+// Names the calling thread for tools such as top, and marks it as started by Headrace.
+void become_library_thread(const char* name);
+bool on_library_thread();
+
+// What the process may use, under its affinity mask and its control groups' limits.
+struct Allowance {
+  int cores;
+  std::size_t memory;
+};
+
+// `root` stands in for "/" in tests.
+Allowance read_allowance(const std::filesystem::path& root = "/");
+
+// read_allowance(), as it was at the first call.
+const Allowance& allowance();
+
+}  // namespace headrace::internal

@@ -1,0 +1,136 @@
+#include "core/random.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "core/errors.h"
+
+namespace headrace {
+namespace {
+
+// The C library picks its log and exp by processor, and they differ in the last bit. These use
+// only operations that IEEE 754 defines exactly.
+
+double portable_log(double x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent) * std::numbers::sqrt2;
+  const double t = (fraction - 1) / (fraction + 1);
+  double series = 0;  // atanh(t) / t
+  for (int n = 21; n >= 1; n -= 2) series = series * t * t + 1.0 / n;
+  return 2 * t * series + (exponent - 0.5) * std::numbers::ln2;
+}
+
+double portable_exp(double x) {
+  const double twos = std::round(x / std::numbers::ln2);
+  const double rest = x - twos * std::numbers::ln2;
+  double series = 1;
+  for (int n = 14; n >= 1; --n) series = 1 + series * rest / n;
+  return std::ldexp(series, static_cast<int>(twos));
+}
+
+}  // namespace
+
+Rng::Rng(std::uint64_t key_low, std::uint64_t key_high, std::uint32_t stream)
+    : key_(key_low), counter_{std::uint64_t{stream} << 32, key_high} {}
+
+std::uint64_t Rng::bits() {
+  has_spare_ = !has_spare_;
+  if (!has_spare_) return spare_;
+  const auto block = internal::philox(counter_, key_);
+  ++counter_[0];
+  spare_ = block[1];
+  return block[0];
+}
+
+double Rng::uniform(double low, double high) {
+  const double value = low + (high - low) * (static_cast<double>(bits() >> 11) * 0x1p-53);
+  return value == high ? low : value;  // The sum can round up to the excluded bound.
+}
+
+double Rng::log_uniform(double low, double high) {
+  if (!(low > 0 && low <= high && std::isfinite(high))) {
+    internal::fail(Code::kInvalidArgument, "log_uniform needs 0 < low <= high");
+  }
+  return std::clamp(portable_exp(uniform(portable_log(low), portable_log(high))), low, high);
+}
+
+std::int64_t Rng::integer(std::int64_t low, std::int64_t high) {
+  if (low >= high) {
+    internal::fail(Code::kInvalidArgument, "there is no integer in [", low, ", ", high, ")");
+  }
+  const auto count = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
+  std::uint64_t draw = bits();
+  while (draw * count < -count % count) draw = bits();  // Lemire's test for the biased draws.
+  return static_cast<std::int64_t>(low + internal::scale_to(draw, count));
+}
+
+bool Rng::bernoulli(double probability) { return uniform() < probability; }
+
+double Rng::normal(double mean, double deviation) {
+  while (true) {  // Marsaglia's polar method.
+    const double x = uniform(-1, 1);
+    const double y = uniform(-1, 1);
+    const double square = x * x + y * y;
+    if (square > 0 && square < 1) {
+      return mean + deviation * x * std::sqrt(std::fabs(2 * portable_log(square) / square));
+    }
+  }
+}
+
+namespace internal {
+
+std::array<std::uint64_t, 2> philox(std::array<std::uint64_t, 2> counter, std::uint64_t key) {
+  auto key0 = static_cast<std::uint32_t>(key);
+  auto key1 = static_cast<std::uint32_t>(key >> 32);
+  for (int round = 0; round < 10; ++round) {
+    const std::uint64_t product0 = (counter[0] & 0xFFFFFFFF) * 0xD2511F53;
+    const std::uint64_t product1 = (counter[1] & 0xFFFFFFFF) * 0xCD9E8D57;
+    counter = {std::rotl(product1, 32) ^ (counter[0] >> 32) ^ key0,
+               std::rotl(product0, 32) ^ (counter[1] >> 32) ^ key1};
+    key0 += 0x9E3779B9;
+    key1 += 0xBB67AE85;
+  }
+  return counter;
+}
+
+Key Key::child(std::uint64_t index) const {
+  // Inverting half of the counter keeps children apart from this key's own random numbers.
+  const auto block = philox({index, ~high}, low);
+  return {block[0], block[1]};
+}
+
+std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed) {
+  std::uint64_t hash = split_mix(seed, bytes.size());
+  for (; !bytes.empty(); bytes.remove_prefix(std::min<std::size_t>(8, bytes.size()))) {
+    std::uint64_t word = 0;
+    for (const char byte : bytes.substr(0, 8)) word = word << 8 | static_cast<std::uint8_t>(byte);
+    hash = split_mix(hash, word);
+  }
+  return hash;
+}
+
+std::int64_t permute(std::int64_t position, std::int64_t size, std::uint64_t seed) {
+  // A Feistel network permutes a power of two, and is applied until the value is below `size`.
+  // Narrow halves mix slowly, so small sizes get a wider domain and more rounds.
+  const int bits = std::max<int>(std::bit_width(static_cast<std::uint64_t>(size)), 6);
+  const int rounds = bits < 14 ? 16 : 6;
+  const int right_bits = bits / 2;
+  const std::uint64_t right_mask = (std::uint64_t{1} << right_bits) - 1;
+  const std::uint64_t left_mask = (std::uint64_t{1} << (bits - right_bits)) - 1;
+  auto value = static_cast<std::uint64_t>(position);
+  do {
+    std::uint64_t left = value >> right_bits;
+    std::uint64_t right = value & right_mask;
+    for (int round = 0; round < rounds; round += 2) {
+      left = (left + split_mix(seed, right * 16 + round)) & left_mask;
+      right = (right + split_mix(seed, left * 16 + round + 1)) & right_mask;
+    }
+    value = left << right_bits | right;
+  } while (value >= static_cast<std::uint64_t>(size));
+  return static_cast<std::int64_t>(value);
+}
+
+}  // namespace internal
+}  // namespace headrace

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "headrace/element.h"
+#include "headrace/tensor.h"
+
+namespace headrace::internal {
+
+// What the library may do to a Tensor and its users may not.
+struct Tensors {
+  // A tensor whose values are at `data`, which `buffer` keeps alive.
+  static Tensor view(const TensorSpec& spec, BufferRef buffer, const void* data) {
+    Tensor tensor;
+    tensor.spec_ = spec;
+    tensor.buffer_ = std::move(buffer);
+    tensor.data_ = data;
+    return tensor;
+  }
+
+  // An unfilled tensor, from the heap unless it is a scalar.
+  static Tensor allocate(const TensorSpec& spec) { return Tensor::allocate(spec); }
+
+  // One byte string, `text`, which lies in `owner`'s memory.
+  static Tensor bytes(std::string_view text, const Tensor& owner);
+
+  // Copies `strings`, of which there are shape.count(), into a tensor.
+  static Tensor copy_strings(const Shape& shape, std::span<const std::string_view> strings);
+
+  static const BufferRef& buffer(const Tensor& tensor) { return tensor.buffer_; }
+
+  // For filling a tensor that nobody else can see yet.
+  static std::byte* writable(const Tensor& tensor) {
+    return static_cast<std::byte*>(const_cast<void*>(tensor.raw_data()));
+  }
+};
+
+// The size of the array of values, without what byte strings point to.
+inline std::size_t array_bytes(const TensorSpec& spec) {
+  return static_cast<std::size_t>(spec.shape.count()) * size_of(spec.dtype);
+}
+
+// Whether `row` describes one row of `batch`.
+inline bool is_row_of(const TensorSpec& row, const TensorSpec& batch) {
+  return row.dtype == batch.dtype && row.shape.rank() + 1 == batch.shape.rank() &&
+         std::equal(row.shape.begin(), row.shape.end(), batch.shape.begin() + 1);
+}
+
+// What `shape` becomes under Tensor::reshape(sizes). Either may have unknown sizes.
+Shape reshaped(const Shape& shape, std::span<const std::int64_t> sizes);
+
+std::size_t nbytes(const Element& element);
+
+Spec spec_of(const Element& element);
+
+// `field "image"`, or `the value` for a lone tensor.
+std::string field_name(const Structure& structure, std::size_t index);
+
+// Throws unless `spec` accepts `element`, naming the field that differs.
+void check_signature(const Spec& spec, const Element& element);
+
+}  // namespace headrace::internal

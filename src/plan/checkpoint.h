@@ -1,0 +1,27 @@
+// The encoding of a saved position, which docs/checkpoints.md lays out.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/node.h"
+
+namespace headrace::internal {
+
+struct Checkpoint {
+  std::uint64_t fingerprint;
+  std::int64_t epoch;
+  Snapshot position;
+};
+
+// A hash of all in the graph, as the user wrote it, that decides which element is at a position.
+std::uint64_t fingerprint(const Node& root);
+
+// Throws if the position could not be restored.
+std::string encode(const Checkpoint& checkpoint);
+
+// Throws if `bytes` is not a whole checkpoint in a format that this release knows.
+Checkpoint decode(std::string_view bytes);
+
+}  // namespace headrace::internal

@@ -1,0 +1,17 @@
+#include "plan/plan.h"
+#include "stages/batch.h"
+#include "stages/map.h"
+
+namespace headrace::internal {
+
+NodePtr map_into_batch(const NodePtr& node) {
+  const auto* map = node->input->as<MapStage>();
+  const auto* batch = node->as<BatchStage>();
+  if (map == nullptr || batch == nullptr || !map->schedule.parallel()) return node;
+  auto fused = std::make_shared<BatchStage>(*batch);
+  fused->transform = map->transform;
+  fused->schedule = map->schedule;
+  return rewired(*node, node->input->input, std::move(fused));
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,74 @@
+#include "runtime/cursor.h"
+
+#include "core/errors.h"
+
+namespace headrace::internal {
+
+std::int64_t Cursor::skip(std::int64_t count) {
+  Item discarded;
+  std::int64_t skipped = 0;
+  while (skipped < count && next(discarded)) ++skipped;
+  return skipped;
+}
+
+void State::refuse(const std::string& reason) {
+  expect(!restoring());
+  target_->obstacle = reason;
+}
+
+void State::expect(bool plausible) {
+  if (!plausible) fail(Code::kDataLoss, "the checkpoint does not fit this pipeline's stages");
+}
+
+void State::visit(std::int64_t& count) {
+  if (!restoring()) return target_->numbers.push_back(count);
+  expect(numbers_read_ < source_->numbers.size());
+  count = source_->numbers[numbers_read_++];
+  expect(count >= 0);
+}
+
+void State::visit(bool& flag) {
+  std::int64_t number = flag ? 1 : 0;
+  visit(number);
+  flag = number != 0;
+}
+
+void State::visit(std::vector<Item>& items) {
+  std::int64_t count = std::ssize(items);
+  visit(count);
+  if (restoring()) {
+    expect(static_cast<std::size_t>(count) <= source_->items.size() - items_read_);
+    const auto saved = std::span(source_->items).subspan(items_read_, count);
+    items.assign(saved.begin(), saved.end());
+    items_read_ += count;
+  } else {
+    target_->items.insert(target_->items.end(), items.begin(), items.end());
+  }
+}
+
+void State::visit(Cursor& input) {
+  if (!restoring()) return target_->inputs.push_back(input.save());
+  expect(inputs_read_ < source_->inputs.size());
+  input.restore(source_->inputs[inputs_read_++]);
+}
+
+Snapshot StatefulCursor::save() {
+  auto data = std::make_shared<Snapshot::Data>();
+  State state;
+  state.target_ = data.get();
+  visit(state);
+  return {std::move(data)};
+}
+
+void StatefulCursor::restore(const Snapshot& snapshot) {
+  State state;
+  state.source_ = snapshot.data.get();
+  visit(state);
+  skip_exactly(snapshot.skip);
+}
+
+void StatefulCursor::skip_exactly(std::int64_t count) {
+  if (skip(count) < count) fail(Code::kFailedPrecondition, "the data ends before the saved position");
+}
+
+}  // namespace headrace::internal

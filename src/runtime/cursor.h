@@ -1,0 +1,97 @@
+// The contract between stages.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/item.h"
+
+namespace headrace::internal {
+
+// A cursor's position: its state at some earlier moment, and how many items it has given since.
+struct Snapshot {
+  struct Data {
+    std::vector<std::int64_t> numbers;
+    std::vector<Item> items;
+    std::vector<Snapshot> inputs;
+    std::string obstacle;  // If not empty, why this position cannot be restored.
+  };
+
+  std::shared_ptr<const Data> data;
+  std::int64_t skip = 0;
+};
+
+// One stage's place in one pass. Only one thread at a time calls it, so it needs no locks.
+// An exception from any method is fatal: nothing but the destructor may follow.
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+
+  // Overwrites `out` with the next item. At the end it returns false, and goes on doing so.
+  virtual bool next(Item& out) = 0;
+
+  // Passes over up to `count` items, errors included, and returns how many there were.
+  virtual std::int64_t skip(std::int64_t count);
+
+  // Whether skip() takes constant time.
+  virtual bool seeks() const { return false; }
+
+  // Cheap: tensors are shared, not copied.
+  virtual Snapshot save() = 0;
+
+  // Only before the first next() or skip().
+  virtual void restore(const Snapshot& snapshot) = 0;
+};
+
+using CursorPtr = std::unique_ptr<Cursor>;
+
+// Saves or restores the variables that it is shown.
+class State {
+ public:
+  template <typename... Variables>
+  void operator()(Variables&... variables) {
+    (visit(variables), ...);
+  }
+
+  bool restoring() const { return source_ != nullptr; }
+
+  // Makes a checkpoint of this position fail with `reason`.
+  void refuse(const std::string& reason);
+
+  // Throws unless the values just restored are `plausible`.
+  static void expect(bool plausible);
+
+ private:
+  friend class StatefulCursor;
+
+  void visit(std::int64_t& count);  // Never negative.
+  void visit(bool& flag);
+  void visit(std::vector<Item>& items);
+  void visit(Cursor& input);
+
+  Snapshot::Data* target_ = nullptr;
+  const Snapshot::Data* source_ = nullptr;
+  std::size_t numbers_read_ = 0;
+  std::size_t items_read_ = 0;
+  std::size_t inputs_read_ = 0;
+};
+
+// A cursor with state of its own. The others pass save() and restore() to their input, so adding
+// or fusing them does not change a checkpoint.
+class StatefulCursor : public Cursor {
+ public:
+  Snapshot save() final;
+  void restore(const Snapshot& snapshot) final;
+
+ protected:
+  // Throws if there are fewer than `count` items.
+  void skip_exactly(std::int64_t count);
+
+ private:
+  // Lists the state once, for both saving and restoring.
+  virtual void visit(State& state) = 0;
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "core/random.h"
+#include "core/tensors.h"
+#include "headrace/element.h"
+#include "headrace/error.h"
+
+namespace headrace::internal {
+
+// An Origin that is cheap to carry.
+struct Provenance {
+  std::int64_t index = -1;
+  std::string_view file;
+  BufferRef file_owner;
+
+  // `path` is one byte string.
+  void set_file(const Tensor& path) {
+    file = path.item<std::string_view>();
+    file_owner = Tensors::buffer(path);
+  }
+
+  Origin origin() const { return {std::string(file), index}; }
+};
+
+// What fills one position of a stream: an element, or the error that took its place. Carrying
+// errors as values is what lets stages that only move elements about ignore them.
+struct Item {
+  Element element;
+  Key key;
+  Provenance from;
+  std::exception_ptr error;
+
+  // Makes this the empty item at `index` of a source that was opened with the key `context`.
+  void start(const Key& context, std::int64_t index) {
+    clear();
+    key = context.child(index);
+    from.index = index;
+  }
+
+  // Lets go of what it holds, but keeps the element's storage for the next use.
+  void clear() {
+    element.clear();
+    from = {};
+    error = nullptr;
+  }
+
+  // Puts the exception that is being handled in the element's place.
+  void fail_in(std::string_view stage) noexcept;
+};
+
+// The exception that is being handled. An Error gains `stage` and the origin where it has none;
+// anything else belongs to the user, and is left alone.
+std::exception_ptr current_error(std::string_view stage, const Provenance& from = {}) noexcept;
+
+}  // namespace headrace::internal

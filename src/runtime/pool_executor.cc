@@ -1,0 +1,146 @@
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/mutex.h"
+#include "core/process.h"
+#include "runtime/executor.h"
+
+namespace headrace::internal {
+namespace {
+
+thread_local bool running_job = false;
+
+// One executor, as the pool sees it. The pool's mutex guards what changes.
+struct Client {
+  Job& job;
+  PoolShare& share;
+  const int rank;
+  int queued = 0;
+  int running = 0;
+  bool closed = false;
+
+  bool runnable() const { return queued > 0 && share.running < share.limit; }
+};
+
+// oneTBB supplies the threads, and this class decides what they run. oneTBB's own queue has no
+// order, and ThreadSanitizer cannot see its synchronisation, so its tasks carry no data.
+class Pool {
+ public:
+  // Leaked, since pipelines may outlive static destructors.
+  static Pool& instance() {
+    static Pool* const pool = new Pool;
+    return *pool;
+  }
+
+  // oneTBB's workers do not survive a fork, and it starts no others.
+  bool usable() const { return !process_.forked(); }
+
+  void add(Client& client) {
+    const Lock lock(mutex_);
+    grow(std::max(client.share.limit, allowance().cores));
+    clients_.push_back(&client);
+  }
+
+  void submit(Client& client, int count) {
+    tbb::task_arena* arena = nullptr;
+    {
+      const Lock lock(mutex_);
+      if (client.closed) return;
+      client.queued += count;
+      count = std::min({count, client.share.limit - client.share.running, size_ - servers_});
+      servers_ += count;
+      arena = arenas_.back().get();
+    }
+    for (int i = 0; i < count; ++i) arena->enqueue([] { instance().serve(); });
+  }
+
+  void remove(Client& client) {
+    const Lock lock(mutex_);
+    client.closed = true;
+    std::erase(clients_, &client);
+    while (client.running > 0) mutex_.wait(finished_);
+  }
+
+ private:
+  void grow(int size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (size <= size_) return;
+    // oneTBB keeps a core for a thread that joins in. Ours sleep instead, so ask for one more
+    // thread and reserve no slot. The old arena is left alive, as a submit() may be using it.
+    control_ = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism,
+                                                     size + 1);
+    arenas_.emplace_back(std::make_unique<tbb::task_arena>(size, 0))->initialize();
+    size_ = size;
+  }
+
+  void serve() {
+    running_job = true;
+    const Lock lock(mutex_);
+    while (Client* client = choose()) {
+      --client->queued;
+      ++client->running;
+      ++client->share.running;
+      mutex_.unlock();
+      const bool again = client->job.run();
+      mutex_.lock();
+      --client->share.running;
+      --client->running;
+      if (again) ++client->queued;
+      if (client->closed) finished_.notify_all();
+    }
+    --servers_;
+    running_job = false;
+  }
+
+  // The client furthest downstream, in the share whose turn it is.
+  Client* choose() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const auto first = std::ranges::find_if(clients_, &Client::runnable);
+    if (first == clients_.end()) return nullptr;
+    Client* best = *first;
+    for (Client* other : clients_) {
+      if (&other->share == &best->share && other->queued > 0 && other->rank < best->rank) {
+        best = other;
+      }
+    }
+    std::rotate(first, first + 1, clients_.end());
+    return best;
+  }
+
+  const ProcessMark process_;
+  Mutex mutex_;
+  std::condition_variable finished_;
+  std::vector<Client*> clients_ ABSL_GUARDED_BY(mutex_);
+  int size_ ABSL_GUARDED_BY(mutex_) = 0;
+  int servers_ ABSL_GUARDED_BY(mutex_) = 0;  // Calls of serve(), enqueued or running.
+  std::unique_ptr<tbb::global_control> control_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<tbb::task_arena>> arenas_ ABSL_GUARDED_BY(mutex_);
+};
+
+class PoolExecutor final : public Executor {
+ public:
+  PoolExecutor(Job& job, PoolShare& share, int rank) : client_{job, share, rank} {
+    Pool::instance().add(client_);
+  }
+
+  void submit(int count) noexcept override { Pool::instance().submit(client_, count); }
+  void close() noexcept override { Pool::instance().remove(client_); }
+
+ private:
+  Client client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> pool_executor(Job& job, PoolShare& share, int rank) {
+  if (!Pool::instance().usable()) return thread_executor(job);
+  return std::make_unique<PoolExecutor>(job, share, rank);
+}
+
+bool in_pool_job() { return running_job; }
+
+bool in_tbb_task() { return Pool::instance().usable() && tbb::task::current_context() != nullptr; }
+
+}  // namespace headrace::internal

@@ -1,0 +1,342 @@
+#include "runtime/window.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/arithmetic.h"
+#include "core/process.h"
+
+namespace headrace::internal {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Schedule::Kind;
+
+constexpr auto kSpinTime = 50us;
+constexpr auto kStampInterval = 10ms;
+constexpr int kPullsPerMeasurement = 8;
+
+Context for_input(Context context, std::stop_token stop) {
+  context.stop = std::move(stop);
+  ++context.windows_downstream;
+  return context;
+}
+
+// How often this thread has gone to sleep. Unlike elapsed time, losing the core does not count.
+std::int64_t sleeps_so_far() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+// Calls `visit(entry, begin, end)` for each entry that `task` has parts in. The driver may be
+// linking another entry to the last one, so that link is never read.
+void for_each_piece(const auto& task, const auto& visit) {
+  std::int64_t begin = task.begin;
+  std::int64_t left = task.parts;
+  for (auto* entry = task.first;; entry = entry->next, begin = 0) {
+    const std::int64_t count = std::min(entry->slot->parts - begin, left);
+    left -= count;
+    if (count > 0) visit(*entry, begin, begin + count);
+    if (left == 0) return;
+  }
+}
+
+}  // namespace
+
+Window::Window(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
+               const Context& context)
+    : schedule_(schedule),
+      context_(context),
+      input_(input.open(for_input(context, stop_input_.get_token()))),
+      input_seeks_(input_->seeks()),
+      work_(std::move(work)),
+      tuner_(schedule, context.resources->pool_share.limit),
+      on_stop_(context.stop, [this] { cancel(); }) {}
+
+Window::~Window() {
+  cancel();
+  if (started()) driver_.join();
+  if (executor_ != nullptr) executor_->close();
+  const Lock lock(mutex_);
+  for (Entry* entry = head_; entry != nullptr; entry = entry->next) recharge(*entry, 0);
+}
+
+void Window::start() {
+  position_ = input_->save();
+  if (schedule_.kind == Kind::kPool) {
+    executor_ = pool_executor(*this, context_.resources->pool_share, context_.windows_downstream);
+  } else if (schedule_.kind == Kind::kBlocking) {
+    executor_ = thread_executor(*this);
+  }
+  driver_ = std::thread([this] { drive(); });
+}
+
+void Window::cancel() {
+  {
+    const Lock lock(mutex_);
+    cancelled_ = true;
+  }
+  send({.head_ready = true, .reader = true, .driver = true});
+  stop_input_.request_stop();
+}
+
+void Window::send(const Wakeups& wakeups) {
+  if (wakeups.head_ready) ready_signal_.fetch_add(1, std::memory_order_relaxed);
+  if (wakeups.workers > 0) executor_->submit(wakeups.workers);
+  if (wakeups.reader) reader_wakes_.notify_one();
+  if (wakeups.driver) driver_wakes_.notify_one();
+}
+
+// The reader's side.
+
+bool Window::next(Item& out) {
+  if (ended_) return false;
+  if (in_pool_job()) {
+    fail(Code::kFailedPrecondition,
+         "a parallel map function cannot wait for an iterator that was made outside it; make the "
+         "iterator inside the function, or give the map blocking = true");
+  }
+  if (!started()) start();
+
+  Entry& entry = take_head();
+  if (entry.stamp) position_ = *std::exchange(entry.stamp, std::nullopt);
+  position_.skip += entry.slot->consumed;
+  ended_ = entry.last;
+  if (entry.fatal) std::rethrow_exception(std::exchange(entry.fatal, nullptr));
+  if (ended_) return false;
+  work_->finish(*entry.slot);
+  std::swap(out, entry.slot->item);
+  entry.slot->item.clear();
+  return true;
+}
+
+std::int64_t Window::skip(std::int64_t count) {
+  return started() ? Cursor::skip(count) : work_->skip(*input_, count);
+}
+
+Window::Entry& Window::take_head() {
+  Wakeups wakeups;
+  {
+    const Lock lock(mutex_);
+    if (taken_ != nullptr) taken_->next = std::exchange(spare_, taken_);
+    const bool waited = !head_ready();
+    if (waited) await_head();
+    taken_ = std::exchange(head_, head_->next);
+    --size_;
+    recharge(*taken_, 0);
+    tuner_.took(waited, size_);
+    recruit(wakeups);
+    rouse_driver(wakeups);
+  }
+  send(wakeups);
+  return *taken_;
+}
+
+void Window::await_head() {
+  if (tuner_.worth_spinning() && allowance().cores > 1) {
+    const std::uint32_t signal = ready_signal_.load(std::memory_order_relaxed);
+    mutex_.unlock();
+    const Clock::time_point deadline = Clock::now() + kSpinTime;
+    while (ready_signal_.load(std::memory_order_relaxed) == signal && Clock::now() < deadline) {
+      relax();
+    }
+    mutex_.lock();
+  }
+  while (!head_ready()) {
+    if (cancelled_) fail(Code::kCancelled, "the iterator was closed");
+    if (driver_error_ && head_ == nullptr) std::rethrow_exception(driver_error_);
+    reader_waits_ = true;
+    if (driver_waits_ && may_claim()) driver_wakes_.notify_one();
+    mutex_.wait(reader_wakes_);
+  }
+  reader_waits_ = false;
+}
+
+bool Window::head_ready() const { return head_ != nullptr && head_->unfinished == 0 && !cancelled_; }
+
+// The driver's side.
+
+void Window::drive() noexcept {
+  become_library_thread("hr-driver");
+  Entry* entry = nullptr;
+  Timing timing;
+  for (std::int64_t pulls = 0;; ++pulls) {
+    // One critical section publishes the last entry and, as a rule, claims the next.
+    Wakeups wakeups;
+    mutex_.lock();
+    const bool ended = entry != nullptr && entry->last;
+    if (entry != nullptr) publish(*entry, timing, wakeups);
+    if (!ended && !may_claim()) await_room(wakeups);
+    entry = ended || cancelled_ ? nullptr : claim(wakeups);
+    const bool fill_here = workers_ == 0 && unstarted_.parts == 0 && tuner_.fills_are_trivial();
+    mutex_.unlock();
+    send(wakeups);  // Before the pull, which may take for ever.
+    if (entry == nullptr) return;
+    timing = produce(*entry, pulls % kPullsPerMeasurement == 0, fill_here);
+  }
+}
+
+void Window::await_room(Wakeups& wakeups) {
+  mutex_.unlock();
+  send(std::exchange(wakeups, {}));
+  mutex_.lock();
+  while (!cancelled_ && !may_claim()) {
+    if (workers_ == 0 && size_ >= tuner_.depth()) tuner_.idled();
+    driver_waits_ = true;
+    mutex_.wait(driver_wakes_);
+  }
+  driver_waits_ = false;
+}
+
+void Window::rouse_driver(Wakeups& wakeups) {
+  if (driver_waits_ && tuner_.depth() - size_ >= tuner_.refill() && may_claim()) {
+    wakeups.driver = std::exchange(driver_waits_, false);
+  }
+}
+
+Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexcept {
+  Slot& slot = *entry.slot;
+  Timing timing;
+  try {
+    Clock::time_point start;
+    if (measure) start = Clock::now();
+    // A stamp bounds how much restoring has to skip, and must cost little next to the work.
+    if (measure && !input_seeks_ && start >= next_stamp_) {
+      entry.stamp = input_->save();
+      const Clock::duration cost = Clock::now() - start;
+      start += cost;
+      next_stamp_ = start + std::max<Clock::duration>(kStampInterval, 50 * cost);
+    }
+    entry.last = !work_->pull(*input_, slot);
+    if (measure) timing.pull = Clock::now() - start;
+  } catch (...) {
+    entry.last = true;
+    entry.fatal = std::current_exception();
+  }
+  if (entry.last) slot.parts = 0;
+  if (fill_here && slot.parts > 0) {
+    const Clock::time_point start = Clock::now();
+    work_->fill(slot, 0, slot.parts);
+    timing.fill = Clock::now() - start;
+  }
+  return timing;
+}
+
+void Window::publish(Entry& entry, const Timing& timing, Wakeups& wakeups) {
+  std::int64_t& parts = entry.slot->parts;
+  if (timing.pull) tuner_.pulled(*timing.pull, parts);
+  if (timing.fill) tuner_.filled(*timing.fill, std::exchange(parts, 0));
+  entry.next = nullptr;
+  entry.unfinished = parts;
+  (size_++ == 0 ? head_ : tail_->next) = &entry;
+  tail_ = &entry;
+  if (parts == 0) return complete(entry, wakeups);
+
+  recharge(entry, std::max<std::int64_t>(work_->bytes(*entry.slot), slot_bytes_));
+  if (unstarted_.parts == 0) unstarted_ = {&entry, 0, 0};
+  unstarted_.parts += parts;
+  recruit(wakeups);
+}
+
+bool Window::may_claim() const {
+  if (size_ == 0) return reader_waits_ || work_->has_room();
+  return size_ < tuner_.depth() && context_.resources->budget.allows(slot_bytes_) &&
+         work_->has_room();
+}
+
+Window::Entry* Window::claim(Wakeups& wakeups) {
+  if (spare_ != nullptr) return std::exchange(spare_, spare_->next);
+  try {
+    auto entry = std::make_unique<Entry>();
+    entry->slot = work_->make_slot();
+    return entries_.emplace_back(std::move(entry)).get();
+  } catch (...) {
+    driver_error_ = std::current_exception();
+    wakeups.reader = true;
+    return nullptr;
+  }
+}
+
+// The workers' side.
+
+bool Window::run() noexcept {
+  Task task{};
+  {
+    const Lock lock(mutex_);
+    if (!may_start()) {
+      --workers_;
+      return false;
+    }
+    task = start_task();
+  }
+
+  const bool blocking = schedule_.kind == Kind::kBlocking;
+  const std::int64_t sleeps = blocking ? sleeps_so_far() : 0;
+  const Clock::time_point start = Clock::now();
+  for_each_piece(task, [&](Entry& entry, std::int64_t begin, std::int64_t end) {
+    work_->fill(*entry.slot, begin, end);
+  });
+  const Clock::duration time = Clock::now() - start;
+  const bool slept = blocking && sleeps_so_far() > sleeps;
+
+  Wakeups wakeups;
+  mutex_.lock();
+  tuner_.filled(time, task.parts);
+  if (slept && reader_waits_ && may_start()) tuner_.wanted_more_calls();
+  for_each_piece(task, [&](Entry& entry, std::int64_t begin, std::int64_t end)
+                           ABSL_NO_THREAD_SAFETY_ANALYSIS {
+                             entry.unfinished -= end - begin;
+                             if (entry.unfinished == 0) complete(entry, wakeups);
+                           });
+  const bool again = may_start();
+  if (!again) --workers_;
+  if (!again && size_ >= tuner_.depth()) tuner_.idled();
+  recruit(wakeups);
+  rouse_driver(wakeups);  // The measurements may have raised the depth.
+  mutex_.unlock();
+  send(wakeups);
+  return again;
+}
+
+bool Window::may_start() const {
+  // Slots were claimed on a guess at their size. If it proves too low, the later ones wait.
+  return unstarted_.parts > 0 && !cancelled_ &&
+         (unstarted_.first == head_ || unstarted_.begin > 0 ||
+          context_.resources->budget.allows(0));
+}
+
+Window::Task Window::start_task() {
+  Task task = unstarted_;
+  task.parts = std::min(task.parts, tuner_.grain());
+  unstarted_.parts -= task.parts;
+  unstarted_.begin += task.parts;
+  while (unstarted_.parts > 0 && unstarted_.begin >= unstarted_.first->slot->parts) {
+    unstarted_.begin -= unstarted_.first->slot->parts;
+    unstarted_.first = unstarted_.first->next;
+  }
+  return task;
+}
+
+void Window::recruit(Wakeups& wakeups) {
+  if (!may_start()) return;
+  const std::int64_t tasks = divide_up(unstarted_.parts, tuner_.grain());
+  const auto count = static_cast<int>(std::min<std::int64_t>(tuner_.parallelism() - workers_, tasks));
+  workers_ += count;
+  wakeups.workers += count;
+}
+
+void Window::complete(Entry& entry, Wakeups& wakeups) {
+  if (!entry.last) recharge(entry, slot_bytes_ = static_cast<std::int64_t>(work_->bytes(*entry.slot)));
+  if (&entry != head_) return;
+  wakeups.head_ready = true;
+  wakeups.reader = std::exchange(reader_waits_, false);
+}
+
+void Window::recharge(Entry& entry, std::int64_t bytes) {
+  context_.resources->budget.charge(bytes - std::exchange(entry.charge, bytes));
+}
+
+}  // namespace headrace::internal

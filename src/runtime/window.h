@@ -1,0 +1,144 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <thread>
+#include <vector>
+
+#include "core/mutex.h"
+#include "runtime/executor.h"
+#include "runtime/tuner.h"
+#include "runtime/work.h"
+
+namespace headrace::internal {
+
+// Runs a Work ahead of its reader. Prefetching, parallel maps and staging are all this class.
+//
+// A driver thread pulls slots and appends them to a queue. Workers fill their parts, oldest first,
+// and finish in any order. The reader, which is whoever calls next(), takes only the head.
+//
+//   reader <- [head] - [filling] - [filling] - [unstarted] - [tail] <- driver
+//
+// Depth and the byte budget hold back new work only, and never the head, so it cannot deadlock.
+// Threads start at the first next(), which lets restore() and skip() go straight upstream.
+class Window final : public Cursor, private Job {
+ public:
+  Window(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
+         const Context& context);
+  ~Window() override;
+
+  bool next(Item& out) override;
+  std::int64_t skip(std::int64_t count) override;
+  bool seeks() const override { return !started() && input_seeks_; }
+  Snapshot save() override { return started() ? position_ : input_->save(); }
+  void restore(const Snapshot& snapshot) override { input_->restore(snapshot); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // A slot's place in the queue.
+  struct Entry {
+    std::unique_ptr<Slot> slot;
+    Entry* next = nullptr;
+    std::int64_t unfinished = 0;    // Parts.
+    std::int64_t charge = 0;        // Bytes of the budget.
+    std::optional<Snapshot> stamp;  // The input's position before this slot.
+    bool last = false;              // It holds no item: the input ended, or threw `fatal`.
+    std::exception_ptr fatal;
+  };
+
+  // Consecutive parts, starting at part `begin` of `first`.
+  struct Task {
+    Entry* first;
+    std::int64_t begin;
+    std::int64_t parts;
+  };
+
+  // What the driver measured while it made an entry.
+  struct Timing {
+    std::optional<Clock::duration> pull;
+    std::optional<Clock::duration> fill;
+  };
+
+  // Wake-ups that are decided under the lock, and sent after it so that nobody wakes into it.
+  struct Wakeups {
+    bool head_ready = false;
+    bool reader = false;
+    bool driver = false;
+    int workers = 0;
+  };
+
+  bool started() const { return driver_.joinable(); }
+  void start();
+  void cancel();
+  void send(const Wakeups& wakeups);
+
+  // The reader's side.
+  Entry& take_head();
+  void await_head() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool head_ready() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  // The driver's side.
+  void drive() noexcept;
+  Timing produce(Entry& entry, bool measure, bool fill_here) noexcept;
+  void publish(Entry& entry, const Timing& timing, Wakeups& wakeups)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool may_claim() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void await_room(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void rouse_driver(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Entry* claim(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  // The workers' side.
+  bool run() noexcept override;
+  bool may_start() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Task start_task() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void recruit(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void complete(Entry& entry, Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void recharge(Entry& entry, std::int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Schedule schedule_;
+  const Context context_;
+  std::stop_source stop_input_;
+  const CursorPtr input_;  // The driver's alone, once started.
+  const bool input_seeks_;
+  const std::unique_ptr<Work> work_;
+
+  // The reader's alone.
+  Snapshot position_;
+  Entry* taken_ = nullptr;
+  bool ended_ = false;
+
+  // The driver's alone.
+  Clock::time_point next_stamp_;
+
+  Mutex mutex_;
+  std::condition_variable reader_wakes_;
+  std::condition_variable driver_wakes_;
+  Tuner tuner_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::unique_ptr<Entry>> entries_ ABSL_GUARDED_BY(mutex_);
+  Entry* spare_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A stack of entries to reuse.
+  Entry* head_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  Entry* tail_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  std::int64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
+  Task unstarted_ ABSL_GUARDED_BY(mutex_) = {};
+  int workers_ ABSL_GUARDED_BY(mutex_) = 0;                // Submitted, and not yet given up.
+  std::int64_t slot_bytes_ ABSL_GUARDED_BY(mutex_) = 0;    // Of the last slot completed.
+  bool reader_waits_ ABSL_GUARDED_BY(mutex_) = false;
+  bool driver_waits_ ABSL_GUARDED_BY(mutex_) = false;
+  bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
+  std::exception_ptr driver_error_ ABSL_GUARDED_BY(mutex_);  // It had no entry to put this in.
+
+  // Changes whenever the head becomes ready, so that the reader can spin without the lock.
+  alignas(64) std::atomic<std::uint32_t> ready_signal_ = 0;
+
+  std::unique_ptr<Executor> executor_;
+  std::thread driver_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
+}  // namespace headrace::internal

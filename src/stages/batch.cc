@@ -1,0 +1,207 @@
+// A batch's memory is allocated before its rows are made, so that they can be written straight
+// into it. Its layout is a prediction: the spec if that is complete, or else the last batch's. Rows
+// that do not fit stay where they are, and finish() stacks that batch afresh.
+#include "stages/batch.h"
+
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "core/mutex.h"
+#include "core/tensors.h"
+#include "stages/rows.h"
+#include "stages/stack.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+// Sets a batch's key apart from its first row's.
+constexpr std::uint64_t kBatchKey = 0x6261746368;
+
+struct BatchSlot final : Slot {
+  std::vector<Row> table_rows;  // When the input is a table.
+  std::vector<Item> items;      // Only grows, so that the items keep their storage.
+  std::vector<char> placed;
+  bool predicted = false;  // Whether item.element is allocated.
+
+  std::span<Item> rows() { return std::span(items).first(consumed); }
+};
+
+bool is_complete(const std::optional<Spec>& spec) {
+  return spec && std::ranges::all_of(spec->tensors(), &Shape::known, &TensorSpec::shape);
+}
+
+bool has_strings(const Spec& spec) {
+  return std::ranges::count(spec.tensors(), DType::kBytes, &TensorSpec::dtype) > 0;
+}
+
+class BatchWork final : public Work {
+ public:
+  // `table` is null unless the input is a RowCursor over it.
+  BatchWork(const BatchStage& stage, const Table* table, BlockPool& scratch)
+      : stage_(stage),
+        table_(table),
+        gathers_(table != nullptr && stage.transform.empty() && is_complete(stage.row_spec) &&
+                 !has_strings(*stage.row_spec)),
+        scratch_(scratch),
+        memory_(stage.memory != nullptr ? *stage.memory : scratch) {
+    if (is_complete(stage.row_spec)) prediction_ = std::make_shared<Spec>(*stage.row_spec);
+  }
+
+  std::unique_ptr<Slot> make_slot() const override { return std::make_unique<BatchSlot>(); }
+
+  bool pull(Cursor& input, Slot& any) override {
+    auto& slot = static_cast<BatchSlot&>(any);
+    slot.parts = slot.consumed = table_ != nullptr ? pull_rows(input, slot) : pull_items(input, slot);
+    if (slot.parts == 0 || (slot.parts < stage_.size && stage_.drop_remainder)) return false;
+    if (!gathers_) {
+      slot.items.resize(std::max<std::size_t>(slot.items.size(), slot.parts));
+      slot.placed.assign(slot.parts, 0);
+    }
+    const std::shared_ptr<const Spec> spec = prediction();
+    slot.predicted = spec != nullptr;
+    if (slot.predicted) {
+      in_stage(stage_.name, [&] { allocate_batch(*spec, slot.parts, memory_, slot.item.element); });
+    }
+    return true;
+  }
+
+  void fill(Slot& any, std::int64_t begin, std::int64_t end) const noexcept override {
+    auto& slot = static_cast<BatchSlot&>(any);
+    const Element& batch = slot.item.element;
+    if (gathers_) {
+      return table_->gather(std::span(slot.table_rows).subspan(begin, end - begin), batch, begin);
+    }
+    for (std::int64_t row = begin; row < end; ++row) {
+      Item& item = slot.items[row];
+      try {
+        if (table_ != nullptr) table_->read(slot.table_rows[row], item);
+      } catch (...) {
+        item.fail_in(stage_.name);
+      }
+      stage_.transform.apply(item, scratch_, {slot.predicted ? &batch : nullptr, row});
+      if (slot.predicted && !item.error && place(item.element, batch, row)) slot.placed[row] = 1;
+    }
+  }
+
+  void finish(Slot& any) override {
+    auto& slot = static_cast<BatchSlot&>(any);
+    if (gathers_) {
+      const Row& first = slot.table_rows.front();
+      slot.item.key = first.context.child(first.index).child(kBatchKey);
+      return;
+    }
+    const std::span<Item> rows = slot.rows();
+    slot.item.key = rows.front().key.child(kBatchKey);
+    const auto failed = std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
+    if (failed != rows.end()) {
+      slot.item.element.clear();
+      slot.item.error = failed->error;
+    } else {
+      try {
+        if (std::ranges::count(slot.placed, 0) > 0) restack(slot);
+        stack_strings(rows, slot.item.element);
+      } catch (...) {
+        slot.item.fail_in(stage_.name);
+      }
+    }
+    for (Item& row : rows) row.clear();
+  }
+
+  std::int64_t skip(Cursor& input, std::int64_t count) const override {
+    const std::int64_t rows = input.skip(saturating_multiply(count, stage_.size));
+    return stage_.drop_remainder ? rows / stage_.size : divide_up(rows, stage_.size);
+  }
+
+  std::size_t bytes(const Slot& any) const override {
+    const auto& slot = static_cast<const BatchSlot&>(any);
+    std::size_t size = 0;
+    for (const Tensor& column : slot.item.element.tensors()) size += array_bytes(column.spec());
+    if (gathers_) return size;
+    for (const Item& row : std::span(slot.items).first(slot.consumed)) size += nbytes(row.element);
+    return size;
+  }
+
+ private:
+  std::int64_t pull_rows(Cursor& input, BatchSlot& slot) const {
+    static_cast<RowCursor&>(input).next_rows(stage_.size, slot.table_rows);
+    return std::ssize(slot.table_rows);
+  }
+
+  std::int64_t pull_items(Cursor& input, BatchSlot& slot) const {
+    std::int64_t count = 0;
+    for (; count < stage_.size; ++count) {
+      if (count == std::ssize(slot.items)) slot.items.emplace_back();
+      if (!input.next(slot.items[count])) break;
+    }
+    return count;
+  }
+
+  void restack(BatchSlot& slot) {
+    const std::span<Item> rows = slot.rows();
+    Element& batch = slot.item.element;
+    for (std::int64_t row = 0; row < slot.consumed; ++row) {
+      if (slot.placed[row] != 0) unplace(rows[row].element, batch, row);
+    }
+    check_alike(rows);
+    auto spec = std::make_shared<const Spec>(spec_of(rows.front().element));
+    allocate_batch(*spec, slot.consumed, memory_, batch);
+    for (std::int64_t row = 0; row < slot.consumed; ++row) place(rows[row].element, batch, row);
+    const Lock lock(mutex_);
+    prediction_ = std::move(spec);
+  }
+
+  std::shared_ptr<const Spec> prediction() {
+    const Lock lock(mutex_);
+    return prediction_;
+  }
+
+  const BatchStage& stage_;
+  const Table* table_;
+  const bool gathers_;  // Whether rows go from the table to the batch without becoming items.
+  BlockPool& scratch_;
+  BlockPool& memory_;
+
+  Mutex mutex_;  // Between pull() and finish().
+  std::shared_ptr<const Spec> prediction_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+CursorPtr BatchStage::open(const NodePtr& input, const Context& context) const {
+  const auto* rows = input->as<RowsStage>();
+  auto work = std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr,
+                                          *context.resources->memory);
+  return open_work(std::move(work), schedule, *input, context);
+}
+
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) const {
+  Node node = Node::after(*this, absl::StrCat("batch(", batch_size, ")"));
+  require(batch_size >= 1, node.name, "the batch size must be at least 1");
+  node.require_host();
+  node.limit_access(Access::kStream);
+  if (options.drop_remainder) node.identity += "drop";
+
+  auto stage = std::make_shared<BatchStage>();
+  stage->name = node.name;
+  stage->size = batch_size;
+  stage->drop_remainder = options.drop_remainder;
+  stage->row_spec = node.traits.spec;
+
+  std::int64_t& size = node.traits.cardinality;
+  if (size >= 0) size = options.drop_remainder ? size / batch_size : divide_up(size, batch_size);
+  if (node.traits.spec) {
+    for (TensorSpec& spec : node.traits.spec->tensors()) {
+      spec.shape = in_stage(node.name, [&] {
+        return spec.shape.batched(options.drop_remainder ? batch_size : kUnknown);
+      });
+    }
+  }
+  return std::move(node).finish(std::move(stage));
+}
+
+}  // namespace headrace

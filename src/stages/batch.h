@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "runtime/work.h"
+#include "stages/transform.h"
+
+namespace headrace::internal {
+
+struct BatchStage final : Stage {
+  CursorPtr open(const NodePtr& input, const Context& context) const override;
+
+  std::string name;
+  std::int64_t size = 0;
+  bool drop_remainder = false;
+  std::optional<Spec> row_spec;
+
+  // Set by rewrites.
+  Transform transform;                // Applied to each row first.
+  Schedule schedule;                  // Of that transform.
+  std::shared_ptr<BlockPool> memory;  // For the batches. By default, the iterator's.
+};
+
+}  // namespace headrace::internal

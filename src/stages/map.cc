@@ -1,0 +1,82 @@
+#include "stages/map.h"
+
+#include "core/tensors.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+class MapWork final : public Work {
+ public:
+  MapWork(const Transform& transform, BlockPool& memory) : transform_(transform), memory_(memory) {}
+
+  bool pull(Cursor& input, Slot& slot) override {
+    slot.parts = 1;
+    return Work::pull(input, slot);
+  }
+
+  void fill(Slot& slot, std::int64_t /*begin*/, std::int64_t /*end*/) const noexcept override {
+    transform_.apply(slot.item, memory_, {});
+  }
+
+ private:
+  const Transform& transform_;
+  BlockPool& memory_;
+};
+
+Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
+  Schedule schedule;
+  if (const auto calls = options.num_parallel_calls) {
+    require(calls == kAutotune || (calls >= 1 && calls <= kMaxThreads), node.name,
+            "num_parallel_calls must be from 1 to 1024, or kAutotune");
+    schedule = {options.blocking ? Schedule::Kind::kBlocking : Schedule::Kind::kPool, *calls};
+  }
+  if (options.output_signature) node.traits.spec = step.signature = options.output_signature;
+  return std::move(node).finish(std::make_shared<MapStage>(Transform(std::move(step)), schedule));
+}
+
+}  // namespace
+
+CursorPtr MapStage::open(const NodePtr& input, const Context& context) const {
+  return open_work(std::make_unique<MapWork>(transform, *context.resources->memory), schedule, *input,
+                   context);
+}
+
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::map_function(MapFunction function, bool random, const MapOptions& options) const {
+  Node node = Node::after(*this, "map");
+  node.require_host();
+  Transform::Step step{node.name, node.traits.random_stages, std::move(function)};
+  if (random) {
+    node.identity += "(rng)";
+    ++node.traits.random_stages;
+  }
+  node.traits.spec.reset();
+  return mapped(std::move(node), std::move(step), options);
+}
+
+Dataset Dataset::map(const Op& op, const MapOptions& options) const {
+  const Operation& operation = *op.operation();
+  Node node = Node::after(*this, operation.name());
+  node.require_host();
+  for (const auto& key : op.path()) {
+    std::visit([&](const auto& name) { absl::StrAppend(&node.identity, ".", name); }, key);
+  }
+  if (std::optional<Spec>& spec = node.traits.spec) {
+    in_stage(node.name, [&] {
+      TensorSpec& operand = spec->tensors()[find_operand(op, spec->structure())];
+      operand = operation.output_spec(operand);
+    });
+  }
+  Transform::Step step{.name = node.name, .random_stage = node.traits.random_stages, .op = op};
+  node.traits.random_stages += operation.random_sequences();
+  return mapped(std::move(node), std::move(step),
+                {.num_parallel_calls = options.num_parallel_calls.value_or(kAutotune),
+                 .blocking = options.blocking || operation.blocks(),
+                 .output_signature = options.output_signature});
+}
+
+}  // namespace headrace

@@ -1,0 +1,29 @@
+// Putting rows together into a batch.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/block_pool.h"
+#include "runtime/item.h"
+
+namespace headrace::internal {
+
+// Makes `batch` an unfilled batch of `rows` elements of `spec`, whose shapes must be known. Its
+// byte strings are only placeholders until stack_strings().
+void allocate_batch(const Spec& spec, std::int64_t rows, BlockPool& memory, Element& batch);
+
+// Copies the numbers of `element` to `row` of `batch`, unless they were made there, and releases
+// them. If the element does not fit the batch, does nothing and returns false.
+bool place(Element& element, const Element& batch, std::int64_t row);
+
+// Undoes place(): the element's numbers become views of its row.
+void unplace(Element& element, const Element& batch, std::int64_t row);
+
+// Fills in the byte strings of `batch`, after every one of `rows` has been placed.
+void stack_strings(std::span<const Item> rows, Element& batch);
+
+// Throws unless all the rows have one structure, dtype and shape, naming two that differ.
+void check_alike(std::span<const Item> rows);
+
+}  // namespace headrace::internal

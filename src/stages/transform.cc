@@ -1,0 +1,115 @@
+#include "stages/transform.h"
+
+#include "core/errors.h"
+#include "core/tensors.h"
+
+namespace headrace::internal {
+namespace {
+
+class CallContext final : public OpContext {
+ public:
+  // `column` is the batch's tensor for the result, or null.
+  CallContext(Item& item, int random_stage, BlockPool& memory, const Tensor* column, std::int64_t row)
+      : item_(item), random_stage_(random_stage), memory_(memory), column_(column), row_(row) {}
+
+  Rng rng(int index) const override { return item_.key.rng(random_stage_ + index); }
+
+  void set_file(const Tensor& path) override { item_.from.set_file(path); }
+
+ private:
+  Tensor allocate(const TensorSpec& spec) override {
+    const Tensor* column = std::exchange(column_, nullptr);
+    if (column != nullptr && is_row_of(spec, column->spec())) return column->row(row_);
+    return internal::allocate(memory_, spec);
+  }
+
+  Item& item_;
+  int random_stage_;
+  BlockPool& memory_;
+  const Tensor* column_;
+  std::int64_t row_;
+};
+
+void apply_op(const Transform::Step& step, const Op& op, Item& item, BlockPool& memory,
+              const Transform::Destination& destination) {
+  const Structure& structure = item.element.structure();
+  const std::size_t index = find_operand(op, structure);
+  Tensor& tensor = item.element.tensors()[index];
+  const TensorSpec promised = op.operation()->output_spec(tensor.spec());
+
+  const Element* batch = destination.batch;
+  const bool in_place = step.is_final && batch != nullptr && &batch->structure() == &structure &&
+                        promised.shape.rank() > 0;
+  CallContext context(item, step.random_stage, memory,
+                      in_place ? &batch->tensors()[index] : nullptr, destination.row);
+  tensor = op.operation()->apply(tensor, context);
+  if (!promised.accepts(tensor.spec())) {
+    fail(Code::kInvalidArgument, "apply() gave ", tensor.spec().to_string(),
+         ", but output_spec() said ", promised.to_string());
+  }
+}
+
+}  // namespace
+
+Transform Transform::then(const Transform& next) const {
+  Transform both = *this;
+  for (const Step& step : next.steps_) both.append(step);
+  return both;
+}
+
+void Transform::append(Step step) {
+  step.is_final = true;
+  if (!steps_.empty()) {
+    Step& last = steps_.back();
+    if (last.op && step.op && last.op->path() == step.op->path() && !last.signature) {
+      if (auto merged = last.op->operation()->merge(*step.op->operation())) {
+        Op op(std::move(merged));
+        for (const auto& key : step.op->path()) {
+          op = std::visit([&](const auto& name) { return op.on(name); }, key);
+        }
+        last.op = std::move(op);
+        last.signature = std::move(step.signature);
+        return;
+      }
+    }
+  }
+  for (Step& earlier : steps_) {
+    if (!step.op || (earlier.op && earlier.op->path() == step.op->path())) earlier.is_final = false;
+  }
+  steps_.push_back(std::move(step));
+}
+
+void Transform::apply(Item& item, BlockPool& memory, const Destination& destination) const noexcept {
+  for (const Step& step : steps_) {
+    if (item.error) return;
+    try {
+      if (step.op) {
+        apply_op(step, *step.op, item, memory, destination);
+      } else {
+        Rng rng = item.key.rng(step.random_stage);
+        item.element = step.function(item.element, rng);
+      }
+      if (step.signature) check_signature(*step.signature, item.element);
+    } catch (...) {
+      item.fail_in(step.name);
+    }
+  }
+}
+
+std::size_t find_operand(const Op& op, const Structure& structure) {
+  const Structure* part = &structure;
+  std::size_t index = 0;
+  for (const auto& key : op.path()) {
+    const Structure::Child& child = std::visit(
+        [&](const auto& name) -> const Structure::Child& { return part->child(name); }, key);
+    index += child.offset;
+    part = child.structure;
+  }
+  if (part->kind() != Structure::Kind::kTensor) {
+    fail(Code::kInvalidArgument, "this applies to one tensor, but got ", part->to_string(),
+         "; choose a field with .on()");
+  }
+  return index;
+}
+
+}  // namespace headrace::internal

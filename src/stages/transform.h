@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/block_pool.h"
+#include "headrace/operation.h"
+#include "runtime/item.h"
+
+namespace headrace::internal {
+
+// What one or more consecutive maps do to an element. Immutable and thread-safe.
+class Transform {
+ public:
+  using Function = std::function<Element(const Element&, Rng&)>;
+
+  // One map: a user's function, or else an Op.
+  struct Step {
+    std::string name;
+    int random_stage;
+    Function function{};
+    std::optional<Op> op{};
+    std::optional<Spec> signature{};
+    bool is_final = true;  // Whether no later step reads its result.
+  };
+
+  // A row of a batch that is being filled. Results are made there when they fit.
+  struct Destination {
+    const Element* batch = nullptr;
+    std::int64_t row = 0;
+  };
+
+  // The identity.
+  Transform() = default;
+  explicit Transform(Step step) { steps_.push_back(std::move(step)); }
+
+  bool empty() const { return steps_.empty(); }
+
+  // This one followed by `next`, with operations merged where they offer to be.
+  Transform then(const Transform& next) const;
+
+  // Replaces the item's element with the result, or with the error. A failed item is left alone.
+  void apply(Item& item, BlockPool& memory, const Destination& destination) const noexcept;
+
+ private:
+  void append(Step step);
+
+  std::vector<Step> steps_;
+};
+
+// Which tensor of `structure` the Op applies to. Throws if there is no such tensor.
+std::size_t find_operand(const Op& op, const Structure& structure);
+
+}  // namespace headrace::internal

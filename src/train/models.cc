@@ -1,0 +1,36 @@
+#include "train/models.h"
+
+#include <algorithm>
+
+#include "core/errors.h"
+
+namespace headrace::train {
+namespace {
+
+// Thumbnails are centred, so where a feature is matters. In photos it does not, and a dense layer
+// over every position would only overfit.
+Model cnn(const Dims& example, int classes) {
+  const bool thumbnails = std::min(example.height, example.width) < 48;
+  Model model;
+  for (const int filters : thumbnails ? std::vector{16, 32} : std::vector{32, 64, 128}) {
+    model.insert(model.end(), {Convolution{filters}, BatchNorm{}, Relu{}, MaxPool{}});
+  }
+  if (!thumbnails) model.emplace_back(GlobalAveragePool{});
+  model.emplace_back(Dense{classes});
+  return model;
+}
+
+constexpr ModelRecipe kModels[] = {{"cnn", 64, cnn}};
+
+}  // namespace
+
+const ModelRecipe& find_model(std::string_view name) {
+  std::string names;
+  for (const ModelRecipe& model : kModels) {
+    if (model.name == name) return model;
+    names.append(names.empty() ? "" : ", ").append(model.name);
+  }
+  internal::fail(Code::kInvalidArgument, "unknown model \"", name, "\"; the models are: ", names);
+}
+
+}  // namespace headrace::train

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "train/backend.h"
+
+namespace headrace::train {
+
+std::unique_ptr<Backend> make_onednn_backend();
+
+}  // namespace headrace::train

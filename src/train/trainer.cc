@@ -1,0 +1,104 @@
+#include "train/trainer.h"
+
+#include <chrono>
+#include <cmath>
+#include <numbers>
+
+#include "absl/strings/str_format.h"
+#include "core/errors.h"
+#include "train/data.h"
+#include "train/models.h"
+
+namespace headrace::train {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr Seconds kProgressInterval{2};
+
+Batch as_batch(const Element& element) {
+  return {element["image"].data<float>(), element["label"].data<std::int64_t>(),
+          static_cast<int>(element["label"].shape()[0])};
+}
+
+Dataset feed(const Dataset& batches, const Settings& settings, const Backend& backend) {
+  return batches.to_device(backend.device(), {.stream = backend.stream()})
+      .with_options({.seed = settings.seed});
+}
+
+// Falls from the starting rate to 0 along half a cosine, as `progress` goes from 0 to 1.
+float learning_rate(const Settings& settings, double progress) {
+  const double usual = settings.optimizer == Optimizer::kAdam ? 0.003 : settings.optimizer == Optimizer::kSgd ? 0.05 : 0.01;
+  const double start = settings.learning_rate > 0 ? settings.learning_rate : usual;
+  return static_cast<float>(start * (1 + std::cos(std::numbers::pi * progress)) / 2);
+}
+
+// Returns a report without the test accuracy.
+Report fit(Network& network, const Dataset& examples, const Backend& backend, const Settings& settings, std::ostream& out) {
+  // Repeating before batching keeps the pipeline running across epochs, and every batch full.
+  const std::int64_t epoch_steps = examples.batch(settings.batch_size).cardinality();
+  const std::int64_t steps = epoch_steps * settings.num_epochs;
+  Iterator batches = feed(examples.repeat().batch(settings.batch_size).take(steps), settings, backend).iterator();
+  const Clock::time_point start = Clock::now();
+  Clock::time_point last_line = start;
+  Seconds waited{};
+  Score recent;
+  double images = 0;
+  Element batch;
+  for (std::int64_t step = 0; step < steps; ++step) {
+    // The device is idle between steps, so all of this time is lost to input.
+    const Clock::time_point asked = Clock::now();
+    batches.next(batch);
+    waited += Clock::now() - asked;
+
+    const float rate = learning_rate(settings, static_cast<double>(step) / static_cast<double>(steps));
+    const Score score = network.train(as_batch(batch), settings.optimizer, rate);
+    if (!std::isfinite(score.loss)) {
+      internal::fail(Code::kInvalidArgument, "the loss is not finite at step ", step + 1, "; lower --learning_rate");
+    }
+    recent += score;
+    images += static_cast<double>(score.examples);
+
+    const Seconds quiet = Clock::now() - last_line;
+    if (quiet < kProgressInterval && (step + 1) % epoch_steps != 0) continue;
+    out << absl::StreamFormat("epoch %d/%d  step %d/%d  loss %.3f  accuracy %.3f  %.0f images/sec\n",
+                              step / epoch_steps + 1, settings.num_epochs, step % epoch_steps + 1,
+                              epoch_steps, recent.mean_loss(), recent.accuracy(),
+                              static_cast<double>(recent.examples) / quiet.count())
+        << std::flush;
+    recent = {};
+    last_line = Clock::now();
+  }
+  const Seconds total = Clock::now() - start;
+  out << absl::StreamFormat("training time: %.1f s\n", total.count());
+  return {.input_wait = waited / total, .images_per_second = images / total.count()};
+}
+
+}  // namespace
+
+Report train(const Settings& settings, std::ostream& out) {
+  const ModelRecipe& recipe = find_model(settings.model);
+  const std::unique_ptr<Backend> backend = make_backend(settings.device);
+  const Data data = load_data(settings.data_dir, settings.image_size > 0 ? settings.image_size : recipe.photo_size);
+  Network network(*backend, recipe.build(data.example, data.classes), data.example, settings.seed);
+  out << absl::StreamFormat("data: %d training and %d %s images of %dx%dx%d, in %d classes\n",
+                            data.train.cardinality(), data.test.cardinality(),
+                            data.held_out ? "held-out" : "test", data.example.height,
+                            data.example.width, data.example.channels, data.classes)
+      << absl::StreamFormat("model: %s, with %d parameters, on %s\n", settings.model,
+                            network.parameter_count(), backend->description())
+      << std::flush;
+
+  Report report = fit(network, data.train, *backend, settings, out);
+  Score test;
+  for (const Element& batch : feed(data.test.batch(settings.batch_size), settings, *backend)) {
+    test += network.evaluate(as_batch(batch));
+  }
+  report.test_accuracy = test.accuracy();
+  out << absl::StreamFormat("test accuracy: %.3f\ninput wait: %.1f%%\ntotal images/sec: %.0f\n",
+                            report.test_accuracy, 100 * report.input_wait, report.images_per_second);
+  return report;
+}
+
+}  // namespace headrace::train
