@@ -1,0 +1,112 @@
+// Read, decode, random resized crop to 224, flip, normalise and batch(64), beside libjpeg-turbo
+// doing nothing but decode the same crops, from memory, on the same cores.
+#include <sched.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "bench/turns.h"
+#include "core/process.h"
+#include "headrace/headrace.h"
+#include "image/pass.h"
+#include "tests/support/photos.h"
+
+namespace headrace::bench {
+namespace {
+
+constexpr std::int64_t kBatchSize = 64;
+
+struct Crop {
+  Tensor file;
+  testing::Region region;
+};
+
+// A function in the crop's place in the pipeline gets the crop's random numbers.
+std::vector<Crop> crops_of(const Dataset& files, const Op& crop) {
+  const image::Move& move = dynamic_cast<const image::Pass&>(*crop.operation()).moves.front();
+  std::vector<Crop> crops;
+  const Dataset recorded = files.map([&](const Element& photo, Rng& rng) {
+    const Shape shape = testing::decode_jpeg(photo["image"].item<std::string_view>()).shape();
+    image::View view({shape[0], shape[1]});
+    move.apply(view, rng);
+    const image::Rect part = view.resizing ? view.resizing->source : view.window;
+    crops.push_back({photo["image"].tensor(), {part.top, part.left, part.height, part.width}});
+    return photo;
+  });
+  for (const Element& photo : recorded) benchmark::DoNotOptimize(photo);
+  return crops;
+}
+
+void bare_decode(const std::vector<Crop>& crops, int cores) {
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> threads(cores);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (std::size_t i = next++; i < crops.size(); i = next++) {
+        testing::decode_region(crops[i].file.item<std::string_view>(), crops[i].region);
+      }
+    });
+  }
+}
+
+// Keeps every thread of the process on one core while it lives.
+class OneCore {
+ public:
+  OneCore() {
+    sched_getaffinity(0, sizeof(all_), &all_);
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    confine(one);
+  }
+  ~OneCore() { confine(all_); }
+
+ private:
+  static void confine(const cpu_set_t& cores) {
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      sched_setaffinity(std::stoi(task.path().filename()), sizeof(cores), &cores);
+    }
+  }
+
+  cpu_set_t all_{};
+};
+
+void photos(benchmark::State& state) {
+  const char* folder = std::getenv("HEADRACE_PHOTOS");
+  if (folder == nullptr) return state.SkipWithError("set HEADRACE_PHOTOS to class folders of JPEG photos");
+  const int cores = internal::allowance().cores;
+  const std::int64_t count = std::int64_t{32} * kBatchSize * cores;
+  const Op crop = image::random_resized_crop(224).on("image");
+  const Dataset files = image::folder(folder).shuffle().repeat().take(count).map(ops::read_file().on("image"));
+  const Dataset pipeline =
+      files.map(image::decode().on("image"))
+          .map(crop)
+          .map(image::random_flip().on("image"))
+          .map(image::normalize({123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F}, {.layout = image::Layout::kCHW}).on("image"))
+          .batch(kBatchSize)
+          .prefetch();
+  const std::vector<Crop> crops = crops_of(files, crop);
+
+  const auto run_pipeline = [&](int threads) {
+    for (const Element& batch : pipeline.with_options({.threads = threads}).iterator(0)) benchmark::DoNotOptimize(batch);
+    return static_cast<double>(count);
+  };
+  const auto run_bare = [&] {
+    bare_decode(crops, cores);
+    return static_cast<double>(count);
+  };
+  const auto run_on_one_core = [&] {
+    const OneCore confined;
+    return run_pipeline(1);
+  };
+  auto rates = take_turns(state, {{"bare", run_bare}, {"headrace", [&] { return run_pipeline(cores); }}, {"one_core", run_on_one_core}});
+  state.counters["cores"] = cores;
+  state.counters["share_of_bare"] = rates["headrace"] / rates["bare"];
+  state.counters["speedup_over_one_core"] = rates["headrace"] / rates["one_core"];
+}
+
+BENCHMARK(photos)->Apply(seven_turns);
+
+}  // namespace
+}  // namespace headrace::bench

@@ -1,0 +1,101 @@
+#include "tests/support/photos.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+// clang-format off
+#include <jpeglib.h>
+// clang-format on
+
+#include "headrace/rng.h"
+
+namespace headrace::testing {
+namespace {
+
+struct Decompressor {
+  explicit Decompressor(std::string_view bytes) {
+    info.err = jpeg_std_error(&errors);
+    jpeg_create_decompress(&info);
+    jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    jpeg_read_header(&info, TRUE);
+    info.out_color_space = JCS_RGB;
+    jpeg_start_decompress(&info);
+  }
+  ~Decompressor() { jpeg_destroy_decompress(&info); }
+
+  jpeg_decompress_struct info{};
+  jpeg_error_mgr errors{};
+};
+
+}  // namespace
+
+Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels, std::uint64_t seed) {
+  Rng rng(seed);
+  const std::int64_t tile = rng.integer(5, 20);
+  return Tensor::build<std::uint8_t>({height, width, channels}, [&](std::span<std::uint8_t> out) {
+    for (std::int64_t i = 0; i < std::ssize(out); ++i) {
+      const std::int64_t c = i % channels;
+      const std::int64_t x = i / channels % width;
+      const std::int64_t y = i / channels / width;
+      const std::int64_t edge = (x / tile + y / tile + c) % 3 * 60;
+      out[i] = static_cast<std::uint8_t>(edge + 100 * (c == 1 ? y : x) / (height + width) + rng.bits() % 32);
+    }
+  });
+}
+
+std::string encode_jpeg(const Tensor& image, const JpegStyle& style) {
+  jpeg_compress_struct info{};
+  jpeg_error_mgr errors{};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&info);
+  unsigned char* bytes = nullptr;
+  unsigned long size = 0;
+  jpeg_mem_dest(&info, &bytes, &size);
+  info.image_height = image.shape()[0];
+  info.image_width = image.shape()[1];
+  info.input_components = static_cast<int>(image.shape()[2]);
+  info.in_color_space = info.input_components == 1 ? JCS_GRAYSCALE : info.input_components == 3 ? JCS_RGB : JCS_CMYK;
+  jpeg_set_defaults(&info);
+  jpeg_set_quality(&info, 90, TRUE);
+  if (info.input_components == 3) {
+    info.comp_info[0].h_samp_factor = style.horizontal_sampling;
+    info.comp_info[0].v_samp_factor = style.vertical_sampling;
+  }
+  info.restart_interval = style.restart_interval;
+  if (style.progressive) jpeg_simple_progression(&info);
+  jpeg_start_compress(&info, TRUE);
+  for (std::int64_t y = 0; y < image.shape()[0]; ++y) {
+    auto* row = const_cast<std::uint8_t*>(image.row(y).data<std::uint8_t>());
+    jpeg_write_scanlines(&info, &row, 1);
+  }
+  jpeg_finish_compress(&info);
+  jpeg_destroy_compress(&info);
+  std::string file(reinterpret_cast<const char*>(bytes), size);
+  std::free(bytes);
+  return file;
+}
+
+Tensor decode_jpeg(std::string_view bytes) {
+  Decompressor jpeg(bytes);
+  const Shape shape{jpeg.info.output_height, jpeg.info.output_width, 3};
+  return Tensor::build<std::uint8_t>(shape, [&](std::span<std::uint8_t> out) {
+    for (std::int64_t y = 0; y < shape[0]; ++y) {
+      std::uint8_t* row = &out[y * shape[1] * 3];
+      jpeg_read_scanlines(&jpeg.info, &row, 1);
+    }
+  });
+}
+
+void decode_region(std::string_view bytes, const Region& region) {
+  Decompressor jpeg(bytes);
+  JDIMENSION left = region.left;
+  JDIMENSION width = region.width;
+  jpeg_crop_scanline(&jpeg.info, &left, &width);
+  jpeg_skip_scanlines(&jpeg.info, region.top);
+  std::vector<std::uint8_t> buffer(std::size_t{3} * width);
+  std::uint8_t* row = buffer.data();
+  for (std::int64_t y = 0; y < region.height; ++y) jpeg_read_scanlines(&jpeg.info, &row, 1);
+}
+
+}  // namespace headrace::testing

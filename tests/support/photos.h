@@ -1,0 +1,38 @@
+// Made-up photos, and libjpeg used directly.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "headrace/tensor.h"
+
+namespace headrace::testing {
+
+// A uint8 image with gradients, edges and noise.
+Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels, std::uint64_t seed = 0);
+
+struct JpegStyle {
+  int horizontal_sampling = 2;
+  int vertical_sampling = 2;
+  bool progressive = false;
+  int restart_interval = 0;
+};
+
+// `image` has 1 channel, 3, or 4 for CMYK.
+std::string encode_jpeg(const Tensor& image, const JpegStyle& style = {});
+
+struct Region {
+  std::int64_t top;
+  std::int64_t left;
+  std::int64_t height;
+  std::int64_t width;
+};
+
+// Decodes the whole image as RGB.
+Tensor decode_jpeg(std::string_view bytes);
+
+// Decodes `region` as RGB, in the least work that libjpeg-turbo's API allows, and discards it.
+void decode_region(std::string_view bytes, const Region& region);
+
+}  // namespace headrace::testing
