@@ -18,19 +18,23 @@ Tensor column(const Shape& shape) {
 }
 
 Element fashion_mnist() {
-  return Element::dict({{"image", column<std::uint8_t>({60'000, 28, 28})}, {"label", column<std::int64_t>({60'000})}});
+  return Element::dict({{"image", column<std::uint8_t>({60'000, 28, 28})},
+                        {"label", column<std::int64_t>({60'000})}});
 }
 
 Element five_fields() {
   const auto floats = [](std::int64_t width) { return column<float>({10'000, width}); };
-  return Element::tuple({Element::dict({{"text", floats(768)}, {"transaction", floats(12)}, {"structured", floats(8)}}),
-                         Element::dict({{"regression", floats(3)}, {"prob", floats(2)}})});
+  return Element::tuple(
+      {Element::dict(
+           {{"text", floats(768)}, {"transaction", floats(12)}, {"structured", floats(8)}}),
+       Element::dict({{"regression", floats(3)}, {"prob", floats(2)}})});
 }
 
-void bare_gather(const Element& data, const std::vector<std::int64_t>& order, std::int64_t batch_size,
-                 std::int64_t batches, bool rescale) {
+void bare_gather(const Element& data, const std::vector<std::int64_t>& order,
+                 std::int64_t batch_size, std::int64_t batches, bool rescale) {
   std::vector<std::vector<float>> batch;
-  for (const Tensor& tensor : data.tensors()) batch.emplace_back(batch_size * tensor.row(0).nbytes());
+  for (const Tensor& tensor : data.tensors())
+    batch.emplace_back(batch_size * tensor.row(0).nbytes());
   const std::int64_t per_pass = std::ssize(order) / batch_size;
   std::vector<std::size_t> sizes;
   for (const Tensor& tensor : data.tensors()) sizes.push_back(tensor.row(0).nbytes());
@@ -43,7 +47,8 @@ void bare_gather(const Element& data, const std::vector<std::int64_t>& order, st
       for (std::int64_t i = 0; i < batch_size; ++i) {
         const std::uint8_t* row = in + rows[i] * size;
         if (rescale && field == 0) {
-          std::transform(row, row + size, out + i * size, [](float value) { return value * (1 / 255.0F); });
+          std::transform(row, row + size, out + i * size,
+                         [](float value) { return value * (1 / 255.0F); });
         } else {
           std::memcpy(reinterpret_cast<char*>(out) + i * size, row, size);
         }
@@ -80,7 +85,8 @@ void compare(benchmark::State& state, const Element& data, std::int64_t batch_si
   auto rates = take_turns(state, {{"bare", run_bare}, {"headrace", run_pipeline}});
   state.counters["share_of_bare"] = rates["headrace"] / rates["bare"];
   state.counters["allocations_per_million"] =
-      1e6 * static_cast<double>(allocations) / (static_cast<double>(state.iterations()) * elements / 2);
+      1e6 * static_cast<double>(allocations) /
+      (static_cast<double>(state.iterations()) * elements / 2);
 }
 
 void slices(benchmark::State& state) { compare(state, fashion_mnist(), 32, false); }

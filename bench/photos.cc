@@ -74,22 +74,27 @@ class OneCore {
 
 void photos(benchmark::State& state) {
   const char* folder = std::getenv("HEADRACE_PHOTOS");
-  if (folder == nullptr) return state.SkipWithError("set HEADRACE_PHOTOS to class folders of JPEG photos");
+  if (folder == nullptr)
+    return state.SkipWithError("set HEADRACE_PHOTOS to class folders of JPEG photos");
   const int cores = internal::allowance().cores;
   const std::int64_t count = std::int64_t{32} * kBatchSize * cores;
   const Op crop = image::random_resized_crop(224).on("image");
-  const Dataset files = image::folder(folder).shuffle().repeat().take(count).map(ops::read_file().on("image"));
+  const Dataset files =
+      image::folder(folder).shuffle().repeat().take(count).map(ops::read_file().on("image"));
   const Dataset pipeline =
       files.map(image::decode().on("image"))
           .map(crop)
           .map(image::random_flip().on("image"))
-          .map(image::normalize({123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F}, {.layout = image::Layout::kCHW}).on("image"))
+          .map(image::normalize({123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F},
+                                {.layout = image::Layout::kCHW})
+                   .on("image"))
           .batch(kBatchSize)
           .prefetch();
   const std::vector<Crop> crops = crops_of(files, crop);
 
   const auto run_pipeline = [&](int threads) {
-    for (const Element& batch : pipeline.with_options({.threads = threads}).iterator(0)) benchmark::DoNotOptimize(batch);
+    for (const Element& batch : pipeline.with_options({.threads = threads}).iterator(0))
+      benchmark::DoNotOptimize(batch);
     return static_cast<double>(count);
   };
   const auto run_bare = [&] {
@@ -100,7 +105,9 @@ void photos(benchmark::State& state) {
     const OneCore confined;
     return run_pipeline(1);
   };
-  auto rates = take_turns(state, {{"bare", run_bare}, {"headrace", [&] { return run_pipeline(cores); }}, {"one_core", run_on_one_core}});
+  auto rates = take_turns(state, {{"bare", run_bare},
+                                  {"headrace", [&] { return run_pipeline(cores); }},
+                                  {"one_core", run_on_one_core}});
   state.counters["cores"] = cores;
   state.counters["share_of_bare"] = rates["headrace"] / rates["bare"];
   state.counters["speedup_over_one_core"] = rates["headrace"] / rates["one_core"];

@@ -22,7 +22,9 @@ void staging(benchmark::State& state) {
   const cuda::DeviceMemory target = cuda::allocate_device(kBatchBytes);
   const auto run_bare = [&] {
     for (std::int64_t i = 0; i < kBatches; ++i) {
-      cuda::check(cudaMemcpyAsync(target.get(), source.get(), kBatchBytes, cudaMemcpyHostToDevice, stream.get()), "copy");
+      cuda::check(cudaMemcpyAsync(target.get(), source.get(), kBatchBytes, cudaMemcpyHostToDevice,
+                                  stream.get()),
+                  "copy");
     }
     return bytes_once_done();
   };
@@ -30,8 +32,12 @@ void staging(benchmark::State& state) {
   // The cast changes nothing, but has the pool fill each batch, as it would after decoding.
   const Tensor photos = Tensor::build<std::uint8_t>(
       {256, 224, 224, 3}, [](std::span<std::uint8_t> out) { std::ranges::fill(out, 1); });
-  const Dataset pipeline = Dataset::from_tensor_slices(photos).repeat().map(ops::cast(DType::kUInt8))
-                               .batch(64).take(kBatches).to_device(device, {.stream = stream.get()});
+  const Dataset pipeline = Dataset::from_tensor_slices(photos)
+                               .repeat()
+                               .map(ops::cast(DType::kUInt8))
+                               .batch(64)
+                               .take(kBatches)
+                               .to_device(device, {.stream = stream.get()});
   const auto run_pipeline = [&] {
     for (const Element& batch : pipeline) benchmark::DoNotOptimize(batch);
     return bytes_once_done();

@@ -19,7 +19,8 @@ struct Contender {
 
 // Runs each contender once in every iteration, so that a change in the machine's speed affects all
 // alike. Reports their median rates as counters, and returns them.
-inline std::map<std::string, double> take_turns(benchmark::State& state, const std::vector<Contender>& contenders) {
+inline std::map<std::string, double> take_turns(benchmark::State& state,
+                                                const std::vector<Contender>& contenders) {
   using Clock = std::chrono::steady_clock;
   std::map<std::string, std::vector<double>> rates;
   while (state.KeepRunning()) {

@@ -41,7 +41,8 @@ void DeviceBlock::use_on(Stream stream) {
   auto* const tracked = per_thread ? cudaStreamLegacy : given;
 
   const Lock lock(mutex_);
-  const bool known = std::ranges::count(std::span(consumers_).first(used_), tracked, &Consumer::stream) > 0;
+  const bool known =
+      std::ranges::count(std::span(consumers_).first(used_), tracked, &Consumer::stream) > 0;
   if (known && given != cudaStreamLegacy && !per_thread) return;
   const DeviceScope scope(device_.index());
   check(cudaStreamWaitEvent(given, filled_.get(), 0), "make a stream wait for a batch");

@@ -8,8 +8,9 @@ namespace headrace::cuda {
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the user's next check after a kernel launch would report it again.
-  internal::fail(status == cudaErrorMemoryAllocation ? Code::kResourceExhausted : Code::kUnavailable,
-                 "cannot ", action, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
+  internal::fail(
+      status == cudaErrorMemoryAllocation ? Code::kResourceExhausted : Code::kUnavailable,
+      "cannot ", action, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ")");
 }
 
 // If these calls fail, so do those in the scope, which can say more.
@@ -30,7 +31,8 @@ DeviceScope::~DeviceScope() {
 
 Event make_event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync), "create an event");
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | cudaEventBlockingSync),
+        "create an event");
   return Event(event);
 }
 
@@ -48,7 +50,8 @@ DeviceMemory allocate_device(std::size_t size) {
 
 PinnedMemory allocate_pinned(std::size_t size) {
   void* memory = nullptr;
-  check(cudaHostAlloc(&memory, size, cudaHostAllocPortable), absl::StrCat("pin ", size, " bytes of memory"));
+  check(cudaHostAlloc(&memory, size, cudaHostAllocPortable),
+        absl::StrCat("pin ", size, " bytes of memory"));
   return PinnedMemory(memory);
 }
 

@@ -54,9 +54,9 @@ class CudaUploader final : public Uploader {
     cudaStreamSynchronize(shared_.copy_stream.get());
   }
 
-  void upload(Element& element) override {
+  bool upload(Element& element, bool needed_now) override {
     const auto first = std::ranges::find_if(element.tensors(), is_numeric);
-    if (first == element.tensors().end()) return;
+    if (first == element.tensors().end()) return true;
     const DeviceScope scope(shared_.device);
     Copy& copy = copies_[uploads_++ % copies_.size()];
     check(cudaEventSynchronize(copy.done.get()), "wait for a copy to the GPU");
@@ -71,6 +71,7 @@ class CudaUploader final : public Uploader {
       if (is_numeric(tensor)) size = std::max(size, offset(tensor) + tensor.nbytes());
     }
     last_size_.store(size, std::memory_order_relaxed);
+    if (!needed_now && !has_room()) return false;
 
     const auto [reference, block] = shared_.device_pool->acquire(size);
     static_cast<DeviceBlock*>(block)->fill(source, size, shared_.copy_stream.get());
@@ -79,6 +80,7 @@ class CudaUploader final : public Uploader {
       if (!is_numeric(tensor)) continue;
       tensor = Tensors::view(tensor.spec(), reference, block->data() + offset(tensor));
     }
+    return true;
   }
 
   bool has_room() const override {
@@ -106,7 +108,8 @@ class CudaUploader final : public Uploader {
     allocate_together(*shared_.pinned_pool, element.tensors());
     for (std::size_t i = 0; i < element.tensors().size(); ++i) {
       const Tensor& from = pageable_.tensors()[i];
-      if (is_numeric(from)) std::memcpy(Tensors::writable(element.tensors()[i]), from.raw_data(), from.nbytes());
+      if (is_numeric(from))
+        std::memcpy(Tensors::writable(element.tensors()[i]), from.raw_data(), from.nbytes());
     }
     pageable_.clear();
   }
@@ -127,7 +130,8 @@ class CudaStaging final : public Staging {
     shared_.pinned_pool = std::make_shared<BlockPool>(
         [index](std::size_t size) { return std::make_unique<PinnedBlock>(index, size); });
     shared_.device_pool = std::make_shared<BlockPool>(
-        [device](std::size_t size) { return std::make_unique<DeviceBlock>(device, size); }, memory_limit);
+        [device](std::size_t size) { return std::make_unique<DeviceBlock>(device, size); },
+        memory_limit);
     const DeviceScope scope(index);
     shared_.copy_stream = make_stream();
   }
@@ -138,7 +142,9 @@ class CudaStaging final : public Staging {
   }
 
   std::shared_ptr<BlockPool> pinned_pool() const override { return shared_.pinned_pool; }
-  std::unique_ptr<Uploader> open() const override { return std::make_unique<CudaUploader>(shared_); }
+  std::unique_ptr<Uploader> open() const override {
+    return std::make_unique<CudaUploader>(shared_);
+  }
 
  private:
   Shared shared_;

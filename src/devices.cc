@@ -31,7 +31,8 @@ Device Device::parse(std::string_view name) {
   if (name == "cpu") return cpu();
   if (name == "cuda") return cuda();
   int index = -1;
-  if (!name.starts_with("cuda:") || !absl::SimpleAtoi(std::string(name.substr(5)), &index) || index < 0) {
+  if (!name.starts_with("cuda:") || !absl::SimpleAtoi(std::string(name.substr(5)), &index) ||
+      index < 0) {
     fail(Code::kInvalidArgument, "unknown device \"", name, R"("; use "cpu", "cuda" or "cuda:N")");
   }
   return cuda(index);

@@ -72,14 +72,16 @@ struct ConvolutionPass {
       : descriptor(describe(layer)) {
     std::array<Result, 16> results{};
     int count = 0;
-    check(rank(gpu.dnn.get(), first, second, descriptor.get(), output, static_cast<int>(results.size()), &count, results.data()),
+    check(rank(gpu.dnn.get(), first, second, descriptor.get(), output,
+               static_cast<int>(results.size()), &count, results.data()),
           "list convolution algorithms");
     for (const Result& result : std::span(results).first(count)) {
       if (result.status != CUDNN_STATUS_SUCCESS) continue;
       check(cudnnSetConvolutionMathType(descriptor.get(), result.mathType), "choose a convolution");
       std::size_t size = 0;
-      if (workspace_size(gpu.dnn.get(), first, second, descriptor.get(), output, result.algo, &size) !=
-              CUDNN_STATUS_SUCCESS || size > kMaxWorkspace) {
+      if (workspace_size(gpu.dnn.get(), first, second, descriptor.get(), output, result.algo,
+                         &size) != CUDNN_STATUS_SUCCESS ||
+          size > kMaxWorkspace) {
         continue;
       }
       gpu.reserve_workspace(size);
@@ -105,24 +107,27 @@ class ConvolutionKernel final : public Kernel {
         to_data_(gpu, layer, cudnnGetConvolutionBackwardDataAlgorithm_v7,
                  cudnnGetConvolutionBackwardDataWorkspaceSize, filter_.get(), y_.get(), x_.get()),
         to_weights_(gpu, layer, cudnnGetConvolutionBackwardFilterAlgorithm_v7,
-                    cudnnGetConvolutionBackwardFilterWorkspaceSize, x_.get(), y_.get(), filter_.get()) {}
+                    cudnnGetConvolutionBackwardFilterWorkspaceSize, x_.get(), y_.get(),
+                    filter_.get()) {}
 
   void forward(const Buffers& b, Mode /*mode*/) override {
     check(cudnnConvolutionForward(gpu_.dnn.get(), &kOne, x_.get(), b.x, filter_.get(), b.weights,
-                                  forward_.descriptor.get(), forward_.algorithm, gpu_.workspace.get(),
-                                  gpu_.workspace_size, &kZero, y_.get(), b.y),
+                                  forward_.descriptor.get(), forward_.algorithm,
+                                  gpu_.workspace.get(), gpu_.workspace_size, &kZero, y_.get(), b.y),
           "run a convolution");
   }
 
   void backward(const Buffers& b) override {
     check(cudnnConvolutionBackwardFilter(gpu_.dnn.get(), &kOne, x_.get(), b.x, y_.get(), b.dy,
                                          to_weights_.descriptor.get(), to_weights_.algorithm,
-                                         gpu_.workspace.get(), gpu_.workspace_size, &kZero, filter_.get(), b.gradients),
+                                         gpu_.workspace.get(), gpu_.workspace_size, &kZero,
+                                         filter_.get(), b.gradients),
           "find a convolution's weight gradients");
     if (b.dx == nullptr) return;
-    check(cudnnConvolutionBackwardData(gpu_.dnn.get(), &kOne, filter_.get(), b.weights, y_.get(), b.dy,
-                                       to_data_.descriptor.get(), to_data_.algorithm, gpu_.workspace.get(),
-                                       gpu_.workspace_size, &kZero, x_.get(), b.dx),
+    check(cudnnConvolutionBackwardData(gpu_.dnn.get(), &kOne, filter_.get(), b.weights, y_.get(),
+                                       b.dy, to_data_.descriptor.get(), to_data_.algorithm,
+                                       gpu_.workspace.get(), gpu_.workspace_size, &kZero, x_.get(),
+                                       b.dx),
           "find a convolution's input gradients");
   }
 
@@ -150,8 +155,8 @@ class BatchNormKernel final : public Kernel {
   void forward(const Buffers& b, Mode mode) override {
     if (mode == Mode::kInference) {
       return check(cudnnBatchNormalizationForwardInference(
-                       gpu_.dnn.get(), CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, x_.get(), b.x, x_.get(), b.y,
-                       vector_.get(), b.weights, b.weights + channels_, b.statistics,
+                       gpu_.dnn.get(), CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, x_.get(), b.x,
+                       x_.get(), b.y, vector_.get(), b.weights, b.weights + channels_, b.statistics,
                        b.statistics + channels_, layer_.epsilon),
                    "run batch norm");
     }
@@ -164,10 +169,10 @@ class BatchNormKernel final : public Kernel {
   }
 
   void backward(const Buffers& b) override {
-    check(cudnnBatchNormalizationBackward(gpu_.dnn.get(), CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, &kOne,
-                                          &kZero, x_.get(), b.x, x_.get(), b.dy, x_.get(), b.dx,
-                                          vector_.get(), b.weights, b.gradients, b.gradients + channels_,
-                                          layer_.epsilon, mean_.get(), inverse_deviation_.get()),
+    check(cudnnBatchNormalizationBackward(
+              gpu_.dnn.get(), CUDNN_BATCHNORM_SPATIAL, &kOne, &kZero, &kOne, &kZero, x_.get(), b.x,
+              x_.get(), b.dy, x_.get(), b.dx, vector_.get(), b.weights, b.gradients,
+              b.gradients + channels_, layer_.epsilon, mean_.get(), inverse_deviation_.get()),
           "find batch norm's gradients");
   }
 
@@ -186,15 +191,19 @@ template <typename Descriptor, auto kForward, auto kBackward>
 class WeightlessKernel final : public Kernel {
  public:
   WeightlessKernel(Gpu& gpu, Descriptor descriptor, const Layer& layer, const Dims& in)
-      : gpu_(gpu), descriptor_(std::move(descriptor)), x_(describe(in)), y_(describe(sizes_of(layer, in).output)) {}
+      : gpu_(gpu),
+        descriptor_(std::move(descriptor)),
+        x_(describe(in)),
+        y_(describe(sizes_of(layer, in).output)) {}
 
   void forward(const Buffers& b, Mode /*mode*/) override {
-    check(kForward(gpu_.dnn.get(), descriptor_.get(), &kOne, x_.get(), b.x, &kZero, y_.get(), b.y), "run ReLU or pooling");
+    check(kForward(gpu_.dnn.get(), descriptor_.get(), &kOne, x_.get(), b.x, &kZero, y_.get(), b.y),
+          "run ReLU or pooling");
   }
 
   void backward(const Buffers& b) override {
-    check(kBackward(gpu_.dnn.get(), descriptor_.get(), &kOne, y_.get(), b.y, y_.get(), b.dy, x_.get(), b.x,
-                    &kZero, x_.get(), b.dx),
+    check(kBackward(gpu_.dnn.get(), descriptor_.get(), &kOne, y_.get(), b.y, y_.get(), b.dy,
+                    x_.get(), b.x, &kZero, x_.get(), b.dx),
           "find the gradients of ReLU or pooling");
   }
 
@@ -205,26 +214,34 @@ class WeightlessKernel final : public Kernel {
   TensorDescriptor y_;
 };
 
-using ReluKernel = WeightlessKernel<cudnn::ActivationDescriptor, cudnnActivationForward, cudnnActivationBackward>;
-using PoolingKernel = WeightlessKernel<cudnn::PoolingDescriptor, cudnnPoolingForward, cudnnPoolingBackward>;
+using ReluKernel =
+    WeightlessKernel<cudnn::ActivationDescriptor, cudnnActivationForward, cudnnActivationBackward>;
+using PoolingKernel =
+    WeightlessKernel<cudnn::PoolingDescriptor, cudnnPoolingForward, cudnnPoolingBackward>;
 
 // cuBLAS is column-major, so it sees each of our matrices transposed.
 class DenseKernel final : public Kernel {
  public:
   DenseKernel(Gpu& gpu, const Dense& layer, const Dims& in)
-      : gpu_(gpu), rows_(in.batch), features_(in.features()), units_(layer.units), ones_(gpu.zeros(rows_)) {
+      : gpu_(gpu),
+        rows_(in.batch),
+        features_(in.features()),
+        units_(layer.units),
+        ones_(gpu.zeros(rows_)) {
     const std::vector<float> ones(rows_, 1);
     gpu.copy(ones_.get(), ones.data(), ones.size() * sizeof(float), cudaMemcpyHostToDevice);
   }
 
   void forward(const Buffers& b, Mode /*mode*/) override {
-    multiply(CUBLAS_OP_N, CUBLAS_OP_N, units_, rows_, 1, b.weights + bias(), ones_.get(), kZero, b.y);
+    multiply(CUBLAS_OP_N, CUBLAS_OP_N, units_, rows_, 1, b.weights + bias(), ones_.get(), kZero,
+             b.y);
     multiply(CUBLAS_OP_T, CUBLAS_OP_N, units_, rows_, features_, b.weights, b.x, kOne, b.y);
   }
 
   void backward(const Buffers& b) override {
     multiply(CUBLAS_OP_N, CUBLAS_OP_T, features_, units_, rows_, b.x, b.dy, kZero, b.gradients);
-    multiply(CUBLAS_OP_N, CUBLAS_OP_N, units_, 1, rows_, b.dy, ones_.get(), kZero, b.gradients + bias());
+    multiply(CUBLAS_OP_N, CUBLAS_OP_N, units_, 1, rows_, b.dy, ones_.get(), kZero,
+             b.gradients + bias());
     if (b.dx == nullptr) return;
     multiply(CUBLAS_OP_N, CUBLAS_OP_N, features_, rows_, units_, b.weights, b.dy, kZero, b.dx);
   }
@@ -235,8 +252,8 @@ class DenseKernel final : public Kernel {
   // c[m, n] = op_a(a)[m, k] * op_b(b)[k, n] + keep * c, for densely packed matrices.
   void multiply(cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k, const float* a,
                 const float* b, float keep, float* c) const {
-    check(cublasSgemm(gpu_.blas.get(), op_a, op_b, m, n, k, &kOne, a, op_a == CUBLAS_OP_N ? m : k, b,
-                      op_b == CUBLAS_OP_N ? k : n, &keep, c, m),
+    check(cublasSgemm(gpu_.blas.get(), op_a, op_b, m, n, k, &kOne, a, op_a == CUBLAS_OP_N ? m : k,
+                      b, op_b == CUBLAS_OP_N ? k : n, &keep, c, m),
           "multiply matrices");
   }
 
@@ -276,8 +293,12 @@ class CudnnBackend final : public Backend {
     return std::visit([&](const auto& kind) { return make(kind, input); }, layer);
   }
 
-  void run(const CrossEntropy& batch) override { check(launch(batch, gpu_.stream.get()), "find the loss"); }
-  void run(const Update& update) override { check(launch(update, gpu_.stream.get()), "update the weights"); }
+  void run(const CrossEntropy& batch) override {
+    check(launch(batch, gpu_.stream.get()), "find the loss");
+  }
+  void run(const Update& update) override {
+    check(launch(update, gpu_.stream.get()), "update the weights");
+  }
 
  private:
   std::unique_ptr<Kernel> make(const Convolution& layer, const Dims& in) {

@@ -14,7 +14,8 @@ Owner create(cudnnStatus_t (*function)(typename Owner::pointer*)) {
 
 PoolingDescriptor describe_pooling(cudnnPoolingMode_t mode, int height, int width) {
   auto pooling = create<PoolingDescriptor>(cudnnCreatePoolingDescriptor);
-  check(cudnnSetPooling2dDescriptor(pooling.get(), mode, CUDNN_PROPAGATE_NAN, height, width, 0, 0, height, width),
+  check(cudnnSetPooling2dDescriptor(pooling.get(), mode, CUDNN_PROPAGATE_NAN, height, width, 0, 0,
+                                    height, width),
         "describe a pooling");
   return pooling;
 }
@@ -25,7 +26,8 @@ void check(cudnnStatus_t status, std::string_view action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   char detail[256] = "";
   cudnnGetLastErrorString(detail, sizeof(detail));
-  internal::fail(Code::kUnavailable, "cannot ", action, ": ", cudnnGetErrorString(status), " ", detail);
+  internal::fail(Code::kUnavailable, "cannot ", action, ": ", cudnnGetErrorString(status), " ",
+                 detail);
 }
 
 Handle make_handle(cudaStream_t stream) {
@@ -45,7 +47,8 @@ TensorDescriptor describe(const Dims& dims) {
 
 TensorDescriptor describe_channels(const TensorDescriptor& tensor) {
   auto channels = create<TensorDescriptor>(cudnnCreateTensorDescriptor);
-  check(cudnnDeriveBNTensorDescriptor(channels.get(), tensor.get(), CUDNN_BATCHNORM_SPATIAL), "describe batch norm");
+  check(cudnnDeriveBNTensorDescriptor(channels.get(), tensor.get(), CUDNN_BATCHNORM_SPATIAL),
+        "describe batch norm");
   return channels;
 }
 
@@ -59,8 +62,9 @@ FilterDescriptor describe_filter(const Convolution& layer, const Dims& input) {
 
 ConvolutionDescriptor describe(const Convolution& layer) {
   auto convolution = create<ConvolutionDescriptor>(cudnnCreateConvolutionDescriptor);
-  check(cudnnSetConvolution2dDescriptor(convolution.get(), layer.padding(), layer.padding(), layer.stride,
-                                        layer.stride, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
+  check(cudnnSetConvolution2dDescriptor(convolution.get(), layer.padding(), layer.padding(),
+                                        layer.stride, layer.stride, 1, 1, CUDNN_CROSS_CORRELATION,
+                                        CUDNN_DATA_FLOAT),
         "describe a convolution");
   return convolution;
 }
@@ -75,7 +79,9 @@ PoolingDescriptor describe(const GlobalAveragePool& /*layer*/, const Dims& input
 
 ActivationDescriptor describe(const Relu& /*layer*/) {
   auto activation = create<ActivationDescriptor>(cudnnCreateActivationDescriptor);
-  check(cudnnSetActivationDescriptor(activation.get(), CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0), "describe ReLU");
+  check(
+      cudnnSetActivationDescriptor(activation.get(), CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0),
+      "describe ReLU");
   return activation;
 }
 

@@ -14,11 +14,16 @@ namespace headrace::train::cudnn {
 void check(cudnnStatus_t status, std::string_view action);
 
 using Handle = std::unique_ptr<cudnnContext, cuda::Destroy<cudnnDestroy>>;
-using TensorDescriptor = std::unique_ptr<cudnnTensorStruct, cuda::Destroy<cudnnDestroyTensorDescriptor>>;
-using FilterDescriptor = std::unique_ptr<cudnnFilterStruct, cuda::Destroy<cudnnDestroyFilterDescriptor>>;
-using ConvolutionDescriptor = std::unique_ptr<cudnnConvolutionStruct, cuda::Destroy<cudnnDestroyConvolutionDescriptor>>;
-using PoolingDescriptor = std::unique_ptr<cudnnPoolingStruct, cuda::Destroy<cudnnDestroyPoolingDescriptor>>;
-using ActivationDescriptor = std::unique_ptr<cudnnActivationStruct, cuda::Destroy<cudnnDestroyActivationDescriptor>>;
+using TensorDescriptor =
+    std::unique_ptr<cudnnTensorStruct, cuda::Destroy<cudnnDestroyTensorDescriptor>>;
+using FilterDescriptor =
+    std::unique_ptr<cudnnFilterStruct, cuda::Destroy<cudnnDestroyFilterDescriptor>>;
+using ConvolutionDescriptor =
+    std::unique_ptr<cudnnConvolutionStruct, cuda::Destroy<cudnnDestroyConvolutionDescriptor>>;
+using PoolingDescriptor =
+    std::unique_ptr<cudnnPoolingStruct, cuda::Destroy<cudnnDestroyPoolingDescriptor>>;
+using ActivationDescriptor =
+    std::unique_ptr<cudnnActivationStruct, cuda::Destroy<cudnnDestroyActivationDescriptor>>;
 
 Handle make_handle(cudaStream_t stream);
 

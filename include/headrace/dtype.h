@@ -41,7 +41,8 @@ std::string_view name_of(DType dtype);
 
 // The size of one value. For kBytes, that of the std::string_view.
 constexpr std::size_t size_of(DType dtype) {
-  constexpr std::size_t kSizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, sizeof(std::string_view)};
+  constexpr std::size_t kSizes[] = {1, 1, 2, 4, 8, 1, 2,
+                                    4, 8, 2, 2, 4, 8, sizeof(std::string_view)};
   return kSizes[static_cast<std::size_t>(dtype)];
 }
 

@@ -16,7 +16,8 @@ ABSL_FLAG(std::string, data_dir, "",
           "of those. With no test split, a fifth is held out.");
 ABSL_FLAG(int, num_epochs, 2, "Passes over the training data.");
 ABSL_FLAG(int, batch_size, 64, "Images in each step.");
-ABSL_FLAG(int, image_size, 0, "The side that photos are brought to. 0 is the model's own: 64 for cnn.");
+ABSL_FLAG(int, image_size, 0,
+          "The side that photos are brought to. 0 is the model's own: 64 for cnn.");
 ABSL_FLAG(std::string, optimizer, "adam", "adam, momentum or sgd.");
 ABSL_FLAG(double, learning_rate, 0,
           "The starting rate, which falls to 0 along a cosine. 0 is the optimizer's own.");
@@ -49,17 +50,17 @@ train::Optimizer parse_optimizer(const std::string& name) {
 
 train::Settings read_settings() {
   const std::string device = absl::GetFlag(FLAGS_device);
-  train::Settings settings{
-      .model = absl::GetFlag(FLAGS_model),
-      .data_dir = absl::GetFlag(FLAGS_data_dir),
-      .device = device == "best" ? Device::best() : Device::parse(device),
-      .num_epochs = flag_within(FLAGS_num_epochs, "num_epochs", 1, 1'000'000),
-      .batch_size = flag_within(FLAGS_batch_size, "batch_size", 1, 65536),
-      .image_size = flag_within(FLAGS_image_size, "image_size", 0, 2048),
-      .optimizer = parse_optimizer(absl::GetFlag(FLAGS_optimizer)),
-      .learning_rate = absl::GetFlag(FLAGS_learning_rate),
-      .seed = absl::GetFlag(FLAGS_seed)};
-  if (settings.data_dir.empty()) fail(Code::kInvalidArgument, "give the data's folder with --data_dir");
+  train::Settings settings{.model = absl::GetFlag(FLAGS_model),
+                           .data_dir = absl::GetFlag(FLAGS_data_dir),
+                           .device = device == "best" ? Device::best() : Device::parse(device),
+                           .num_epochs = flag_within(FLAGS_num_epochs, "num_epochs", 1, 1'000'000),
+                           .batch_size = flag_within(FLAGS_batch_size, "batch_size", 1, 65536),
+                           .image_size = flag_within(FLAGS_image_size, "image_size", 0, 2048),
+                           .optimizer = parse_optimizer(absl::GetFlag(FLAGS_optimizer)),
+                           .learning_rate = absl::GetFlag(FLAGS_learning_rate),
+                           .seed = absl::GetFlag(FLAGS_seed)};
+  if (settings.data_dir.empty())
+    fail(Code::kInvalidArgument, "give the data's folder with --data_dir");
   if (!std::isfinite(settings.learning_rate) || settings.learning_rate < 0) {
     fail(Code::kInvalidArgument, "--learning_rate must be a positive number");
   }
@@ -70,7 +71,9 @@ void run(int argc, char** argv) {
   absl::SetProgramUsageMessage(kUsage);
   absl::FlagsUsageConfig config;
   config.contains_help_flags = [](absl::string_view file) { return file == "train"; };
-  config.normalize_filename = [](absl::string_view file) { return std::string(file == __FILE__ ? "train" : file); };
+  config.normalize_filename = [](absl::string_view file) {
+    return std::string(file == __FILE__ ? "train" : file);
+  };
   config.version_string = [] { return "headrace " HEADRACE_VERSION "\n"; };
   absl::SetFlagsUsageConfig(config);
 

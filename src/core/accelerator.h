@@ -17,7 +17,8 @@ class Uploader {
   virtual ~Uploader() = default;
 
   // Queues the copy, and swaps the element's tensors for ones on the device. Calls are serial.
-  virtual void upload(Element& element) = 0;
+  // If it does not fit in the memory limit, this throws if it is `needed_now`, or returns false.
+  virtual bool upload(Element& element, bool needed_now) = 0;
 
   // Whether another element like the last fits in the memory limit. Safe on any thread.
   virtual bool has_room() const = 0;

@@ -26,7 +26,8 @@ inline float widen(Float16 value) {
 
 inline BFloat16 to_bfloat16(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
-  const std::uint32_t rounded = std::isnan(value) ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1);
+  const std::uint32_t rounded =
+      std::isnan(value) ? bits | 0x400000 : bits + 0x7FFF + (bits >> 16 & 1);
   return {static_cast<std::uint16_t>(rounded >> 16)};
 }
 

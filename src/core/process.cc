@@ -41,7 +41,8 @@ std::int64_t read_number(const fs::path& path, int index = 0) {
 void apply_limits(const fs::path& group, Allowance& allowance) {
   const auto limit_cores = [&](std::int64_t quota, std::int64_t period) {
     if (quota <= 0 || period <= 0) return;
-    allowance.cores = static_cast<int>(std::min<std::int64_t>(allowance.cores, divide_up(quota, period)));
+    allowance.cores =
+        static_cast<int>(std::min<std::int64_t>(allowance.cores, divide_up(quota, period)));
   };
   limit_cores(read_number(group / "cpu.max"), read_number(group / "cpu.max", 1));
   limit_cores(read_number(group / "cpu.cfs_quota_us"), read_number(group / "cpu.cfs_period_us"));

@@ -15,7 +15,8 @@ Shape::Shape(std::span<const std::int64_t> sizes) : rank_(sizes.size()) {
   }
   for (std::size_t axis = 0; axis < rank_; ++axis) {
     if (sizes[axis] < 0 && sizes[axis] != kUnknown) {
-      fail(Code::kInvalidArgument, "a size cannot be ", sizes[axis], "; an unknown one is kUnknown");
+      fail(Code::kInvalidArgument, "a size cannot be ", sizes[axis],
+           "; an unknown one is kUnknown");
     }
     sizes_[axis] = sizes[axis];
   }

@@ -48,7 +48,9 @@ bool TensorSpec::accepts(const TensorSpec& other) const {
          });
 }
 
-std::string TensorSpec::to_string() const { return std::string(name_of(dtype)) + shape.to_string(); }
+std::string TensorSpec::to_string() const {
+  return std::string(name_of(dtype)) + shape.to_string();
+}
 
 Tensor::Tensor(const std::vector<std::string>& values)
     : Tensor(Tensors::copy_strings({std::ssize(values)},
@@ -99,8 +101,9 @@ Tensor Tensor::reshape(std::span<const std::int64_t> sizes) const {
   // Only scalars stay inline, so that a row never points into another Tensor object.
   result = allocate(result.spec_);
   std::memcpy(Tensors::writable(result), inline_, result.shape().count() * size_of(dtype()));
-  return dtype() == DType::kBytes ? Tensors::copy_strings(result.shape(), values<std::string_view>())
-                                  : result;
+  return dtype() == DType::kBytes
+             ? Tensors::copy_strings(result.shape(), values<std::string_view>())
+             : result;
 }
 
 void Tensor::use_on(Stream stream) const {
@@ -109,7 +112,8 @@ void Tensor::use_on(Stream stream) const {
 
 void Tensor::expect(DType dtype) const {
   if (dtype != spec_.dtype) {
-    fail(Code::kInvalidArgument, "cannot read a ", spec_.to_string(), " tensor as ", name_of(dtype));
+    fail(Code::kInvalidArgument, "cannot read a ", spec_.to_string(), " tensor as ",
+         name_of(dtype));
   }
 }
 

@@ -11,7 +11,8 @@
 namespace headrace::internal {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "Values are stored as they are in memory");
+static_assert(std::endian::native == std::endian::little,
+              "Values are stored as they are in memory");
 
 constexpr int kMaxNesting = 64;
 

@@ -23,7 +23,8 @@ std::vector<fs::directory_entry> list(const fs::path& directory) {
   } catch (const fs::filesystem_error& error) {
     fail_system(error.code().value(), "cannot list " + directory.string());
   }
-  std::ranges::sort(entries, {}, [](const auto& entry) -> const auto& { return entry.path().native(); });
+  std::ranges::sort(entries, {},
+                    [](const auto& entry) -> const auto& { return entry.path().native(); });
   return entries;
 }
 
@@ -40,9 +41,12 @@ bool is_image(const fs::path& path) {
 }
 
 // `parents` is what keeps a link to a folder above from being followed for ever.
-void collect(const fs::path& directory, std::vector<fs::path>& parents, std::vector<std::string>& paths) {
+void collect(const fs::path& directory, std::vector<fs::path>& parents,
+             std::vector<std::string>& paths) {
   std::error_code ignored;
-  const auto same = [&](const fs::path& parent) { return fs::equivalent(parent, directory, ignored); };
+  const auto same = [&](const fs::path& parent) {
+    return fs::equivalent(parent, directory, ignored);
+  };
   if (std::ranges::any_of(parents, same)) return;
   parents.push_back(directory);
   for (const fs::directory_entry& entry : list(directory)) {
@@ -73,7 +77,8 @@ std::vector<std::string> class_names(const fs::path& directory) {
 
 Dataset folder(const fs::path& directory, const FolderOptions& options) {
   return in_stage("image::folder", [&] {
-    const std::vector<std::string> classes = options.classes ? *options.classes : class_names(directory);
+    const std::vector<std::string> classes =
+        options.classes ? *options.classes : class_names(directory);
     std::vector<std::string> paths;
     std::vector<std::int64_t> labels;
     std::vector<fs::path> parents = {directory};
@@ -81,7 +86,8 @@ Dataset folder(const fs::path& directory, const FolderOptions& options) {
       collect(directory / classes[label], parents, paths);
       labels.resize(paths.size(), label);
     }
-    if (paths.empty()) fail(Code::kNotFound, "the class folders of ", directory.string(), " hold no images");
+    if (paths.empty())
+      fail(Code::kNotFound, "the class folders of ", directory.string(), " hold no images");
     return slices("image::folder", Element::dict({{"image", paths}, {"label", std::move(labels)}}),
                   fingerprint_files(paths));
   });

@@ -91,7 +91,8 @@ struct JpegDecoder::Library {
   // libjpeg-turbo's cropping misreads unusual sampling, and the smoothing of a progressive image
   // that lacks its last scans looks further than the margin.
   bool can_crop() const {
-    return info.progressive_mode == FALSE && info.max_h_samp_factor <= 2 && info.max_v_samp_factor <= 2;
+    return info.progressive_mode == FALSE && info.max_h_samp_factor <= 2 &&
+           info.max_v_samp_factor <= 2;
   }
 
   jpeg_decompress_struct info{};
@@ -109,7 +110,8 @@ JpegDecoder::JpegDecoder(std::string_view bytes, const DecodeOptions& options)
     jpeg_read_header(&info, TRUE);
   });
   // The end marker cannot occur within compressed data, and is nearly always the last two bytes.
-  if (bytes.substr(bytes.size() - info.src->bytes_in_buffer).rfind("\xFF\xD9") == std::string_view::npos) {
+  if (bytes.substr(bytes.size() - info.src->bytes_in_buffer).rfind("\xFF\xD9") ==
+      std::string_view::npos) {
     fail(Code::kDataLoss, "the JPEG file is truncated");
   }
   if (std::int64_t{info.image_height} * info.image_width > options.max_pixels) {

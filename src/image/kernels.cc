@@ -18,7 +18,8 @@ constexpr int32_t kHalf = 1 << (kWeightBits - 1);
 
 #if HWY_TARGET == HWY_SCALAR
 
-void across(const Taps& taps, int channels, std::array<const uint8_t*, 2> in, std::array<uint8_t*, 2> out) {
+void across(const Taps& taps, int channels, std::array<const uint8_t*, 2> in,
+            std::array<uint8_t*, 2> out) {
   for (int row = 0; row < 2; ++row) {
     for (size_t i = 0; i < taps.starts.size() * channels; ++i) {
       const size_t x = i / channels;
@@ -57,8 +58,10 @@ HWY_INLINE hn::Vec<D> add_pairs(D d, hn::Vec<D> sum, V values, const int16_t* we
 // Scales four sums down to bytes, and makes them the four bytes of each lane.
 template <class V>
 HWY_INLINE V pack(V a, V b, V c, V d) {
-  const auto low = hn::Or(hn::ShiftRight<kWeightBits>(a), hn::ShiftLeft<8>(hn::ShiftRight<kWeightBits>(b)));
-  const auto high = hn::Or(hn::ShiftRight<kWeightBits>(c), hn::ShiftLeft<8>(hn::ShiftRight<kWeightBits>(d)));
+  const auto low =
+      hn::Or(hn::ShiftRight<kWeightBits>(a), hn::ShiftLeft<8>(hn::ShiftRight<kWeightBits>(b)));
+  const auto high =
+      hn::Or(hn::ShiftRight<kWeightBits>(c), hn::ShiftLeft<8>(hn::ShiftRight<kWeightBits>(d)));
   return hn::Or(low, hn::ShiftLeft<16>(high));
 }
 
@@ -77,7 +80,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const uint8_t* const* rows, size_t offset
   if constexpr (std::is_same_v<D, Block>) {
     return hn::LoadU(d, rows[0] + offset);
   } else {
-    return hn::Combine(d, hn::LoadU(Block(), rows[1] + offset), hn::LoadU(Block(), rows[0] + offset));
+    return hn::Combine(d, hn::LoadU(Block(), rows[1] + offset),
+                       hn::LoadU(Block(), rows[0] + offset));
   }
 }
 
@@ -142,13 +146,15 @@ void across_with(const Taps& taps, size_t channels, std::array<const uint8_t*, 2
         return sum_pixel<kStride>(&in[row], starts[i] * channels, weights + i * stride, stride,
                                   channels, first_pair, second_pair);
       };
-      const auto planar = hn::BitCast(Bytes(), pack(pixel(x), pixel(x + 1), pixel(x + 2), pixel(x + 3)));
+      const auto planar =
+          hn::BitCast(Bytes(), pack(pixel(x), pixel(x + 1), pixel(x + 2), pixel(x + 3)));
       store_blocks(hn::TableLookupBytes(planar, interleave), &out[row], x * channels);
     }
   }
 }
 
-void across(const Taps& taps, int channels, std::array<const uint8_t*, 2> in, std::array<uint8_t*, 2> out) {
+void across(const Taps& taps, int channels, std::array<const uint8_t*, 2> in,
+            std::array<uint8_t*, 2> out) {
   if (taps.stride == 2) return across_with<2>(taps, channels, in, out);
   if (taps.stride == 4) return across_with<4>(taps, channels, in, out);
   across_with<0>(taps, channels, in, out);
@@ -203,7 +209,8 @@ void affine(const uint8_t* in, const float* mean, const float* scale, size_t siz
   size_t i = 0;
   for (; i + hn::Lanes(d) <= size; i += hn::Lanes(d)) {
     const auto pixels = hn::ConvertTo(d, hn::PromoteTo(d32, hn::LoadU(d8, in + i)));
-    hn::StoreU(hn::Mul(hn::Sub(pixels, hn::LoadU(d, mean + i)), hn::LoadU(d, scale + i)), d, out + i);
+    hn::StoreU(hn::Mul(hn::Sub(pixels, hn::LoadU(d, mean + i)), hn::LoadU(d, scale + i)), d,
+               out + i);
   }
   for (; i < size; ++i) out[i] = (static_cast<float>(in[i]) - mean[i]) * scale[i];
 }

@@ -19,7 +19,8 @@ Op as_op(Move move) {
 
 // Returns the operation's name.
 std::string check_size(const char* operation, Size size, const std::string& more_arguments = "") {
-  std::string name = absl::StrCat(operation, "(", size.height, "x", size.width, more_arguments, ")");
+  std::string name =
+      absl::StrCat(operation, "(", size.height, "x", size.width, more_arguments, ")");
   require(std::min(size.height, size.width) >= 1 && std::max(size.height, size.width) <= kMaxSide,
           name, "each side must be from 1 to 65535");
   return name;
@@ -27,14 +28,17 @@ std::string check_size(const char* operation, Size size, const std::string& more
 
 Size with_shorter_side(Size size, std::int64_t side) {
   if (size.height == kUnknown || size.width == kUnknown) return kUnknown;
-  const std::int64_t longer = side * std::max(size.height, size.width) / std::min(size.height, size.width);
-  if (longer > kMaxSide) fail(Code::kResourceExhausted, "the longer side would be ", longer, " pixels");
+  const std::int64_t longer =
+      side * std::max(size.height, size.width) / std::min(size.height, size.width);
+  if (longer > kMaxSide)
+    fail(Code::kResourceExhausted, "the longer side would be ", longer, " pixels");
   return size.height <= size.width ? Size(side, longer) : Size(longer, side);
 }
 
 // An odd pixel left over goes below and to the right.
 Rect middle(Size image, Size part) {
-  return {(image.height - part.height) / 2, (image.width - part.width) / 2, part.height, part.width};
+  return {(image.height - part.height) / 2, (image.width - part.width) / 2, part.height,
+          part.width};
 }
 
 // Ten tries at a random area and shape, then the largest middle part whose shape is allowed.
@@ -47,7 +51,8 @@ Rect random_part(Size image, const RandomResizedCropOptions& options, Rng& rng) 
     const std::int64_t rows = std::llround(std::sqrt(area / ratio));
     const std::int64_t columns = std::llround(std::sqrt(area * ratio));
     if (rows < 1 || rows > image.height || columns < 1 || columns > image.width) continue;
-    return {rng.integer(0, image.height - rows + 1), rng.integer(0, image.width - columns + 1), rows, columns};
+    return {rng.integer(0, image.height - rows + 1), rng.integer(0, image.width - columns + 1),
+            rows, columns};
   }
   return middle(image, {std::llround(std::clamp(width / options.ratio[0], 1.0, height)),
                         std::llround(std::clamp(height * options.ratio[1], 1.0, width))});
@@ -57,12 +62,12 @@ Rect random_part(Size image, const RandomResizedCropOptions& options, Rng& rng) 
 
 Op resize(std::int64_t shorter_side) {
   check_size("resize", shorter_side);
-  return as_op({.name = absl::StrCat("resize(", shorter_side, ")"),
-                .size = [=](Size input) { return with_shorter_side(input, shorter_side); },
-                .apply = [=](View& view, Rng& /*rng*/) {
-                  view.resize(with_shorter_side(view.size(), shorter_side));
-                },
-                .resizes = true});
+  return as_op(
+      {.name = absl::StrCat("resize(", shorter_side, ")"),
+       .size = [=](Size input) { return with_shorter_side(input, shorter_side); },
+       .apply = [=](View& view,
+                    Rng& /*rng*/) { view.resize(with_shorter_side(view.size(), shorter_side)); },
+       .resizes = true});
 }
 
 Op resize(Size size) {
@@ -76,7 +81,8 @@ Op center_crop(Size size) {
   const auto check = [=](Size input) {
     if ((input.height != kUnknown && input.height < size.height) ||
         (input.width != kUnknown && input.width < size.width)) {
-      fail(Code::kInvalidArgument, "the image is only ", input.height, "x", input.width, "; resize it first");
+      fail(Code::kInvalidArgument, "the image is only ", input.height, "x", input.width,
+           "; resize it first");
     }
     return size;
   };
@@ -87,20 +93,23 @@ Op center_crop(Size size) {
 
 Op random_resized_crop(Size size, const RandomResizedCropOptions& options) {
   const auto& [scale, ratio] = options;
-  const bool usual = scale == RandomResizedCropOptions().scale && ratio == RandomResizedCropOptions().ratio;
-  std::string name = check_size(
-      "random_resized_crop", size,
-      usual ? "" : absl::StrFormat(", scale=%.9g:%.9g, ratio=%.9g:%.9g", scale[0], scale[1], ratio[0], ratio[1]));
+  const bool usual =
+      scale == RandomResizedCropOptions().scale && ratio == RandomResizedCropOptions().ratio;
+  std::string name = check_size("random_resized_crop", size,
+                                usual ? ""
+                                      : absl::StrFormat(", scale=%.9g:%.9g, ratio=%.9g:%.9g",
+                                                        scale[0], scale[1], ratio[0], ratio[1]));
   require(0 < scale[0] && scale[0] <= scale[1] && scale[1] <= 1, name,
           "scale must be two ascending shares, above 0 and at most 1");
   require(0 < ratio[0] && ratio[0] <= ratio[1] && std::isfinite(ratio[1]), name,
           "ratio must be two ascending numbers above 0");
   return as_op({.name = std::move(name),
                 .size = [=](Size /*input*/) { return size; },
-                .apply = [=](View& view, Rng& rng) {
-                  view.crop(random_part(view.size(), options, rng));
-                  view.resize(size);
-                },
+                .apply =
+                    [=](View& view, Rng& rng) {
+                      view.crop(random_part(view.size(), options, rng));
+                      view.resize(size);
+                    },
                 .random = true,
                 .resizes = true});
 }

@@ -69,9 +69,11 @@ class NormalizingSink final : public RowSink {
   }
 
   void scale_line(const std::uint8_t* row, std::size_t first, float* out) const {
-    if (from_ == DType::kUInt8) return standardize(row + first, &mean_[first], &scale_[first], line_, out);
+    if (from_ == DType::kUInt8)
+      return standardize(row + first, &mean_[first], &scale_[first], line_, out);
     std::memcpy(out, row + first * sizeof(float), line_ * sizeof(float));
-    for (std::size_t i = 0; i < line_; ++i) out[i] = (out[i] - mean_[first + i]) * scale_[first + i];
+    for (std::size_t i = 0; i < line_; ++i)
+      out[i] = (out[i] - mean_[first + i]) * scale_[first + i];
   }
 
   template <typename Half>
@@ -106,7 +108,8 @@ TensorSpec Normalization::output_spec(const TensorSpec& image) const {
   const std::int64_t channels = channels_of(image.shape);
   const std::int64_t given = std::max(std::ssize(mean), std::ssize(std));
   if (given != 1 && channels != kUnknown && given != channels) {
-    fail(Code::kInvalidArgument, "there are values for ", given, " channels, but the image is ", image.to_string());
+    fail(Code::kInvalidArgument, "there are values for ", given, " channels, but the image is ",
+         image.to_string());
   }
   if (options.layout == Layout::kHWC) return {image.shape, options.dtype};
   return {{channels, image.shape[0], image.shape[1]}, options.dtype};
@@ -117,13 +120,16 @@ std::unique_ptr<RowSink> Normalization::sink(const TensorSpec& image, std::byte*
 }
 
 Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOptions& options) {
-  std::string name = absl::StrCat("normalize([", absl::StrJoin(mean, ","), "], [", absl::StrJoin(std, ","), "]");
+  std::string name =
+      absl::StrCat("normalize([", absl::StrJoin(mean, ","), "], [", absl::StrJoin(std, ","), "]");
   if (options.layout == Layout::kCHW) name += ", CHW";
   if (options.dtype != DType::kFloat32) name.append(", ").append(name_of(options.dtype));
   name += ")";
-  require(!mean.empty() && !std.empty() && (mean.size() == std.size() || mean.size() == 1 || std.size() == 1),
+  require(!mean.empty() && !std.empty() &&
+              (mean.size() == std.size() || mean.size() == 1 || std.size() == 1),
           name, "mean and std each need one value, or one for each channel");
-  require(std::ranges::all_of(std, [](float value) { return value > 0; }), name, "std must be above 0");
+  require(std::ranges::all_of(std, [](float value) { return value > 0; }), name,
+          "std must be above 0");
   require(options.dtype >= DType::kFloat16 && options.dtype <= DType::kFloat32, name,
           "the dtype must be float32, float16 or bfloat16");
   auto pass = std::make_shared<Pass>();

@@ -19,7 +19,8 @@ std::string_view decode_name(const DecodeOptions& options) {
 }
 
 void check_image(const TensorSpec& spec) {
-  if (spec.dtype == DType::kBytes) fail(Code::kInvalidArgument, "got a byte string; decode it first");
+  if (spec.dtype == DType::kBytes)
+    fail(Code::kInvalidArgument, "got a byte string; decode it first");
   if ((spec.shape.rank() != 2 && spec.shape.rank() != 3) || std::ranges::count(spec.shape, 0) > 0) {
     fail(Code::kInvalidArgument, "expected one image, [height,width,channels], but got ",
          spec.to_string(), spec.shape.rank() == 4 ? "; put this before batch" : "");
@@ -29,7 +30,8 @@ void check_image(const TensorSpec& spec) {
 TensorSpec moved(const TensorSpec& spec, const Move& move) {
   check_image(spec);
   if (move.resizes && (spec.dtype != DType::kUInt8 || channels_of(spec.shape) > 4)) {
-    fail(Code::kInvalidArgument, "resizing takes uint8 images of up to 4 channels, not ", spec.to_string());
+    fail(Code::kInvalidArgument, "resizing takes uint8 images of up to 4 channels, not ",
+         spec.to_string());
   }
   const Size size = move.size({spec.shape[0], spec.shape[1]});
   if (spec.shape.rank() == 2) return {{size.height, size.width}, spec.dtype};
@@ -90,7 +92,9 @@ class TensorSink final : public RowSink {
   std::size_t pitch_;
 };
 
-std::size_t pixel_bytes(const TensorSpec& image) { return channels_of(image.shape) * size_of(image.dtype); }
+std::size_t pixel_bytes(const TensorSpec& image) {
+  return channels_of(image.shape) * size_of(image.dtype);
+}
 
 // Runs all of `pass` that follows decoding, on an image described by `spec`.
 Tensor run(const Pass& pass, const TensorSpec& spec, RowSource& source, OpContext& context) {
@@ -106,8 +110,9 @@ Tensor run(const Pass& pass, const TensorSpec& spec, RowSource& source, OpContex
     return context.build<T>(result.shape, [&](std::span<T> values) {
       std::byte* out = std::as_writable_bytes(values).data();
       const std::unique_ptr<RowSink> sink =
-          pass.normalization ? pass.normalization->sink(pixels, out)
-                             : std::make_unique<TensorSink>(out, pixels.shape[1] * pixel_bytes(pixels));
+          pass.normalization
+              ? pass.normalization->sink(pixels, out)
+              : std::make_unique<TensorSink>(out, pixels.shape[1] * pixel_bytes(pixels));
       render(view, pixel_bytes(spec), source, *sink);
     });
   });
@@ -141,7 +146,8 @@ Tensor Pass::apply(const Tensor& input, OpContext& context) const {
   return in_stage(decode_name(*decoding), [&] {
     JpegDecoder decoder(input.item<std::string_view>(), *decoding);
     const Size size = decoder.size();
-    return run(*this, {{size.height, size.width, decoding->channels}, DType::kUInt8}, decoder, context);
+    return run(*this, {{size.height, size.width, decoding->channels}, DType::kUInt8}, decoder,
+               context);
   });
 }
 
@@ -164,7 +170,8 @@ std::shared_ptr<const Operation> Pass::merge(const Operation& next) const {
 }
 
 Op decode(const DecodeOptions& options) {
-  internal::require(options.channels == 1 || options.channels == 3, "decode", "channels must be 1 or 3");
+  internal::require(options.channels == 1 || options.channels == 3, "decode",
+                    "channels must be 1 or 3");
   internal::require(options.max_pixels >= 1, "decode", "max_pixels must be at least 1");
   auto pass = std::make_shared<Pass>();
   pass->decoding = options;

@@ -66,7 +66,8 @@ void resize(const View& view, const View::Resizing& resizing, int channels, RowS
     }
     const int count = internal::round_up(down.lengths[y], 2);
     for (int tap = 0; tap < count; ++tap) rows[tap] = ring_row(down.starts[y] + tap);
-    resample_down(std::span(rows).first(count), &down.weights[y * down.stride], row_size, out.data());
+    resample_down(std::span(rows).first(count), &down.weights[y * down.stride], row_size,
+                  out.data());
     sink.write(y, out.data());
   }
 }

@@ -8,11 +8,14 @@
 namespace headrace::image {
 
 // In units of 1 / (2 * to) input pixels, every position and distance is a whole number.
-Taps::Taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t count, bool mirrored)
+Taps::Taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t count,
+           bool mirrored)
     : starts(internal::round_up<std::int64_t>(count, 4)), lengths(starts.size()) {
   const std::int64_t radius = 2 * std::max(from, to);
   const auto center = [&](std::int64_t x) { return (2 * x + 1) * from; };
-  const auto lowest = [&](std::int64_t x) { return std::max(center(x) - radius + to, 0L) / (2 * to); };
+  const auto lowest = [&](std::int64_t x) {
+    return std::max(center(x) - radius + to, 0L) / (2 * to);
+  };
   const auto past_highest = [&](std::int64_t x) {
     return std::min((center(x) + radius + to - 1) / (2 * to), from);
   };

@@ -56,11 +56,13 @@ TensorSpec read_header(Input& input) {
                                                             {0x0E, DType::kFloat64}}};
   std::vector<std::uint8_t> bytes;
   const bool plausible = input.append(4, bytes) && bytes[0] == 0 && bytes[1] == 0 && bytes[3] > 0;
-  const auto* type = std::ranges::find(kTypes, plausible ? bytes[2] : 0, &std::pair<int, DType>::first);
+  const auto* type =
+      std::ranges::find(kTypes, plausible ? bytes[2] : 0, &std::pair<int, DType>::first);
   if (type == kTypes.end()) fail(Code::kDataLoss, "this is not an idx file");
   std::vector<std::int64_t> sizes(bytes[3]);
   if (!input.append(4 * sizes.size(), bytes)) fail(Code::kDataLoss, "the header is cut short");
-  for (std::size_t i = 4; i < bytes.size(); ++i) sizes[i / 4 - 1] = sizes[i / 4 - 1] << 8 | bytes[i];
+  for (std::size_t i = 4; i < bytes.size(); ++i)
+    sizes[i / 4 - 1] = sizes[i / 4 - 1] << 8 | bytes[i];
   return {Shape(sizes), type->second};
 }
 
@@ -70,8 +72,8 @@ TensorSpec read_values(const std::string& path, std::vector<std::uint8_t>& value
   const TensorSpec spec = read_header(input);
   const std::size_t start = values.size();
   if (!input.append(array_bytes(spec), values)) {
-    fail(Code::kDataLoss, "the header promises ", spec.to_string(), ", which is ", array_bytes(spec),
-         " bytes, but only ", values.size() - start, " follow");
+    fail(Code::kDataLoss, "the header promises ", spec.to_string(), ", which is ",
+         array_bytes(spec), " bytes, but only ", values.size() - start, " follow");
   }
   if (std::vector<std::uint8_t> extra; input.append(1, extra)) {
     fail(Code::kDataLoss, "there is more data than the ", spec.to_string(), " in the header");

@@ -51,7 +51,9 @@ class Rescale final : public Operation {
  public:
   Rescale(float scale, float offset) : scale_(scale), offset_(offset) {}
 
-  std::string name() const override { return absl::StrFormat("rescale(%.9g, %.9g)", scale_, offset_); }
+  std::string name() const override {
+    return absl::StrFormat("rescale(%.9g, %.9g)", scale_, offset_);
+  }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
     require_numbers(input);

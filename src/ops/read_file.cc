@@ -28,8 +28,10 @@ class ReadFile final : public Operation {
     context.set_file(input);
     const File file(path);
     const Tensor contents = context.build<std::uint8_t>(
-        {file.size()}, [&](std::span<std::uint8_t> out) { file.read(0, std::as_writable_bytes(out)); });
-    return Tensors::bytes({static_cast<const char*>(contents.raw_data()), contents.nbytes()}, contents);
+        {file.size()},
+        [&](std::span<std::uint8_t> out) { file.read(0, std::as_writable_bytes(out)); });
+    return Tensors::bytes({static_cast<const char*>(contents.raw_data()), contents.nbytes()},
+                          contents);
   }
 };
 

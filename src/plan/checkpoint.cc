@@ -31,7 +31,8 @@ std::exception_ptr read_error(WireReader& in) {
   std::string cause(in.string());
   std::string stage(in.string());
   Origin origin{std::string(in.string()), static_cast<std::int64_t>(in.number())};
-  return std::make_exception_ptr(Error(code, std::move(cause), std::move(stage), std::move(origin)));
+  return std::make_exception_ptr(
+      Error(code, std::move(cause), std::move(stage), std::move(origin)));
 }
 
 void write_item(WireWriter& out, const Item& item) {
@@ -51,7 +52,8 @@ Item read_item(WireReader& in) {
   Item item;
   item.key = {in.number(), in.number()};
   item.from.index = static_cast<std::int64_t>(in.number());
-  if (const std::string_view file = in.string(); !file.empty()) item.from.set_file(Tensor::scalar(file));
+  if (const std::string_view file = in.string(); !file.empty())
+    item.from.set_file(Tensor::scalar(file));
   if (in.number(1) == 1) {
     item.error = read_error(in);
   } else {

@@ -66,7 +66,8 @@ class Run {
   std::string save() {
     require_own_process();
     const Lock lock(mutex_);
-    if (cursor_ == nullptr) fail(Code::kFailedPrecondition, "the iterator is closed, or has failed");
+    if (cursor_ == nullptr)
+      fail(Code::kFailedPrecondition, "the iterator is closed, or has failed");
     return encode({fingerprint(*written_), epoch_, cursor_->save()});
   }
 
@@ -161,7 +162,8 @@ Iterator Dataset::iterator(std::string_view state) const {
     const Checkpoint checkpoint = decode(state);
     if (checkpoint.fingerprint != fingerprint(*Node::of(*this))) {
       fail(Code::kFailedPrecondition,
-           "the checkpoint is from another pipeline: a stage, an argument, a seed or a file differs");
+           "the checkpoint is from another pipeline: a stage, an argument, a seed or a file "
+           "differs");
     }
     Iterator restored = iterator(checkpoint.epoch);
     restored.run().restore(checkpoint.position);

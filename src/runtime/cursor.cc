@@ -7,7 +7,7 @@ namespace headrace::internal {
 std::int64_t Cursor::skip(std::int64_t count) {
   Item discarded;
   std::int64_t skipped = 0;
-  while (skipped < count && next(discarded)) ++skipped;
+  for (; skipped < count && next(discarded); ++skipped) discarded.clear();
   return skipped;
 }
 
@@ -68,7 +68,11 @@ void StatefulCursor::restore(const Snapshot& snapshot) {
 }
 
 void StatefulCursor::skip_exactly(std::int64_t count) {
-  if (skip(count) < count) fail(Code::kFailedPrecondition, "the data ends before the saved position");
+  if (skip(count) < count) fail_past_end();
+}
+
+void StatefulCursor::fail_past_end() {
+  fail(Code::kFailedPrecondition, "the data ends before the saved position");
 }
 
 }  // namespace headrace::internal

@@ -38,6 +38,10 @@ class Cursor {
   // Whether skip() takes constant time.
   virtual bool seeks() const { return false; }
 
+  // What Snapshot::skip has grown by, now that next() has given `given` items. That counts the
+  // items of the nearest StatefulCursor, and a batch stands for several.
+  virtual std::int64_t progress(std::int64_t given) const { return given; }
+
   // Cheap: tensors are shared, not copied.
   virtual Snapshot save() = 0;
 
@@ -86,8 +90,9 @@ class StatefulCursor : public Cursor {
   void restore(const Snapshot& snapshot) final;
 
  protected:
-  // Throws if there are fewer than `count` items.
+  // For restoring: both throw if the data ends before the saved position.
   void skip_exactly(std::int64_t count);
+  [[noreturn]] static void fail_past_end();
 
  private:
   // Lists the state once, for both saving and restoring.

@@ -71,6 +71,8 @@ class ThreadExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> thread_executor(Job& job) { return std::make_unique<ThreadExecutor>(job); }
+std::unique_ptr<Executor> thread_executor(Job& job) {
+  return std::make_unique<ThreadExecutor>(job);
+}
 
 }  // namespace headrace::internal

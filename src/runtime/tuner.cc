@@ -35,7 +35,9 @@ int first_parallelism(const Schedule& schedule, int pool_threads) {
 }  // namespace
 
 Tuner::Tuner(const Schedule& schedule, int pool_threads)
-    : schedule_(schedule), parallelism_(first_parallelism(schedule, pool_threads)) {}
+    : schedule_(schedule), parallelism_(first_parallelism(schedule, pool_threads)) {
+  update();
+}
 
 void Tuner::pulled(Duration time, std::int64_t parts) {
   // A thread that lost its core for a moment must not make a quick input look slow.
@@ -73,7 +75,9 @@ std::int64_t Tuner::depth() const {
   return schedule_.depth == kAutotune ? std::max(least_depth_, slack_depth_) : schedule_.depth;
 }
 
-std::int64_t Tuner::refill() const { return std::max<std::int64_t>(std::min(burst_, depth() / 2), 1); }
+std::int64_t Tuner::refill() const {
+  return std::max<std::int64_t>(std::min(burst_, depth() / 2), 1);
+}
 
 bool Tuner::fills_are_trivial() const {
   return part_time_ > Duration::zero() && part_time_ * parts_per_slot_ < kHandOffTime;

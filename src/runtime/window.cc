@@ -65,7 +65,7 @@ Window::~Window() {
 }
 
 void Window::start() {
-  position_ = input_->save();
+  stamp_ = {input_->save()};
   if (schedule_.kind == Kind::kPool) {
     executor_ = pool_executor(*this, context_.resources->pool_share, context_.windows_downstream);
   } else if (schedule_.kind == Kind::kBlocking) {
@@ -102,8 +102,8 @@ bool Window::next(Item& out) {
   if (!started()) start();
 
   Entry& entry = take_head();
-  if (entry.stamp) position_ = *std::exchange(entry.stamp, std::nullopt);
-  position_.skip += entry.slot->consumed;
+  if (entry.stamp) stamp_ = *std::exchange(entry.stamp, std::nullopt);
+  progress_ = entry.progress;
   ended_ = entry.last;
   if (entry.fatal) std::rethrow_exception(std::exchange(entry.fatal, nullptr));
   if (ended_) return false;
@@ -115,6 +115,11 @@ bool Window::next(Item& out) {
 
 std::int64_t Window::skip(std::int64_t count) {
   return started() ? Cursor::skip(count) : work_->skip(*input_, count);
+}
+
+Snapshot Window::save() {
+  if (!started()) return input_->save();
+  return {stamp_.position.data, stamp_.position.skip + progress_ - stamp_.progress};
 }
 
 Window::Entry& Window::take_head() {
@@ -155,7 +160,9 @@ void Window::await_head() {
   reader_waits_ = false;
 }
 
-bool Window::head_ready() const { return head_ != nullptr && head_->unfinished == 0 && !cancelled_; }
+bool Window::head_ready() const {
+  return head_ != nullptr && head_->unfinished == 0 && !cancelled_;
+}
 
 // The driver's side.
 
@@ -205,13 +212,14 @@ Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexc
     if (measure) start = Clock::now();
     // A stamp bounds how much restoring has to skip, and must cost little next to the work.
     if (measure && !input_seeks_ && start >= next_stamp_) {
-      entry.stamp = input_->save();
+      entry.stamp = {input_->save(), input_->progress(consumed_)};
       const Clock::duration cost = Clock::now() - start;
       start += cost;
       next_stamp_ = start + std::max<Clock::duration>(kStampInterval, 50 * cost);
     }
     entry.last = !work_->pull(*input_, slot);
     if (measure) timing.pull = Clock::now() - start;
+    entry.progress = input_->progress(consumed_ += slot.consumed);
   } catch (...) {
     entry.last = true;
     entry.fatal = std::current_exception();
@@ -286,11 +294,11 @@ bool Window::run() noexcept {
   mutex_.lock();
   tuner_.filled(time, task.parts);
   if (slept && reader_waits_ && may_start()) tuner_.wanted_more_calls();
-  for_each_piece(task, [&](Entry& entry, std::int64_t begin, std::int64_t end)
-                           ABSL_NO_THREAD_SAFETY_ANALYSIS {
-                             entry.unfinished -= end - begin;
-                             if (entry.unfinished == 0) complete(entry, wakeups);
-                           });
+  for_each_piece(
+      task, [&](Entry& entry, std::int64_t begin, std::int64_t end) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+        entry.unfinished -= end - begin;
+        if (entry.unfinished == 0) complete(entry, wakeups);
+      });
   const bool again = may_start();
   if (!again) --workers_;
   if (!again && size_ >= tuner_.depth()) tuner_.idled();
@@ -323,13 +331,15 @@ Window::Task Window::start_task() {
 void Window::recruit(Wakeups& wakeups) {
   if (!may_start()) return;
   const std::int64_t tasks = divide_up(unstarted_.parts, tuner_.grain());
-  const auto count = static_cast<int>(std::min<std::int64_t>(tuner_.parallelism() - workers_, tasks));
+  const auto count =
+      static_cast<int>(std::min<std::int64_t>(tuner_.parallelism() - workers_, tasks));
   workers_ += count;
   wakeups.workers += count;
 }
 
 void Window::complete(Entry& entry, Wakeups& wakeups) {
-  if (!entry.last) recharge(entry, slot_bytes_ = static_cast<std::int64_t>(work_->bytes(*entry.slot)));
+  if (!entry.last)
+    recharge(entry, slot_bytes_ = static_cast<std::int64_t>(work_->bytes(*entry.slot)));
   if (&entry != head_) return;
   wakeups.head_ready = true;
   wakeups.reader = std::exchange(reader_waits_, false);

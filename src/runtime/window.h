@@ -35,20 +35,28 @@ class Window final : public Cursor, private Job {
   bool next(Item& out) override;
   std::int64_t skip(std::int64_t count) override;
   bool seeks() const override { return !started() && input_seeks_; }
-  Snapshot save() override { return started() ? position_ : input_->save(); }
+  std::int64_t progress(std::int64_t /*given*/) const override { return progress_; }
+  Snapshot save() override;
   void restore(const Snapshot& snapshot) override { input_->restore(snapshot); }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  // The input's position, and its progress() at that moment.
+  struct Stamp {
+    Snapshot position;
+    std::int64_t progress = 0;
+  };
+
   // A slot's place in the queue.
   struct Entry {
     std::unique_ptr<Slot> slot;
     Entry* next = nullptr;
-    std::int64_t unfinished = 0;    // Parts.
-    std::int64_t charge = 0;        // Bytes of the budget.
-    std::optional<Snapshot> stamp;  // The input's position before this slot.
-    bool last = false;              // It holds no item: the input ended, or threw `fatal`.
+    std::int64_t unfinished = 0;  // Parts.
+    std::int64_t charge = 0;      // Bytes of the budget.
+    std::int64_t progress = 0;    // The input's, after this slot.
+    std::optional<Stamp> stamp;   // Taken before this slot.
+    bool last = false;            // It holds no item: the input ended, or threw `fatal`.
     std::exception_ptr fatal;
   };
 
@@ -109,11 +117,13 @@ class Window final : public Cursor, private Job {
   const std::unique_ptr<Work> work_;
 
   // The reader's alone.
-  Snapshot position_;
+  Stamp stamp_;  // The newest one that it has passed.
+  std::int64_t progress_ = 0;
   Entry* taken_ = nullptr;
   bool ended_ = false;
 
   // The driver's alone.
+  std::int64_t consumed_ = 0;
   Clock::time_point next_stamp_;
 
   Mutex mutex_;
@@ -126,8 +136,8 @@ class Window final : public Cursor, private Job {
   Entry* tail_ ABSL_GUARDED_BY(mutex_) = nullptr;
   std::int64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
   Task unstarted_ ABSL_GUARDED_BY(mutex_) = {};
-  int workers_ ABSL_GUARDED_BY(mutex_) = 0;                // Submitted, and not yet given up.
-  std::int64_t slot_bytes_ ABSL_GUARDED_BY(mutex_) = 0;    // Of the last slot completed.
+  int workers_ ABSL_GUARDED_BY(mutex_) = 0;              // Submitted, and not yet given up.
+  std::int64_t slot_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Of the last slot completed.
   bool reader_waits_ ABSL_GUARDED_BY(mutex_) = false;
   bool driver_waits_ ABSL_GUARDED_BY(mutex_) = false;
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;

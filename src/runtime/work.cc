@@ -15,7 +15,9 @@ class SerialCursor final : public Cursor {
       : input_(std::move(input)), work_(std::move(work)), slot_(work_->make_slot()) {}
 
   bool next(Item& out) override {
-    if (!work_->pull(*input_, *slot_)) return false;
+    const bool pulled = work_->pull(*input_, *slot_);
+    consumed_ += slot_->consumed;
+    if (!pulled) return false;
     if (slot_->parts > 0) work_->fill(*slot_, 0, slot_->parts);
     work_->finish(*slot_);
     std::swap(out, slot_->item);
@@ -25,6 +27,9 @@ class SerialCursor final : public Cursor {
 
   std::int64_t skip(std::int64_t count) override { return work_->skip(*input_, count); }
   bool seeks() const override { return input_->seeks(); }
+  std::int64_t progress(std::int64_t /*given*/) const override {
+    return input_->progress(consumed_);
+  }
   Snapshot save() override { return input_->save(); }
   void restore(const Snapshot& snapshot) override { input_->restore(snapshot); }
 
@@ -32,6 +37,7 @@ class SerialCursor final : public Cursor {
   CursorPtr input_;
   std::unique_ptr<Work> work_;
   std::unique_ptr<Slot> slot_;
+  std::int64_t consumed_ = 0;
 };
 
 }  // namespace

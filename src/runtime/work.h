@@ -40,7 +40,8 @@ class Work {
   // The memory that a slot holds while no fill() is running on it.
   virtual std::size_t bytes(const Slot& slot) const;
 
-  // If false, nothing is pulled until the item is being waited for. Called on any thread.
+  // If false, nothing is pulled until the reader has had every item and waits for another. Called
+  // on any thread.
   virtual bool has_room() const { return true; }
 };
 

@@ -52,7 +52,8 @@ class BatchWork final : public Work {
 
   bool pull(Cursor& input, Slot& any) override {
     auto& slot = static_cast<BatchSlot&>(any);
-    slot.parts = slot.consumed = table_ != nullptr ? pull_rows(input, slot) : pull_items(input, slot);
+    slot.parts = slot.consumed =
+        table_ != nullptr ? pull_rows(input, slot) : pull_items(input, slot);
     if (slot.parts == 0 || (slot.parts < stage_.size && stage_.drop_remainder)) return false;
     if (!gathers_) {
       slot.items.resize(std::max<std::size_t>(slot.items.size(), slot.parts));
@@ -93,7 +94,8 @@ class BatchWork final : public Work {
     }
     const std::span<Item> rows = slot.rows();
     slot.item.key = rows.front().key.child(kBatchKey);
-    const auto failed = std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
+    const auto failed =
+        std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
     if (failed != rows.end()) {
       slot.item.element.clear();
       slot.item.error = failed->error;

@@ -75,7 +75,8 @@ class IndexBuffer {
  private:
   std::int64_t advance() {
     std::int64_t& slot = slots_[draw(seed_, step_, slots_.size())];
-    const std::int64_t chosen = std::exchange(slot, step_ < refills_ ? capacity_ + step_ : slots_.back());
+    const std::int64_t chosen =
+        std::exchange(slot, step_ < refills_ ? capacity_ + step_ : slots_.back());
     if (step_++ >= refills_) slots_.pop_back();
     return chosen;
   }
@@ -115,7 +116,8 @@ class BufferedShuffleStage final : public OrderStage {
     return [this, resources = context.resources, buffer = IndexBuffer(capacity_, size_),
             pass = std::optional<Key>()](std::span<Row> rows) mutable {
       for (Row& row : rows) {
-        if (row.context != pass) buffer.reseed(seed_.of_pass(pass.emplace(row.context), *resources));
+        if (row.context != pass)
+          buffer.reseed(seed_.of_pass(pass.emplace(row.context), *resources));
         row.index = buffer.at(row.index);
       }
     };

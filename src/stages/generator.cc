@@ -24,6 +24,7 @@ class GeneratorCursor final : public StatefulCursor {
     if (ended_) return false;
     out.start(context_.key, position_);
     std::optional<Element> element = generate(out.from);
+    context_.throw_if_stopped();  // A generator that was stopped has not reached its end.
     ended_ = !element;
     if (ended_) {
       generator_ = nullptr;

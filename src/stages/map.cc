@@ -38,8 +38,8 @@ Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
 }  // namespace
 
 CursorPtr MapStage::open(const NodePtr& input, const Context& context) const {
-  return open_work(std::make_unique<MapWork>(transform, *context.resources->memory), schedule, *input,
-                   context);
+  return open_work(std::make_unique<MapWork>(transform, *context.resources->memory), schedule,
+                   *input, context);
 }
 
 }  // namespace internal

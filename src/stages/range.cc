@@ -39,7 +39,8 @@ Dataset Dataset::range(std::int64_t stop) { return range(0, stop); }
 Dataset Dataset::range(std::int64_t start, std::int64_t stop, std::int64_t step) {
   Node node = Node::source(absl::StrCat("range(", start, ", ", stop, ", ", step, ")"));
   require(step != 0, node.name, "the step must not be 0");
-  const __int128_t count = (static_cast<__int128_t>(stop) - start + step - (step > 0 ? 1 : -1)) / step;
+  const __int128_t count =
+      (static_cast<__int128_t>(stop) - start + step - (step > 0 ? 1 : -1)) / step;
   require(count <= kInt64Max, node.name, "there are more than 2^63 - 1 elements");
   const auto size = static_cast<std::int64_t>(count < 0 ? 0 : count);
   node.traits.spec = TensorSpec{{}, DType::kInt64};

@@ -47,13 +47,14 @@ class RepeatCursor final : public StatefulCursor {
     input_ = source_.open(context);
   }
 
-  // The count may differ when restoring, so a pass may have been open then and not now, or the
-  // reverse.
+  // The count may differ when restoring, so a pass may be open now that was not then.
   void visit(State& state) override {
     bool was_open = input_ != nullptr;
     state(pass_, pass_is_empty_, gave_up_, was_open);
     if (state.restoring()) open_pass();
-    if (was_open && input_ != nullptr) state(*input_);
+    if (!was_open) return;
+    if (input_ == nullptr) fail_past_end();
+    state(*input_);
   }
 
   const Node& source_;
@@ -76,16 +77,17 @@ class RepeatStage final : public OrderStage {
 
   Reindexer reindexer(const Context& /*context*/) const override {
     // Rows come in runs from one pass, so the division and the key are worked out once for each.
-    return [size = pass_size_, pass = std::optional<Row>(), key = Key()](std::span<Row> rows) mutable {
-      for (Row& row : rows) {
-        if (!pass || row.context != pass->context || row.index < pass->index ||
-            row.index - pass->index >= size) {
-          pass = {row.index / size * size, row.context};
-          key = row.context.child(row.index / size);
-        }
-        row = {row.index - pass->index, key};
-      }
-    };
+    return
+        [size = pass_size_, pass = std::optional<Row>(), key = Key()](std::span<Row> rows) mutable {
+          for (Row& row : rows) {
+            if (!pass || row.context != pass->context || row.index < pass->index ||
+                row.index - pass->index >= size) {
+              pass = {row.index / size * size, row.context};
+              key = row.context.child(row.index / size);
+            }
+            row = {row.index - pass->index, key};
+          }
+        };
   }
 
  private:

@@ -18,7 +18,8 @@ class Table {
 
   // Copies `rows` into `batch` from row `first` on, a column at a time. Requires a table without
   // byte strings, and a batch of its spec.
-  virtual void gather(std::span<const Row> rows, const Element& batch, std::int64_t first) const = 0;
+  virtual void gather(std::span<const Row> rows, const Element& batch,
+                      std::int64_t first) const = 0;
 
   // Reads a row as an item.
   void read(const Row& row, Item& out) const {

@@ -6,22 +6,36 @@ namespace headrace {
 namespace internal {
 namespace {
 
+// Reading ahead never breaks the memory limit. An element that does not fit yet stays on the host,
+// with nothing pulled after it, until the reader asks for it.
 class UploadWork final : public Work {
  public:
-  explicit UploadWork(const ToDeviceStage& stage) : stage_(stage), uploader_(stage.staging->open()) {}
+  explicit UploadWork(const ToDeviceStage& stage)
+      : stage_(stage), uploader_(stage.staging->open()) {}
 
   bool pull(Cursor& input, Slot& slot) override {
     if (!Work::pull(input, slot)) return false;
-    // A failure here is the device's, not the element's, so it is fatal.
-    if (!slot.item.error) in_stage(stage_.name, [&] { uploader_->upload(slot.item.element); });
+    if (!slot.item.error && !upload(slot, false)) deferred_ = &slot;
     return true;
   }
 
-  bool has_room() const override { return uploader_->has_room(); }
+  void finish(Slot& slot) override {
+    if (deferred_ != &slot) return;
+    upload(slot, true);
+    deferred_ = nullptr;
+  }
+
+  bool has_room() const override { return deferred_ == nullptr && uploader_->has_room(); }
 
  private:
+  // A failure here is the device's, not the element's, so it is fatal.
+  bool upload(Slot& slot, bool needed_now) {
+    return in_stage(stage_.name, [&] { return uploader_->upload(slot.item.element, needed_now); });
+  }
+
   const ToDeviceStage& stage_;
   std::unique_ptr<Uploader> uploader_;
+  std::atomic<const Slot*> deferred_ = nullptr;
 };
 
 }  // namespace
@@ -42,13 +56,15 @@ Dataset Dataset::to_device(Device device, const ToDeviceOptions& options) const 
   node.identity.clear();
   node.limit_access(Access::kStream);
   node.traits.placement = {device, options.stream};
-  if (device.is_cpu()) return std::move(node).finish(Node::of(prefetch(options.buffer_size))->stage);
+  if (device.is_cpu())
+    return std::move(node).finish(Node::of(prefetch(options.buffer_size))->stage);
 
   auto stage = std::make_shared<ToDeviceStage>();
   stage->name = node.name;
   stage->depth = options.buffer_size;
   stage->staging = in_stage(node.name, [&] {
-    return Accelerator::of(device)->make_staging(options.memory_limit.value_or(BlockPool::kNoLimit));
+    return Accelerator::of(device)->make_staging(
+        options.memory_limit.value_or(BlockPool::kNoLimit));
   });
   return std::move(node).finish(std::move(stage));
 }

@@ -9,7 +9,8 @@ namespace {
 class CallContext final : public OpContext {
  public:
   // `column` is the batch's tensor for the result, or null.
-  CallContext(Item& item, int random_stage, BlockPool& memory, const Tensor* column, std::int64_t row)
+  CallContext(Item& item, int random_stage, BlockPool& memory, const Tensor* column,
+              std::int64_t row)
       : item_(item), random_stage_(random_stage), memory_(memory), column_(column), row_(row) {}
 
   Rng rng(int index) const override { return item_.key.rng(random_stage_ + index); }
@@ -79,7 +80,8 @@ void Transform::append(Step step) {
   steps_.push_back(std::move(step));
 }
 
-void Transform::apply(Item& item, BlockPool& memory, const Destination& destination) const noexcept {
+void Transform::apply(Item& item, BlockPool& memory,
+                      const Destination& destination) const noexcept {
   for (const Step& step : steps_) {
     if (item.error) return;
     try {

@@ -1,4 +1,5 @@
-// What the GPU's kernels compute. The CPU backend calls the same functions, so its tests cover them.
+// What the GPU's kernels compute. The CPU backend calls the same functions, so its tests cover
+// them.
 #pragma once
 
 #include <cmath>
@@ -66,7 +67,8 @@ HEADRACE_HOST_DEVICE inline void update_weight(const Update& update, std::size_t
   } else if (update.optimizer == Optimizer::kAdam) {
     first += (1 - Update::kFirstDecay) * (direction - first);
     second += (1 - Update::kSecondDecay) * (direction * direction - second);
-    direction = first / update.first_correction / (sqrtf(second / update.second_correction) + 1e-8F);
+    direction =
+        first / update.first_correction / (sqrtf(second / update.second_correction) + 1e-8F);
   }
   update.weights[i] -= update.learning_rate * direction;
 }

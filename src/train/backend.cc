@@ -14,9 +14,10 @@ std::unique_ptr<Backend> make_backend(Device device) {
 #ifdef HEADRACE_CUDNN
   return make_cudnn_backend(device);
 #else
-  internal::fail(Code::kUnavailable,
-                 "this program was built without cuDNN or nvcc, so it cannot train on a GPU; install "
-                 "them and build again, or pass --device=cpu");
+  internal::fail(
+      Code::kUnavailable,
+      "this program was built without cuDNN or nvcc, so it cannot train on a GPU; install "
+      "them and build again, or pass --device=cpu");
 #endif
 }
 

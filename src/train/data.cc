@@ -34,7 +34,9 @@ Splits split(const Dataset& train, const std::optional<Dataset>& test) {
   return {mixed.skip(fifth).shuffle(), mixed.take(fifth), true};
 }
 
-std::string lower_name(const fs::path& path) { return absl::AsciiStrToLower(path.filename().string()); }
+std::string lower_name(const fs::path& path) {
+  return absl::AsciiStrToLower(path.filename().string());
+}
 
 std::vector<fs::path> list(const fs::path& directory) {
   std::error_code error;
@@ -46,11 +48,13 @@ std::vector<fs::path> list(const fs::path& directory) {
 }
 
 // A file such as t10k-images-idx3-ubyte.gz. Sorted, a plain file comes before its gzipped twin.
-std::optional<fs::path> find_idx(const std::vector<fs::path>& paths, const char* contents, bool test) {
+std::optional<fs::path> find_idx(const std::vector<fs::path>& paths, const char* contents,
+                                 bool test) {
   std::optional<fs::path> found;
   for (const fs::path& path : paths) {
     const std::string name = lower_name(path);
-    if (!fs::is_regular_file(path) || !absl::StrContains(name, "idx") || !absl::StrContains(name, contents) ||
+    if (!fs::is_regular_file(path) || !absl::StrContains(name, "idx") ||
+        !absl::StrContains(name, contents) ||
         test != (absl::StrContains(name, "t10k") || absl::StrContains(name, "test"))) {
       continue;
     }
@@ -64,7 +68,8 @@ std::optional<fs::path> find_idx(const std::vector<fs::path>& paths, const char*
 }
 
 // Raises `classes` to cover the labels.
-std::optional<Dataset> read_idx_split(const std::vector<fs::path>& paths, bool test, std::int64_t& classes) {
+std::optional<Dataset> read_idx_split(const std::vector<fs::path>& paths, bool test,
+                                      std::int64_t& classes) {
   const std::optional<fs::path> images_path = find_idx(paths, "images", test);
   if (!images_path) return std::nullopt;
   const std::optional<fs::path> labels_path = find_idx(paths, "labels", test);
@@ -73,23 +78,27 @@ std::optional<Dataset> read_idx_split(const std::vector<fs::path>& paths, bool t
   const Tensor images = io::read_idx(*images_path);
   const Tensor labels = io::read_idx(*labels_path);
   const Shape& shape = images.shape();
-  if (images.dtype() != DType::kUInt8 || shape.rank() < 3 || shape.rank() > 4 || shape.count() == 0 ||
-      !internal::is_integer(labels.dtype()) || labels.shape() != Shape{shape[0]}) {
-    fail(Code::kInvalidArgument, "expected uint8 images with one integer label each, but ", images_path->string(),
-         " is ", images.spec().to_string(), " and ", labels_path->string(), " is ", labels.spec().to_string());
+  if (images.dtype() != DType::kUInt8 || shape.rank() < 3 || shape.rank() > 4 ||
+      shape.count() == 0 || !internal::is_integer(labels.dtype()) ||
+      labels.shape() != Shape{shape[0]}) {
+    fail(Code::kInvalidArgument, "expected uint8 images with one integer label each, but ",
+         images_path->string(), " is ", images.spec().to_string(), " and ", labels_path->string(),
+         " is ", labels.spec().to_string());
   }
   std::vector<std::int64_t> numbers;
   internal::visit_number(labels.dtype(), [&]<typename T>(T /*type*/) {
-    for (const T label : labels.values<T>()) numbers.push_back(internal::convert<std::int64_t>(label));
+    for (const T label : labels.values<T>())
+      numbers.push_back(internal::convert<std::int64_t>(label));
   });
   const auto [lowest, highest] = std::ranges::minmax(numbers);
   if (lowest < 0 || highest >= kMaxClasses) {
-    fail(Code::kInvalidArgument, labels_path->string(), " has the label ", lowest < 0 ? lowest : highest,
-         ", which is not from 0 to ", kMaxClasses - 1);
+    fail(Code::kInvalidArgument, labels_path->string(), " has the label ",
+         lowest < 0 ? lowest : highest, ", which is not from 0 to ", kMaxClasses - 1);
   }
   classes = std::max(classes, highest + 1);
-  return Dataset::from_tensor_slices(Element::dict(
-      {{"image", images.reshape({shape[0], shape[1], shape[2], -1})}, {"label", std::move(numbers)}}));
+  return Dataset::from_tensor_slices(
+      Element::dict({{"image", images.reshape({shape[0], shape[1], shape[2], -1})},
+                     {"label", std::move(numbers)}}));
 }
 
 std::optional<Data> load_idx(const std::vector<fs::path>& paths) {
@@ -99,20 +108,26 @@ std::optional<Data> load_idx(const std::vector<fs::path>& paths) {
   if (!train) train.swap(test);
   if (!train) return std::nullopt;
 
-  const auto shape_of = [](const Dataset& data) { return data.element_spec().value_or(Spec())["image"].shape(); };
+  const auto shape_of = [](const Dataset& data) {
+    return data.element_spec().value_or(Spec())["image"].shape();
+  };
   const Shape shape = shape_of(*train);
   if (test && shape_of(*test) != shape) {
-    fail(Code::kInvalidArgument, "the training images are ", shape.to_string(), ", but the test images are ",
-         shape_of(*test).to_string());
+    fail(Code::kInvalidArgument, "the training images are ", shape.to_string(),
+         ", but the test images are ", shape_of(*test).to_string());
   }
   const Splits splits = split(*train, test);
   const Op rescale = ops::rescale(1.0 / 255).on("image");
-  return Data{splits.train.map(rescale), splits.test.map(rescale),
-              {1, static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])},
-              static_cast<int>(classes), splits.held_out};
+  return Data{
+      splits.train.map(rescale),
+      splits.test.map(rescale),
+      {1, static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])},
+      static_cast<int>(classes),
+      splits.held_out};
 }
 
-std::optional<fs::path> find_folder(const std::vector<fs::path>& paths, std::initializer_list<const char*> names) {
+std::optional<fs::path> find_folder(const std::vector<fs::path>& paths,
+                                    std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const auto found = std::ranges::find(paths, name, lower_name);
     if (found != paths.end() && fs::is_directory(*found)) return *found;
@@ -126,7 +141,8 @@ Dataset test_photos(const fs::path& directory, const std::vector<std::string>& c
   for (const std::string& name : image::class_names(directory)) {
     labels.push_back(std::ranges::find(classes, name) - classes.begin());
     if (labels.back() == std::ssize(classes)) {
-      fail(Code::kInvalidArgument, "the class \"", name, "\" is in ", directory.string(), " but not in the training folder");
+      fail(Code::kInvalidArgument, "the class \"", name, "\" is in ", directory.string(),
+           " but not in the training folder");
     }
   }
   return image::folder(directory).map([labels](const Element& photo) {
@@ -145,16 +161,22 @@ Dataset prepare_photos(Dataset photos, const Op& first, const Op& second) {
 
 Data load_photos(const fs::path& directory, const std::vector<fs::path>& paths, int size) {
   const std::optional<fs::path> train = find_folder(paths, {"train", "training"});
-  const std::optional<fs::path> test = find_folder(paths, {"val", "valid", "validation", "test", "testing"});
+  const std::optional<fs::path> test =
+      find_folder(paths, {"val", "valid", "validation", "test", "testing"});
   // A folder of vehicles may well have a class called "train".
   const auto is_folder = [](const fs::path& path) { return fs::is_directory(path); };
   const bool has_splits = train && std::ranges::any_of(list(*train), is_folder);
   const fs::path root = has_splits ? *train : directory;
   const std::vector<std::string> classes = image::class_names(root);
-  const Splits splits = split(image::folder(root), has_splits && test ? std::optional(test_photos(*test, classes)) : std::nullopt);
-  return {prepare_photos(splits.train, image::random_resized_crop(size, {.scale = {0.35, 1}}), image::random_flip()),
+  const Splits splits =
+      split(image::folder(root),
+            has_splits && test ? std::optional(test_photos(*test, classes)) : std::nullopt);
+  return {prepare_photos(splits.train, image::random_resized_crop(size, {.scale = {0.35, 1}}),
+                         image::random_flip()),
           prepare_photos(splits.test, image::resize(size + size / 8), image::center_crop(size)),
-          {1, size, size, 3}, static_cast<int>(classes.size()), splits.held_out};
+          {1, size, size, 3},
+          static_cast<int>(classes.size()),
+          splits.held_out};
 }
 
 }  // namespace
@@ -164,7 +186,8 @@ Data load_data(const fs::path& directory, int photo_size) {
   std::optional<Data> idx = load_idx(paths);
   Data data = idx ? *std::move(idx) : load_photos(directory, paths, photo_size);
   if (data.classes < 2) {
-    fail(Code::kInvalidArgument, directory.string(), " has only one class, so there is nothing to learn");
+    fail(Code::kInvalidArgument, directory.string(),
+         " has only one class, so there is nothing to learn");
   }
   return data;
 }

@@ -9,7 +9,9 @@ namespace headrace::train {
 namespace {
 
 LayerSizes sizes(const Convolution& layer, const Dims& in) {
-  const auto side = [&](int length) { return (length + 2 * layer.padding() - layer.size) / layer.stride + 1; };
+  const auto side = [&](int length) {
+    return (length + 2 * layer.padding() - layer.size) / layer.stride + 1;
+  };
   return {{in.batch, side(in.height), side(in.width), layer.filters},
           static_cast<std::size_t>(layer.filters) * layer.size * layer.size * in.channels};
 }
@@ -27,10 +29,13 @@ LayerSizes sizes(const MaxPool& layer, const Dims& in) {
   return {{in.batch, in.height / layer.size, in.width / layer.size, in.channels}};
 }
 
-LayerSizes sizes(const GlobalAveragePool& /*layer*/, const Dims& in) { return {{in.batch, 1, 1, in.channels}}; }
+LayerSizes sizes(const GlobalAveragePool& /*layer*/, const Dims& in) {
+  return {{in.batch, 1, 1, in.channels}};
+}
 
 LayerSizes sizes(const Dense& layer, const Dims& in) {
-  return {{in.batch, 1, 1, layer.units}, static_cast<std::size_t>(layer.units) * (in.features() + 1)};
+  return {{in.batch, 1, 1, layer.units},
+          static_cast<std::size_t>(layer.units) * (in.features() + 1)};
 }
 
 void draw_weights(std::span<float> weights, std::size_t fan_in, Rng& rng) {

@@ -12,7 +12,7 @@ namespace {
 Model cnn(const Dims& example, int classes) {
   const bool thumbnails = std::min(example.height, example.width) < 48;
   Model model;
-  for (const int filters : thumbnails ? std::vector{16, 32} : std::vector{32, 64, 128}) {
+  for (const int filters : thumbnails ? std::vector{16, 32} : std::vector{16, 32, 64}) {
     model.insert(model.end(), {Convolution{filters}, BatchNorm{}, Relu{}, MaxPool{}});
   }
   if (!thumbnails) model.emplace_back(GlobalAveragePool{});

@@ -40,7 +40,8 @@ Network::Network(Backend& backend, Model model, Dims example, std::uint64_t seed
   for (const Layer& layer : model_) {
     const LayerSizes sizes = sizes_of(layer, dims);
     offsets_.push_back({weights.size(), statistics.size()});
-    initialize(layer, dims, rng, extend(weights, sizes.weights), extend(statistics, sizes.statistics));
+    initialize(layer, dims, rng, extend(weights, sizes.weights),
+               extend(statistics, sizes.statistics));
     parameter_count_ += sizes.weights;
     dims = sizes.output;
   }
@@ -86,7 +87,8 @@ Network::Plan& Network::plan_for(int batch_size) {
   for (const Layer& layer : model_) {
     const Dims output = sizes_of(layer, dims).output;
     if (output.count() > std::numeric_limits<int>::max()) {
-      internal::fail(Code::kResourceExhausted, "a layer's output has over 2^31 values; lower --batch_size");
+      internal::fail(Code::kResourceExhausted,
+                     "a layer's output has over 2^31 values; lower --batch_size");
     }
     plan.kernels.push_back(backend_.compile(layer, dims));
     plan.outputs.push_back(backend_.allocate(output.count()));

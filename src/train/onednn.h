@@ -14,7 +14,9 @@ using Layout = dnnl::memory::desc;
 using Sizes = dnnl::memory::dims;
 using Tag = dnnl::memory::format_tag;
 
-inline Layout floats(const Sizes& sizes, Tag tag) { return {sizes, dnnl::memory::data_type::f32, tag}; }
+inline Layout floats(const Sizes& sizes, Tag tag) {
+  return {sizes, dnnl::memory::data_type::f32, tag};
+}
 
 inline Layout activations(const Dims& dims) {
   return floats({dims.batch, dims.channels, dims.height, dims.width}, Tag::nhwc);
@@ -52,7 +54,8 @@ struct Cpu {
   void run(const dnnl::primitive& primitive, std::initializer_list<Argument> arguments) {
     std::unordered_map<int, dnnl::memory> memories;
     for (const auto& [role, layout, data] : arguments) {
-      if (layout.get_size() > 0) memories.try_emplace(role, layout, engine, const_cast<void*>(data));
+      if (layout.get_size() > 0)
+        memories.try_emplace(role, layout, engine, const_cast<void*>(data));
     }
     primitive.execute(stream, memories);
     stream.wait();

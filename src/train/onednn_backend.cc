@@ -24,7 +24,10 @@ Array zeros(std::size_t count) {
 class BlockedWeights {
  public:
   BlockedWeights(Cpu& cpu, const Layout& plain, const Layout& blocked)
-      : cpu_(cpu), plain_(plain), blocked_(blocked), data_(zeros(blocked.get_size() / sizeof(float))) {}
+      : cpu_(cpu),
+        plain_(plain),
+        blocked_(blocked),
+        data_(zeros(blocked.get_size() / sizeof(float))) {}
 
   Argument as(int role) const { return {role, blocked_, data_.get()}; }
   void load(const float* weights) { reorder(plain_, weights, blocked_, data_.get()); }
@@ -67,7 +70,8 @@ class ConvolutionKernel final : public Kernel {
   void forward(const Buffers& b, Mode /*mode*/) override {
     auto& [primitive, weights] = passes_[kForward];
     weights.load(b.weights);
-    cpu_.run(primitive, {{DNNL_ARG_SRC, x_, b.x}, weights.as(DNNL_ARG_WEIGHTS), {DNNL_ARG_DST, y_, b.y}});
+    cpu_.run(primitive,
+             {{DNNL_ARG_SRC, x_, b.x}, weights.as(DNNL_ARG_WEIGHTS), {DNNL_ARG_DST, y_, b.y}});
   }
 
   void backward(const Buffers& b) override {
@@ -109,7 +113,8 @@ class BatchNormKernel final : public Kernel {
     const auto training =
         forward(prop_kind::forward_training, x_, HEADRACE_SINCE_ONEDNN_3(x_) layer.epsilon, flags);
     training_ = dnnl::primitive(training);
-    inference_ = dnnl::primitive(forward(prop_kind::forward_inference, x_, HEADRACE_SINCE_ONEDNN_3(x_) layer.epsilon,
+    inference_ = dnnl::primitive(forward(prop_kind::forward_inference, x_,
+                                         HEADRACE_SINCE_ONEDNN_3(x_) layer.epsilon,
                                          flags | normalization_flags::use_global_stats));
     backward_ = dnnl::primitive(describe<dnnl::batch_normalization_backward>(cpu.engine, training)(
         prop_kind::backward, x_, x_, HEADRACE_SINCE_ONEDNN_3(x_) layer.epsilon, flags));
@@ -118,12 +123,13 @@ class BatchNormKernel final : public Kernel {
   void forward(const Buffers& b, Mode mode) override {
     const bool training = mode == Mode::kTraining;
     const float* statistics = training ? batch_statistics_.data() : b.statistics;
-    cpu_.run(training ? training_ : inference_, {{DNNL_ARG_SRC, x_, b.x},
-                                                 {DNNL_ARG_DST, x_, b.y},
-                                                 {DNNL_ARG_SCALE, vector_, b.weights},
-                                                 {DNNL_ARG_SHIFT, vector_, b.weights + in_.channels},
-                                                 {DNNL_ARG_MEAN, vector_, statistics},
-                                                 {DNNL_ARG_VARIANCE, vector_, statistics + in_.channels}});
+    cpu_.run(training ? training_ : inference_,
+             {{DNNL_ARG_SRC, x_, b.x},
+              {DNNL_ARG_DST, x_, b.y},
+              {DNNL_ARG_SCALE, vector_, b.weights},
+              {DNNL_ARG_SHIFT, vector_, b.weights + in_.channels},
+              {DNNL_ARG_MEAN, vector_, statistics},
+              {DNNL_ARG_VARIANCE, vector_, statistics + in_.channels}});
     if (!training) return;
     // oneDNN's variance is biased, and cuDNN's running one is not.
     const auto samples = static_cast<float>(in_.batch * in_.height * in_.width);
@@ -162,7 +168,8 @@ class ReluKernel final : public Kernel {
  public:
   ReluKernel(Cpu& cpu, const Dims& in) : cpu_(cpu), x_(activations(in)) {
     const auto forward = describe<dnnl::eltwise_forward>(cpu.engine)(
-        prop_kind::forward_training, algorithm::eltwise_relu, x_, HEADRACE_SINCE_ONEDNN_3(x_) 0.0F, 0.0F);
+        prop_kind::forward_training, algorithm::eltwise_relu, x_, HEADRACE_SINCE_ONEDNN_3(x_) 0.0F,
+        0.0F);
     forward_ = dnnl::primitive(forward);
     backward_ = dnnl::primitive(describe<dnnl::eltwise_backward>(cpu.engine, forward)(
         algorithm::eltwise_relu, x_, x_, HEADRACE_SINCE_ONEDNN_3(x_) 0.0F, 0.0F));
@@ -173,7 +180,9 @@ class ReluKernel final : public Kernel {
   }
 
   void backward(const Buffers& b) override {
-    cpu_.run(backward_, {{DNNL_ARG_SRC, x_, b.x}, {DNNL_ARG_DIFF_DST, x_, b.dy}, {DNNL_ARG_DIFF_SRC, x_, b.dx}});
+    cpu_.run(
+        backward_,
+        {{DNNL_ARG_SRC, x_, b.x}, {DNNL_ARG_DIFF_DST, x_, b.dy}, {DNNL_ARG_DIFF_SRC, x_, b.dx}});
   }
 
  private:
@@ -188,11 +197,11 @@ class PoolingKernel final : public Kernel {
   PoolingKernel(Cpu& cpu, algorithm kind, const Sizes& window, const Dims& in, const Dims& out)
       : cpu_(cpu), x_(activations(in)), y_(activations(out)) {
     const Sizes none = {0, 0};
-    const auto forward = describe<PoolingForward>(cpu.engine)(prop_kind::forward_training, kind, x_, y_,
-                                                              window, window, none, none, none);
+    const auto forward = describe<PoolingForward>(cpu.engine)(prop_kind::forward_training, kind, x_,
+                                                              y_, window, window, none, none, none);
     forward_ = dnnl::primitive(forward);
-    backward_ = dnnl::primitive(
-        describe<PoolingBackward>(cpu.engine, forward)(kind, x_, y_, window, window, none, none, none));
+    backward_ = dnnl::primitive(describe<PoolingBackward>(cpu.engine, forward)(
+        kind, x_, y_, window, window, none, none, none));
     winners_layout_ = forward.workspace_desc();
     winners_.resize(winners_layout_.get_size());
   }
@@ -219,24 +228,31 @@ class PoolingKernel final : public Kernel {
 
 class DenseKernel final : public Kernel {
  public:
-  DenseKernel(const Dense& layer, const Dims& in) : rows_(in.batch), features_(in.features()), units_(layer.units) {}
+  DenseKernel(const Dense& layer, const Dims& in)
+      : rows_(in.batch), features_(in.features()), units_(layer.units) {}
 
   void forward(const Buffers& b, Mode /*mode*/) override {
-    for (std::int64_t row = 0; row < rows_; ++row) std::copy_n(b.weights + units_ * features_, units_, b.y + row * units_);
-    check(dnnl_sgemm('N', 'T', rows_, units_, features_, 1, b.x, features_, b.weights, features_, 1, b.y, units_));
+    for (std::int64_t row = 0; row < rows_; ++row)
+      std::copy_n(b.weights + units_ * features_, units_, b.y + row * units_);
+    check(dnnl_sgemm('N', 'T', rows_, units_, features_, 1, b.x, features_, b.weights, features_, 1,
+                     b.y, units_));
   }
 
   void backward(const Buffers& b) override {
-    check(dnnl_sgemm('T', 'N', units_, features_, rows_, 1, b.dy, units_, b.x, features_, 0, b.gradients, features_));
+    check(dnnl_sgemm('T', 'N', units_, features_, rows_, 1, b.dy, units_, b.x, features_, 0,
+                     b.gradients, features_));
     float* bias = b.gradients + units_ * features_;
     std::fill_n(bias, units_, 0.0F);
     for (std::int64_t i = 0; i < rows_ * units_; ++i) bias[i % units_] += b.dy[i];
     if (b.dx == nullptr) return;
-    check(dnnl_sgemm('N', 'N', rows_, features_, units_, 1, b.dy, units_, b.weights, features_, 0, b.dx, features_));
+    check(dnnl_sgemm('N', 'N', rows_, features_, units_, 1, b.dy, units_, b.weights, features_, 0,
+                     b.dx, features_));
   }
 
  private:
-  static void check(dnnl_status_t status) { dnnl::error::wrap_c_api(status, "a matrix product failed"); }
+  static void check(dnnl_status_t status) {
+    dnnl::error::wrap_c_api(status, "a matrix product failed");
+  }
 
   std::int64_t rows_;
   std::int64_t features_;
@@ -252,8 +268,12 @@ class OneDnnBackend final : public Backend {
   Stream stream() const override { return {}; }
 
   Array allocate(std::size_t count) override { return zeros(count); }
-  void write(std::span<const float> values, float* target) override { std::ranges::copy(values, target); }
-  std::vector<float> read(const float* source, std::size_t count) override { return {source, source + count}; }
+  void write(std::span<const float> values, float* target) override {
+    std::ranges::copy(values, target);
+  }
+  std::vector<float> read(const float* source, std::size_t count) override {
+    return {source, source + count};
+  }
 
   std::unique_ptr<Kernel> compile(const Layer& layer, const Dims& input) override {
     return std::visit([&](const auto& kind) { return make(kind, input); }, layer);
@@ -283,7 +303,8 @@ class OneDnnBackend final : public Backend {
   }
   std::unique_ptr<Kernel> make(const GlobalAveragePool& layer, const Dims& in) {
     return std::make_unique<PoolingKernel>(cpu_, algorithm::pooling_avg_exclude_padding,
-                                           Sizes{in.height, in.width}, in, sizes_of(layer, in).output);
+                                           Sizes{in.height, in.width}, in,
+                                           sizes_of(layer, in).output);
   }
   static std::unique_ptr<Kernel> make(const Dense& layer, const Dims& in) {
     return std::make_unique<DenseKernel>(layer, in);

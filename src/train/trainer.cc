@@ -29,17 +29,21 @@ Dataset feed(const Dataset& batches, const Settings& settings, const Backend& ba
 
 // Falls from the starting rate to 0 along half a cosine, as `progress` goes from 0 to 1.
 float learning_rate(const Settings& settings, double progress) {
-  const double usual = settings.optimizer == Optimizer::kAdam ? 0.003 : settings.optimizer == Optimizer::kSgd ? 0.05 : 0.01;
+  const double usual = settings.optimizer == Optimizer::kAdam  ? 0.003
+                       : settings.optimizer == Optimizer::kSgd ? 0.05
+                                                               : 0.01;
   const double start = settings.learning_rate > 0 ? settings.learning_rate : usual;
   return static_cast<float>(start * (1 + std::cos(std::numbers::pi * progress)) / 2);
 }
 
 // Returns a report without the test accuracy.
-Report fit(Network& network, const Dataset& examples, const Backend& backend, const Settings& settings, std::ostream& out) {
+Report fit(Network& network, const Dataset& examples, const Backend& backend,
+           const Settings& settings, std::ostream& out) {
   // Repeating before batching keeps the pipeline running across epochs, and every batch full.
   const std::int64_t epoch_steps = examples.batch(settings.batch_size).cardinality();
   const std::int64_t steps = epoch_steps * settings.num_epochs;
-  Iterator batches = feed(examples.repeat().batch(settings.batch_size).take(steps), settings, backend).iterator();
+  Iterator batches =
+      feed(examples.repeat().batch(settings.batch_size).take(steps), settings, backend).iterator();
   const Clock::time_point start = Clock::now();
   Clock::time_point last_line = start;
   Seconds waited{};
@@ -52,20 +56,23 @@ Report fit(Network& network, const Dataset& examples, const Backend& backend, co
     batches.next(batch);
     waited += Clock::now() - asked;
 
-    const float rate = learning_rate(settings, static_cast<double>(step) / static_cast<double>(steps));
+    const float rate =
+        learning_rate(settings, static_cast<double>(step) / static_cast<double>(steps));
     const Score score = network.train(as_batch(batch), settings.optimizer, rate);
     if (!std::isfinite(score.loss)) {
-      internal::fail(Code::kInvalidArgument, "the loss is not finite at step ", step + 1, "; lower --learning_rate");
+      internal::fail(Code::kInvalidArgument, "the loss is not finite at step ", step + 1,
+                     "; lower --learning_rate");
     }
     recent += score;
     images += static_cast<double>(score.examples);
 
     const Seconds quiet = Clock::now() - last_line;
     if (quiet < kProgressInterval && (step + 1) % epoch_steps != 0) continue;
-    out << absl::StreamFormat("epoch %d/%d  step %d/%d  loss %.3f  accuracy %.3f  %.0f images/sec\n",
-                              step / epoch_steps + 1, settings.num_epochs, step % epoch_steps + 1,
-                              epoch_steps, recent.mean_loss(), recent.accuracy(),
-                              static_cast<double>(recent.examples) / quiet.count())
+    out << absl::StreamFormat(
+               "epoch %d/%d  step %d/%d  loss %.3f  accuracy %.3f  %.0f images/sec\n",
+               step / epoch_steps + 1, settings.num_epochs, step % epoch_steps + 1, epoch_steps,
+               recent.mean_loss(), recent.accuracy(),
+               static_cast<double>(recent.examples) / quiet.count())
         << std::flush;
     recent = {};
     last_line = Clock::now();
@@ -80,7 +87,8 @@ Report fit(Network& network, const Dataset& examples, const Backend& backend, co
 Report train(const Settings& settings, std::ostream& out) {
   const ModelRecipe& recipe = find_model(settings.model);
   const std::unique_ptr<Backend> backend = make_backend(settings.device);
-  const Data data = load_data(settings.data_dir, settings.image_size > 0 ? settings.image_size : recipe.photo_size);
+  const Data data = load_data(settings.data_dir,
+                              settings.image_size > 0 ? settings.image_size : recipe.photo_size);
   Network network(*backend, recipe.build(data.example, data.classes), data.example, settings.seed);
   out << absl::StreamFormat("data: %d training and %d %s images of %dx%dx%d, in %d classes\n",
                             data.train.cardinality(), data.test.cardinality(),
@@ -97,7 +105,8 @@ Report train(const Settings& settings, std::ostream& out) {
   }
   report.test_accuracy = test.accuracy();
   out << absl::StreamFormat("test accuracy: %.3f\ninput wait: %.1f%%\ntotal images/sec: %.0f\n",
-                            report.test_accuracy, 100 * report.input_wait, report.images_per_second);
+                            report.test_accuracy, 100 * report.input_wait,
+                            report.images_per_second);
   return report;
 }
 

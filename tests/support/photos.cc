@@ -30,7 +30,8 @@ struct Decompressor {
 
 }  // namespace
 
-Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels, std::uint64_t seed) {
+Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels,
+                  std::uint64_t seed) {
   Rng rng(seed);
   const std::int64_t tile = rng.integer(5, 20);
   return Tensor::build<std::uint8_t>({height, width, channels}, [&](std::span<std::uint8_t> out) {
@@ -39,7 +40,8 @@ Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels
       const std::int64_t x = i / channels % width;
       const std::int64_t y = i / channels / width;
       const std::int64_t edge = (x / tile + y / tile + c) % 3 * 60;
-      out[i] = static_cast<std::uint8_t>(edge + 100 * (c == 1 ? y : x) / (height + width) + rng.bits() % 32);
+      out[i] = static_cast<std::uint8_t>(edge + 100 * (c == 1 ? y : x) / (height + width) +
+                                         rng.bits() % 32);
     }
   });
 }
@@ -55,7 +57,9 @@ std::string encode_jpeg(const Tensor& image, const JpegStyle& style) {
   info.image_height = image.shape()[0];
   info.image_width = image.shape()[1];
   info.input_components = static_cast<int>(image.shape()[2]);
-  info.in_color_space = info.input_components == 1 ? JCS_GRAYSCALE : info.input_components == 3 ? JCS_RGB : JCS_CMYK;
+  info.in_color_space = info.input_components == 1   ? JCS_GRAYSCALE
+                        : info.input_components == 3 ? JCS_RGB
+                                                     : JCS_CMYK;
   jpeg_set_defaults(&info);
   jpeg_set_quality(&info, 90, TRUE);
   if (info.input_components == 3) {

@@ -10,7 +10,8 @@
 namespace headrace::testing {
 
 // A uint8 image with gradients, edges and noise.
-Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels, std::uint64_t seed = 0);
+Tensor make_image(std::int64_t height, std::int64_t width, std::int64_t channels,
+                  std::uint64_t seed = 0);
 
 struct JpegStyle {
   int horizontal_sampling = 2;

@@ -1,0 +1,56 @@
+find_package(GTest REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(hwy REQUIRED)
+include(GoogleTest)
+
+add_library(headrace_test_support STATIC support/conformance.cc support/helpers.cc support/photos.cc)
+headrace_settings(headrace_test_support)
+target_include_directories(headrace_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(headrace_test_support
+  PUBLIC headrace::core GTest::gmock_main absl::strings PRIVATE JPEG::JPEG)
+
+# headrace_test(name SOURCES a_test.cc LIBRARIES headrace::headrace)
+function(headrace_test name)
+  cmake_parse_arguments(test "" "" "SOURCES;LIBRARIES" ${ARGN})
+  headrace_program(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE headrace_test_support ${test_LIBRARIES})
+  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+endfunction()
+
+headrace_test(library_test
+  SOURCES
+    core/data_test.cc
+    core/random_test.cc
+    core/resources_test.cc
+    image/geometry_test.cc
+    image/photos_test.cc
+    io/idx_test.cc
+    ops/ops_test.cc
+    plan/checkpoint_test.cc
+    plan/plan_test.cc
+    plan/stability_test.cc
+    runtime/tuner_test.cc
+    runtime/window_test.cc
+    stages/conformance_test.cc
+    stages/map_batch_test.cc
+    stages/shuffle_test.cc
+    stages/sources_test.cc
+  LIBRARIES headrace::headrace hwy::hwy ZLIB::ZLIB)
+
+# The sanitizers replace operator new themselves.
+if(NOT HEADRACE_SANITIZE)
+  headrace_test(allocation_test SOURCES runtime/allocation_test.cc support/allocations.cc)
+endif()
+
+if(HEADRACE_TRAINER)
+  headrace_test(train_test SOURCES train/layers_test.cc train/trainer_test.cc LIBRARIES headrace::train)
+  if(HEADRACE_CUDNN)
+    target_sources(train_test PRIVATE train/cudnn_test.cc)
+  endif()
+  add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/test.sh $<TARGET_FILE:headrace>)
+endif()
+
+if(HEADRACE_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs the headrace program, whose path is $1, as a user would.
+set -u
+program=$1
+data=$(mktemp -d)
+trap 'rm -r "$data"' EXIT
+failed=0
+
+# expect STATUS TEXT ARGUMENT...
+expect() {
+  local output status
+  output=$("$program" "${@:3}" 2>&1)
+  status=$?
+  if [[ $status != "$1" || $output != *"$2"* ]]; then
+    printf 'headrace %s\nexpected status %s and "%s", but got %s and:\n%s\n' "${*:3}" "$1" "$2" "$status" "$output"
+    failed=1
+  fi
+}
+
+# Ten images of 4 by 4 pixels.
+printf '\0\0\10\3\0\0\0\12\0\0\0\4\0\0\0\4%0160d' 0 >"$data/train-images-idx3-ubyte"
+printf '\0\0\10\1\0\0\0\12\0\1\0\1\0\1\0\1\0\1' >"$data/train-labels-idx1-ubyte"
+
+expect 0 "epoch 3/3  step 4/4" train --data_dir="$data" --num_epochs=3 --batch_size=2 --device=cpu
+expect 0 "headrace 0." --version
+expect 1 "see headrace --help"
+expect 1 "--data_dir" train
+expect 1 "No such file or directory" train --data_dir="$data/none"
+expect 1 "--batch_size must be from 1" train --data_dir="$data" --batch_size=0
+expect 1 "use adam, momentum or sgd" train --data_dir="$data" --optimizer=lion
+expect 1 "cannot use" train --data_dir="$data" --device=cuda:999
+exit $failed

@@ -1,0 +1,276 @@
+#include "tests/cuda/fake_runtime.h"
+
+#include <cstring>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <random>
+
+namespace {
+
+using headrace::testing::fake::Counts;
+using headrace::testing::fake::Eager;
+
+// The moment when a stream has run its first `count` operations.
+struct Mark {
+  CUstream_st* stream = nullptr;
+  std::size_t count = 0;
+};
+
+struct Operation {
+  Mark after;
+  std::function<void()> run;
+};
+
+}  // namespace
+
+struct CUstream_st {
+  std::deque<Operation> queue;
+  std::size_t done = 0;
+  bool copies = false;
+
+  Mark end() { return {this, done + queue.size()}; }
+};
+
+struct CUevent_st {
+  Mark recorded;  // An event that was never recorded counts as complete.
+};
+
+namespace {
+
+struct Allocation {
+  std::vector<char> bytes;  // Kept after it is freed, so that a late use is a finding, not a crash.
+  bool on_device;
+  bool freed = false;
+};
+
+struct Machine {
+  CUstream_st& resolve(cudaStream_t stream) {
+    return stream == nullptr || stream == cudaStreamLegacy || stream == cudaStreamPerThread
+               ? streams.front()
+               : *stream;
+  }
+
+  static bool reached(const Mark& mark) {
+    return mark.stream == nullptr || mark.stream->done >= mark.count;
+  }
+
+  // Runs what `mark` depends on, and nothing else.
+  static void force(const Mark& mark) {
+    while (!reached(mark)) {
+      const Operation operation = std::move(mark.stream->queue.front());
+      mark.stream->queue.pop_front();
+      force(operation.after);
+      if (operation.run) operation.run();
+      ++mark.stream->done;
+    }
+  }
+
+  void enqueue(cudaStream_t stream, Operation operation) {
+    resolve(stream).queue.push_back(std::move(operation));
+    for (CUstream_st& each : streams) {
+      const bool hurried = eager == Eager::kRandom
+                               ? random() % 4 == 0
+                               : eager == (each.copies ? Eager::kCopies : Eager::kKernels);
+      if (hurried) force(each.end());
+    }
+  }
+
+  void expect_live(const void* pointer, std::size_t size, bool on_device, const std::string& what) {
+    const auto* start = static_cast<const char*>(pointer);
+    auto found = allocations.upper_bound(start);
+    if (found == allocations.begin() ||
+        start + size > std::prev(found)->first + std::prev(found)->second.bytes.size() ||
+        std::prev(found)->second.on_device != on_device) {
+      breaches.push_back(what + (on_device ? " is not device memory" : " is not pinned"));
+    } else if (std::prev(found)->second.freed) {
+      breaches.push_back(what + " was freed while in use");
+    }
+  }
+
+  Eager eager = Eager::kNothing;
+  std::minstd_rand random;
+  std::deque<CUstream_st> streams{1};
+  std::deque<CUevent_st> events;
+  std::map<const char*, Allocation> allocations;
+  std::vector<std::string> breaches;
+  Counts counts;
+  const void* last_source = nullptr;
+  std::int64_t failing_copy = -1;
+};
+
+std::mutex mutex;
+auto machine = std::make_unique<Machine>();
+thread_local int current_device = 0;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+// The tests stage to GPU 1, and never select it themselves.
+void expect_scope(const char* call) {
+  if (current_device != 1) machine->breaches.push_back(std::string(call) + " on the wrong device");
+  if (capture_mode != cudaStreamCaptureModeRelaxed)
+    machine->breaches.push_back(std::string(call) + " could ruin a graph capture");
+}
+
+cudaError_t allocate(void** pointer, std::size_t size, bool on_device) {
+  const std::scoped_lock lock(mutex);
+  expect_scope("an allocation");
+  std::vector<char> bytes(size, '\xEE');
+  const char* start = bytes.data();
+  *pointer = bytes.data();
+  machine->allocations[start] = {std::move(bytes), on_device};
+  Counts& counts = machine->counts;
+  ++counts.allocations;
+  ++counts.live_handles;
+  counts.device_bytes += on_device ? static_cast<std::int64_t>(size) : 0;
+  counts.peak_device_bytes = std::max(counts.peak_device_bytes, counts.device_bytes);
+  return cudaSuccess;
+}
+
+// Freeing may synchronise, so here it never does.
+cudaError_t release(void* pointer) {
+  const std::scoped_lock lock(mutex);
+  expect_scope("a free");
+  Allocation& allocation = machine->allocations.at(static_cast<const char*>(pointer));
+  allocation.freed = true;
+  --machine->counts.live_handles;
+  machine->counts.device_bytes -= allocation.on_device ? std::ssize(allocation.bytes) : 0;
+  return cudaSuccess;
+}
+
+cudaError_t locked(const std::function<void(Machine&)>& body) {
+  const std::scoped_lock lock(mutex);
+  body(*machine);
+  return cudaSuccess;
+}
+
+}  // namespace
+
+namespace headrace::testing::fake {
+
+void reset(Eager eager) {
+  const std::scoped_lock lock(mutex);
+  machine = std::make_unique<Machine>();
+  machine->eager = eager;
+}
+
+void launch(cudaStream_t stream, const void* data, std::function<void()> kernel) {
+  locked([&](Machine& m) {
+    m.enqueue(stream, {{}, [&m, data, kernel] {
+                         m.expect_live(data, 1, true, "a kernel's input");
+                         kernel();
+                       }});
+  });
+}
+
+std::vector<std::string> finish() {
+  const std::scoped_lock lock(mutex);
+  for (CUstream_st& stream : machine->streams) Machine::force(stream.end());
+  return machine->breaches;
+}
+
+Counts counts() {
+  const std::scoped_lock lock(mutex);
+  return machine->counts;
+}
+
+const void* last_copy_source() {
+  const std::scoped_lock lock(mutex);
+  return machine->last_source;
+}
+
+void fail_copy_after(std::int64_t successes) {
+  locked([&](Machine& m) { m.failing_copy = m.counts.copies + successes; });
+}
+
+}  // namespace headrace::testing::fake
+
+// NOLINTBEGIN(readability-identifier-naming)
+cudaError_t cudaGetLastError() { return cudaSuccess; }
+const char* cudaGetErrorString(cudaError_t /*error*/) { return "a made-up failure"; }
+const char* cudaGetErrorName(cudaError_t /*error*/) { return "cudaErrorUnknown"; }
+cudaError_t cudaDriverGetVersion(int* version) {
+  return locked([&](Machine&) { *version = CUDART_VERSION; });
+}
+cudaError_t cudaGetDeviceCount(int* count) {
+  return locked([&](Machine&) { *count = 2; });
+}
+cudaError_t cudaGetDevice(int* device) {
+  return locked([&](Machine&) { *device = current_device; });
+}
+cudaError_t cudaSetDevice(int device) {
+  return locked([&](Machine&) { current_device = device; });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  return locked([&](Machine&) { std::swap(*mode, capture_mode); });
+}
+
+cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(pointer, size, true); }
+cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned /*flags*/) {
+  return allocate(pointer, size, false);
+}
+cudaError_t cudaFree(void* pointer) { return release(pointer); }
+cudaError_t cudaFreeHost(void* pointer) { return release(pointer); }
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return locked([&](Machine& m) {
+    if (flags != cudaStreamNonBlocking)
+      m.breaches.emplace_back("a stream serialises with the default one");
+    *stream = &m.streams.emplace_back();
+    ++m.counts.live_handles;
+  });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  return locked([&](Machine& m) {
+    expect_scope("an event's creation");
+    *event = &m.events.emplace_back();
+    ++m.counts.live_handles;
+  });
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) {
+  return locked([](Machine& m) { --m.counts.live_handles; });
+}
+cudaError_t cudaEventDestroy(cudaEvent_t /*event*/) {
+  return locked([](Machine& m) { --m.counts.live_handles; });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return locked([&](Machine& m) {
+    expect_scope("a record");
+    event->recorded = m.resolve(stream).end();
+  });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  return locked([&](Machine& m) {
+    expect_scope("a wait");
+    m.enqueue(stream, {event->recorded, nullptr});
+  });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return locked([&](Machine&) { Machine::force(event->recorded); });
+}
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return locked([&](Machine& m) { Machine::force(m.resolve(stream).end()); });
+}
+
+cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind /*kind*/,
+                            cudaStream_t stream) {
+  const std::scoped_lock lock(mutex);
+  Machine& m = *machine;
+  expect_scope("a copy");
+  if (m.counts.copies++ == m.failing_copy) return cudaErrorUnknown;
+  m.last_source = source;
+  m.resolve(stream).copies = true;
+  m.enqueue(stream, {{}, [=, &m] {
+                       m.expect_live(source, size, false, "a copy's source");
+                       m.expect_live(target, size, true, "a copy's target");
+                       std::memcpy(target, source, size);
+                     }});
+  return cudaSuccess;
+}
+// NOLINTEND(readability-identifier-naming)

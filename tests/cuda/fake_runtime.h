@@ -1,0 +1,42 @@
+// A stand-in for the CUDA runtime that the real staging code is linked against. "Device" memory is
+// host memory, and queued work runs in the most hostile order that CUDA's rules allow.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace headrace::testing::fake {
+
+// Which queued work runs as soon as its waits allow. All else runs only when something forces it.
+enum class Eager : std::uint8_t { kNothing, kCopies, kKernels, kRandom };
+
+struct Counts {
+  std::int64_t allocations = 0;
+  std::int64_t copies = 0;
+  std::int64_t device_bytes = 0;
+  std::int64_t peak_device_bytes = 0;
+  std::int64_t live_handles = 0;  // Memory, events and streams.
+};
+
+// Forgets everything. The machine has two GPUs.
+void reset(Eager eager);
+
+// Queues a kernel that reads the device memory at `data`.
+void launch(cudaStream_t stream, const void* data, std::function<void()> kernel);
+
+// Runs all that is queued, and returns every breach of CUDA's rules so far.
+std::vector<std::string> finish();
+
+Counts counts();
+
+// The first byte of the last copy's source.
+const void* last_copy_source();
+
+// Makes the copy after the next `successes` fail.
+void fail_copy_after(std::int64_t successes);
+
+}  // namespace headrace::testing::fake

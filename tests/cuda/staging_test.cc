@@ -1,0 +1,176 @@
+#include "cuda/gpu.h"
+#include "cuda/runtime.h"
+#include "tests/cuda/fake_runtime.h"
+#include "tests/support/helpers.h"
+
+namespace headrace::testing {
+namespace {
+
+using fake::Eager;
+
+Ints iota(std::int64_t count) { return ints(Dataset::range(count)); }
+
+class Staging : public ::testing::TestWithParam<Eager> {
+ protected:
+  Staging() {
+    fake::reset(GetParam());
+    stream_ = cuda::make_stream();
+  }
+
+  void TearDown() override {
+    EXPECT_THAT(fake::finish(), ::testing::IsEmpty());
+    stream_ = nullptr;
+    EXPECT_EQ(fake::counts().live_handles, 0);
+    int device = -1;
+    cudaGetDevice(&device);
+    EXPECT_EQ(device, 0) << "the user's current device changed";
+  }
+
+  Dataset staged(const Dataset& dataset, ToDeviceOptions options = {}) const {
+    options.stream = stream_.get();
+    return dataset.to_device(cuda::open_gpu(1), options);
+  }
+
+  // Queues a kernel that appends the tensor's values to `seen`, whenever it comes to run.
+  static void read_later(const Tensor& tensor, cudaStream_t stream, Ints& seen) {
+    const std::span values(tensor.data<std::int64_t>(), tensor.shape().count());
+    fake::launch(stream, values.data(),
+                 [values, &seen] { seen.insert(seen.end(), values.begin(), values.end()); });
+  }
+
+  Ints consume(Iterator iterator) const {
+    Ints seen;
+    for (const Element& batch : iterator) read_later(batch.tensor(), stream_.get(), seen);
+    iterator.close();
+    fake::finish();
+    return seen;
+  }
+
+  cuda::OwnedStream stream_;
+};
+
+TEST_P(Staging, DeliversEveryValue) {
+  const Dataset rows = Dataset::range(1001);
+  for (const Dataset& dataset :
+       {rows, rows.batch(8), rows.map(ops::reshape({1})).batch(8).prefetch(),
+        rows.batch(8).with_options({.optimize = false})}) {
+    for (const std::int64_t depth : Ints{0, 1, 6, kAutotune}) {
+      EXPECT_EQ(consume(staged(dataset, {.buffer_size = depth}).iterator()), iota(1001));
+    }
+  }
+}
+
+TEST_P(Staging, ServesTheDefaultStreamsAndASecondOne) {
+  for (cudaStream_t other : {cudaStream_t{}, cudaStreamPerThread}) {
+    Ints first;
+    Ints second;
+    for (const Element& batch : staged(Dataset::range(400).batch(4))) {
+      batch.tensor().use_on(other);
+      read_later(batch.tensor(), other, second);
+      read_later(batch.tensor(), stream_.get(), first);
+    }
+    fake::finish();
+    EXPECT_EQ(first, iota(400));
+    EXPECT_EQ(second, iota(400));
+  }
+}
+
+TEST_P(Staging, KeepsHeldBatchesAfterTheDatasetIsGone) {
+  std::vector<Element> held;
+  for (const Element& batch : staged(Dataset::range(200).batch(4))) held.push_back(batch);
+  Ints seen;
+  for (const Element& batch : held) read_later(batch.tensor(), stream_.get(), seen);
+  held.clear();
+  fake::finish();
+  EXPECT_EQ(seen, iota(200));
+}
+
+TEST_P(Staging, ClosesWithCopiesInFlight) {
+  Iterator iterator =
+      staged(Dataset::range(1000).batch(4), {.buffer_size = 4}).shard(2, 1).iterator();
+  EXPECT_EQ(next_of(iterator).tensor().device().name(), "cuda:1");
+}
+
+TEST_P(Staging, FreesBlocksOfOtherSizesToStayWithinItsLimit) {
+  const auto sized = [](const Element& i) {
+    return Tensor(Ints(value_of(i) % 7 * 100 + 100, value_of(i)));
+  };
+  const Dataset dataset = Dataset::range(120).map(sized);
+  EXPECT_EQ(
+      consume(staged(dataset, {.buffer_size = 0, .memory_limit = 6000}).shard(3, 0).iterator()),
+      ints(dataset.shard(3, 0)));
+  // Most of these are never consumed, so their blocks come back with the copy still queued.
+  Iterator unused =
+      staged(dataset, {.buffer_size = 1, .memory_limit = 12'000}).shard(60, 59).iterator();
+  EXPECT_EQ(consume(std::move(unused)), ints(dataset.shard(60, 59)));
+  EXPECT_LE(fake::counts().peak_device_bytes, 12'000);
+}
+
+TEST_P(Staging, ReadsAheadOnlyAsFarAsItsLimitAllows) {
+  const Dataset dataset =
+      staged(Dataset::range(3200).batch(32), {.buffer_size = 8, .memory_limit = 256});
+  EXPECT_EQ(consume(dataset.iterator()), iota(3200));
+  Iterator iterator = dataset.iterator();
+  const Element held = next_of(iterator);
+  EXPECT_ERROR(iterator.next(),
+               "to_device(cuda:1): a block of 256 bytes does not fit in the limit of 256");
+}
+
+TEST_P(Staging, CopiesAllFieldsAtOnceAndLeavesStringsOnTheHost) {
+  const Dataset dataset =
+      Dataset::from_tensor_slices(Element::tuple({Ints{1, 2}, Strings{"a", "b"}, Ints{3, 4}}));
+  const Element batch = first_of(staged(dataset.batch(2)));
+  Ints seen;
+  read_later(batch[0].tensor(), stream_.get(), seen);
+  read_later(batch[2].tensor(), stream_.get(), seen);
+  fake::finish();
+  EXPECT_EQ(seen, (Ints{1, 2, 3, 4}));
+  EXPECT_EQ(contents(batch[1]), "bytes[2] a b");
+  EXPECT_EQ(fake::counts().copies, 1);
+  EXPECT_ERROR(batch[0].values<std::int64_t>(), "the host cannot read a tensor on cuda:1");
+}
+
+TEST_P(Staging, CopiesFromWhereOperationsWrote) {
+  for (const bool optimize : {false, true}) {
+    const Dataset batches = Dataset::range(1)
+                                .map(own_address())
+                                .batch(1)
+                                .prefetch()
+                                .with_options({.optimize = optimize});
+    const Ints address = consume(staged(batches).iterator());
+    EXPECT_EQ(address.at(0) == reinterpret_cast<std::intptr_t>(fake::last_copy_source()), optimize);
+  }
+}
+
+TEST_P(Staging, AllocatesNothingAfterTheFirstEpoch) {
+  const Dataset dataset = staged(Dataset::range(400).batch(4), {.buffer_size = 0});
+  consume(dataset.iterator());
+  const std::int64_t allocations = fake::counts().allocations;
+  EXPECT_LE(allocations, 6);
+  EXPECT_EQ(consume(dataset.iterator()), iota(400));
+  EXPECT_EQ(fake::counts().allocations, allocations);
+}
+
+TEST_P(Staging, ResumesExactly) {
+  const Dataset host = counting_stream(100).shuffle(8).batch(4);
+  Iterator iterator = staged(host).iterator();
+  for (int i = 0; i < 5; ++i) iterator.next();
+  const std::string state = iterator.save();
+  EXPECT_EQ(consume(staged(host).iterator(state)), ints(host.skip(5)));
+  EXPECT_EQ(ints(host.iterator(state)), ints(host.skip(5)));
+}
+
+TEST_P(Staging, EndsAtAFailedCopy) {
+  fake::fail_copy_after(2);
+  Iterator iterator = staged(Dataset::range(100).batch(4)).iterator();
+  EXPECT_TRUE(iterator.next() && iterator.next());
+  EXPECT_ERROR(iterator.next(), "to_device(cuda:1): cannot copy to the GPU: a made-up failure");
+  EXPECT_FALSE(iterator.next());
+}
+
+INSTANTIATE_TEST_SUITE_P(HostileOrders, Staging,
+                         ::testing::Values(Eager::kNothing, Eager::kCopies, Eager::kKernels,
+                                           Eager::kRandom));
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,139 @@
+#include "core/random.h"
+#include "core/wire.h"
+#include "tests/support/helpers.h"
+
+namespace headrace::testing {
+namespace {
+
+std::string saved_after(const Dataset& dataset, std::size_t count) {
+  Iterator iterator = dataset.iterator(0);
+  drain(iterator, count);
+  return iterator.save();
+}
+
+// Gives altered bytes a correct checksum again.
+std::string resealed(const std::string& state) {
+  internal::WireWriter out;
+  out.bytes() = state.substr(0, state.size() - 8);
+  out.number(internal::stable_hash(out.bytes()));
+  return out.bytes();
+}
+
+Dataset stream_with_payload() {
+  return counting_stream(20)
+      .map([](const Element& element) {
+        return Element::tuple(
+            {Element::dict({{"n", element}, {"s", Strings{"a", "bc"}}}), std::vector<float>{1.5}});
+      })
+      .shuffle(3);
+}
+
+TEST(Epochs, AreCountedByEachDataset) {
+  const Dataset dataset = Dataset::range(5).shuffle();
+  EXPECT_EQ(dataset.iterator().epoch(), 0);
+  EXPECT_EQ(Dataset(dataset).iterator().epoch(), 1);
+  const std::string state = dataset.iterator(7).save();
+  EXPECT_EQ(dataset.iterator().epoch(), 2);
+  EXPECT_EQ(dataset.prefetch().iterator().epoch(), 0);
+  EXPECT_EQ(ints(dataset.iterator(state)), ints(dataset.iterator(7)));
+  EXPECT_EQ(dataset.iterator().epoch(), 8);
+}
+
+TEST(Checkpoint, OfATableIsSmallAndRestoresWithoutWork) {
+  std::atomic<int> calls = 0;
+  const auto count = [&](const Element& element) {
+    ++calls;
+    return element;
+  };
+  const Dataset dataset =
+      Dataset::range(1'000'000).shuffle().shuffle(10'000).map(count).batch(1000);
+  const std::string state = saved_after(dataset.prefetch(), 20);
+  EXPECT_LT(state.size(), 100);
+  calls = 0;
+  Iterator restored = dataset.iterator(state);
+  const Element batch = next_of(restored);
+  EXPECT_EQ(calls, 1000);
+  EXPECT_EQ(contents(batch), contents(first_of(dataset.skip(20))));
+}
+
+TEST(Checkpoint, HoldsTheBufferOfAStreamShuffle) {
+  const Dataset dataset = stream_with_payload();
+  Iterator restored = dataset.iterator(saved_after(dataset, 6));
+  EXPECT_EQ(drain(restored), drain(dataset.skip(6)));
+}
+
+TEST(Checkpoint, IsExactAcrossStamps) {
+  const Dataset dataset =
+      counting_stream(60'000).shuffle(50).prefetch().repeat(2).batch(7).prefetch();
+  Iterator iterator = dataset.iterator(0);
+  for (int turn = 0; turn < 6; ++turn) {
+    drain(iterator, 2500);
+    Iterator restored = dataset.iterator(iterator.save());
+    EXPECT_EQ(drain(restored, 20), drain(iterator, 20));
+  }
+}
+
+TEST(Checkpoint, AllowsAnotherNumberOfEpochs) {
+  for (const Dataset& source : {Dataset::range(4), counting_stream(4)}) {
+    const auto epochs = [&](std::int64_t count) {
+      return source.shuffle(3).repeat(count).batch(2);
+    };
+    for (const std::size_t position : {3, 4, 5}) {
+      EXPECT_EQ(ints(epochs(3).iterator(saved_after(epochs(2), position))),
+                ints(epochs(3).skip(position == 3 ? 3 : 4)));
+    }
+    EXPECT_ERROR(epochs(1).iterator(saved_after(epochs(2), 3)),
+                 "the data ends before the saved position");
+  }
+}
+
+TEST(Checkpoint, IsRefusedByAnotherPipeline) {
+  const Dataset range = Dataset::range(20);
+  const std::string state = saved_after(range.take(10).shuffle().batch(2), 1);
+  for (const Dataset& other :
+       {range.take(11).shuffle().batch(2), range.take(10).shuffle({.seed = 1}).batch(2),
+        range.take(10).shuffle().batch(3), range.take(10).batch(2),
+        range.take(10).shuffle().batch(2).with_options({.seed = 1})}) {
+    EXPECT_ERROR(other.iterator(state), "restore: the checkpoint is from another pipeline");
+  }
+}
+
+TEST(Checkpoint, FollowsMovedFilesButNotChangedOnes) {
+  const TempDir dir;
+  for (const char* name : {"here/a", "here/b", "there/a", "there/b", "grown/a"})
+    dir.write(name, "1");
+  dir.write("grown/b", "12");
+  const std::string state = saved_after(Dataset::list_files(dir.path() / "here/*"), 1);
+  Iterator moved = Dataset::list_files(dir.path() / "there/*").iterator(state);
+  EXPECT_THAT(drain(moved), ::testing::ElementsAre(::testing::EndsWith("there/b")));
+  EXPECT_ERROR(Dataset::list_files(dir.path() / "grown/*").iterator(state), "another pipeline");
+}
+
+TEST(Checkpoint, IsRefusedIfDamagedOrNewer) {
+  const Dataset dataset = stream_with_payload();
+  const std::string state = saved_after(dataset, 2);
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    std::string altered = state;
+    altered[i] ^= 0x40;
+    EXPECT_ERROR(dataset.iterator(altered), i < 8 ? "not a Headrace checkpoint" : "altered");
+    EXPECT_THROW(dataset.iterator(state.substr(0, i)), Error);
+    // Past the checksum, nonsense must still be an Error at worst.
+    error_of([&] { dataset.iterator(resealed(altered)).next(); });
+  }
+  std::string newer = state;
+  newer[8] = 2;
+  EXPECT_ERROR(dataset.iterator(resealed(newer)), "has format 2");
+}
+
+TEST(Checkpoint, SaysWhyItCannotBeMade) {
+  const auto factory = [] { return []() -> std::optional<Element> { return Tensor(); }; };
+  EXPECT_ERROR(saved_after(Dataset::from_generator(factory, TensorSpec()).prefetch(), 1),
+               "repeatable = true");
+  const auto thrower = [](const Element& /*element*/) -> Element {
+    throw std::runtime_error("mine");
+  };
+  EXPECT_ERROR(saved_after(counting_stream(9).map(thrower).shuffle(4), 1), "holds an exception");
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,58 @@
+// Stored checkpoints depend on every value here. A failure means that a change would break them.
+#include "absl/strings/escaping.h"
+#include "tests/support/helpers.h"
+#include "tests/support/photos.h"
+
+namespace headrace::testing {
+namespace {
+
+Tensor noisy(const Element& element, Rng& rng) {
+  return Tensor::scalar(100 * value_of(element) + rng.integer(0, 100));
+}
+
+void expect_stable(const Dataset& dataset, const Ints& first, const Ints& rest, const char* hex) {
+  Iterator iterator = dataset.iterator(3);
+  EXPECT_EQ(vector_of<std::int64_t>(next_of(iterator).tensor()), first);
+  EXPECT_EQ(absl::BytesToHexString(iterator.save()), hex);
+  EXPECT_EQ(ints(dataset.iterator(absl::HexStringToBytes(hex))), rest);
+}
+
+TEST(Stability, OfATable) {
+  expect_stable(
+      Dataset::range(9).shuffle().shard(2, 0).shuffle(3).map(noisy).repeat(2).batch(4).with_options(
+          {.seed = 5}),
+      {653, 790, 281, 864}, {61, 66, 419, 341, 107, 211},
+      "484541445241434501000000000000005ee6c0b509872a0b03000000000000000000000000000000"
+      "01000000000000000400000000000000000000000000000000000000000000005ca3cd6e79557943");
+}
+
+TEST(Stability, OfAStream) {
+  expect_stable(counting_stream(9).skip(1).take(5).shuffle(2).map(noisy).repeat(2).batch(4),
+                {129, 332, 489, 238}, {541, 188, 267, 421, 574, 397},
+                "48454144524143450100000000000000bec933d86a5c171403000000000000000000000000000000"
+                "04000000000000000000000000000000000000000000000000000000000000000100000000000000"
+                "00000000000000000100000000000000000000000000000002000000000000000400000000000000"
+                "02000000000000000200000000000000b0345f8115f6c978ff259d829aff35920500000000000000"
+                "00000000000000000000000000000000000000000000000000000000000000000400000000000000"
+                "0000000000000000050000000000000000000000000000000000000000000000ffffffffffffffff"
+                "00000000000000000000000000000000010000000000000000000000000000000100000000000000"
+                "00000000000000000100000000000000050000000000000000000000000000000100000000000000"
+                "00000000000000000100000000000000060000000000000000000000000000000100000000000000"
+                "00000000000000000100000000000000060000000000000000000000000000000000000000000000"
+                "6b144d448e680e05");
+}
+
+TEST(Stability, OfAugmentation) {
+  const Dataset crops = Dataset::from_tensors(make_image(40, 50, 1))
+                            .repeat(3)
+                            .map(image::random_resized_crop({1, 2}))
+                            .map(image::random_flip())
+                            .map(ops::cast(DType::kInt64))
+                            .batch(2);
+  expect_stable(crops, {125, 119, 125, 96}, {148, 157},
+                "48454144524143450100000000000000a821f31aee3eb30303000000000000000200000000000000"
+                "0100000000000000000000000000000000000000000000000000000000000000a9ae7157bbd18bf8");
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,102 @@
+#include "train/trainer.h"
+
+#include <sstream>
+
+#include "tests/support/helpers.h"
+#include "tests/support/photos.h"
+#include "train/data.h"
+
+namespace headrace::testing {
+namespace {
+
+using namespace train;
+
+// Noise in which the class is the bright row.
+void write_idx_split(const TempDir& dir, const std::string& split, std::int64_t count,
+                     const std::string& suffix = "") {
+  Rng rng(count);
+  std::string images;
+  std::string labels;
+  for (std::int64_t i = 0; i < count; ++i) {
+    labels += static_cast<char>(i % 3);
+    for (int pixel = 0; pixel < 64; ++pixel)
+      images += static_cast<char>(rng.integer(0, 99) + (pixel / 8 == i % 3 * 3 ? 150 : 0));
+  }
+  dir.write(split + "-images" + suffix + "-idx3-ubyte", idx_file(8, {count, 8, 8}, images));
+  dir.write(split + "-labels" + suffix + "-idx1-ubyte", idx_file(8, {count}, labels));
+}
+
+void write_photos(const TempDir& dir, const std::string& folder, std::int64_t channels, int count) {
+  for (int i = 0; i < count; ++i) {
+    dir.write(folder + "/" + std::to_string(i) + ".jpg",
+              encode_jpeg(make_image(40 + i, 60, channels, i)));
+  }
+}
+
+// On a GPU if there is one.
+std::string log_of(Settings settings, const TempDir& dir, double least_accuracy = 0) {
+  settings.data_dir = dir.path();
+  settings.device = Device::best();
+  std::ostringstream out;
+  EXPECT_GE(train::train(settings, out).test_accuracy, least_accuracy) << out.str();
+  return out.str();
+}
+
+TEST(Trainer, LearnsFromIdxFilesWithEachOptimizer) {
+  const TempDir dir;
+  write_idx_split(dir, "train", 300);
+  write_idx_split(dir, "t10k", 50);
+  for (const Optimizer optimizer : {Optimizer::kAdam, Optimizer::kMomentum, Optimizer::kSgd}) {
+    EXPECT_THAT(
+        log_of({.batch_size = 16, .optimizer = optimizer}, dir, 0.98),
+        ::testing::MatchesRegex(
+            "data: 300 training and 50 test .*epoch 2/2 .*\ntest accuracy: [01]\\.[0-9]{3}\n"
+            "input wait: [0-9.]+%\ntotal images/sec: [0-9]+\n"));
+  }
+}
+
+TEST(Trainer, LearnsFromPhotos) {
+  const TempDir dir;
+  write_photos(dir, "colour", 3, 30);
+  write_photos(dir, "grey", 1, 30);
+  EXPECT_THAT(log_of({.num_epochs = 8, .batch_size = 8, .image_size = 48}, dir, 0.9),
+              ::testing::HasSubstr("48 training and 12 held-out"));
+}
+
+TEST(Data, HoldsOutTheSameFifthInEveryEpoch) {
+  const TempDir dir;
+  write_idx_split(dir, "train", 50);
+  const Data data = load_data(dir.path(), 0);
+  const Strings test = drain(data.test);
+  EXPECT_EQ(test.size(), 10);
+  EXPECT_THAT(drain(data.train.repeat(3)),
+              ::testing::Each(::testing::Not(::testing::AnyOfArray(test))));
+}
+
+TEST(Data, LabelsATestSplitByTheTrainingClasses) {
+  const TempDir dir;
+  for (const char* folder : {"Train/a", "Train/b", "val/b"}) write_photos(dir, folder, 3, 1);
+  const Data data = load_data(dir.path(), 16);
+  EXPECT_FALSE(data.held_out);
+  EXPECT_EQ(first_of(data.test)["label"].item<std::int64_t>(), 1);
+  write_photos(dir, "val/c", 3, 1);
+  EXPECT_ERROR(load_data(dir.path(), 16), "the class \"c\"");
+}
+
+TEST(Trainer, SaysWhatIsWrong) {
+  const TempDir dir;
+  EXPECT_ERROR(log_of({}, dir), "has no class folders");
+  write_idx_split(dir, "train", 4);
+  EXPECT_ERROR(log_of({}, dir), "only 4 examples");
+  write_idx_split(dir, "train", 100);
+  EXPECT_ERROR(log_of({.model = "vgg"}, dir), "the models are: cnn");
+  EXPECT_ERROR(log_of({.batch_size = 4, .optimizer = Optimizer::kSgd, .learning_rate = 1e38}, dir),
+               "the loss is not finite");
+  dir.write("train-labels-idx1-ubyte", idx_file(8, {2}, "ab"));
+  EXPECT_ERROR(log_of({}, dir), "one integer label each");
+  write_idx_split(dir, "train", 100, "-other");
+  EXPECT_ERROR(log_of({}, dir), "could be meant");
+}
+
+}  // namespace
+}  // namespace headrace::testing
