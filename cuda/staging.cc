@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "core/errors.h"
 #include "core/tensors.h"
 #include "cuda/device_block.h"
 #include "cuda/runtime.h"
@@ -73,7 +74,15 @@ class CudaUploader final : public Uploader {
     last_size_.store(size, std::memory_order_relaxed);
     if (!needed_now && !has_room()) return false;
 
-    const auto [reference, block] = shared_.device_pool->acquire(size);
+    BlockPool::Loan loan;
+    try {
+      loan = shared_.device_pool->acquire(size);
+    } catch (const Error& error) {
+      // Another iterator took the room, or the GPU is full. That may pass before it is needed.
+      if (needed_now || error.code() != Code::kResourceExhausted) throw;
+      return false;
+    }
+    const auto& [reference, block] = loan;
     static_cast<DeviceBlock*>(block)->fill(source, size, shared_.copy_stream.get());
     check(cudaEventRecord(copy.done.get(), shared_.copy_stream.get()), "record a copy");
     for (Tensor& tensor : element.tensors()) {

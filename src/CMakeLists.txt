@@ -23,6 +23,8 @@ headrace_library(core
   plan/iterator.cc
   plan/map_into_batch.cc
   plan/plan.cc
+  plan/run.cc
+  runtime/caller.cc
   runtime/cursor.cc
   runtime/item.cc
   runtime/node.cc

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(hwy REQUIRED)
 include(GoogleTest)
@@ -36,7 +37,7 @@ headrace_test(library_test
     stages/map_batch_test.cc
     stages/shuffle_test.cc
     stages/sources_test.cc
-  LIBRARIES headrace::headrace hwy::hwy ZLIB::ZLIB)
+  LIBRARIES headrace::headrace hwy::hwy TBB::tbb ZLIB::ZLIB)
 
 # The sanitizers replace operator new themselves.
 if(NOT HEADRACE_SANITIZE)

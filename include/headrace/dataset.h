@@ -53,8 +53,9 @@ class Dataset {
 
   // Stages.
 
-  // Applies `function(const Element&)` or `function(const Element&, Rng&)` to each element.
-  // Elements that a later stage passes over may never reach it.
+  // Applies `function(const Element&)` or `function(const Element&, Rng&)` to each element. It
+  // returns an Element, a Tensor or a number. Elements that a later stage passes over may never
+  // reach it.
   template <typename Function>
     requires std::invocable<Function&, const Element&> ||
              std::invocable<Function&, const Element&, Rng&>
@@ -126,6 +127,9 @@ class Dataset {
 
   explicit Dataset(internal::Node node);
 
+  static Element to_element(Element element) { return element; }
+  static Element to_element(Number auto number) { return Tensor::scalar(number); }
+
   static Dataset generate(std::function<Generator()> factory, Spec spec,
                           const GeneratorOptions& options);
   Dataset map_function(MapFunction function, bool random, const MapOptions& options) const;
@@ -158,9 +162,9 @@ Dataset Dataset::map(Function function, const MapOptions& options) const {
   auto call = [function = std::make_shared<Function>(std::move(function))](
                   const Element& element, [[maybe_unused]] Rng& rng) -> Element {
     if constexpr (kRandom) {
-      return (*function)(element, rng);
+      return to_element((*function)(element, rng));
     } else {
-      return (*function)(element);
+      return to_element((*function)(element));
     }
   };
   return map_function(std::move(call), kRandom, options);

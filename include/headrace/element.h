@@ -27,6 +27,7 @@ class Field {
   const Leaf& tensor() const;
 
   // Short for the same calls on tensor().
+  DType dtype() const;
   const Shape& shape() const;
   template <typename T>
   const T* data() const {
@@ -84,6 +85,25 @@ class Nested {
 
   // Throws if this is a tuple or a dict.
   const Leaf& tensor() const { return whole().tensor(); }
+
+  // Short for the same calls on tensor().
+  DType dtype() const { return whole().dtype(); }
+  const Shape& shape() const { return whole().shape(); }
+  template <typename T>
+  const T* data() const {
+    return whole().template data<T>();
+  }
+  template <typename T>
+  std::span<const T> values() const {
+    return whole().template values<T>();
+  }
+  template <typename T>
+  T item() const {
+    return whole().template item<T>();
+  }
+
+  // A copy of this dict in which `name` is `value`, whether or not it was there.
+  Nested with(std::string name, Nested value) const;
 
   const Structure& structure() const { return leaves_.empty() ? hollow() : *structure_; }
 

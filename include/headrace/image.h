@@ -7,7 +7,6 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,11 +30,12 @@ std::vector<std::string> class_names(const std::filesystem::path& directory);
 
 struct FolderOptions {
   // The folders to read, in the order of their labels. Default: class_names(directory).
-  std::optional<std::vector<std::string>> classes{};
+  std::vector<std::string> classes{};
 };
 
 // {"image": path, "label": int64} for each image at any depth under each class folder, in sorted
-// order. Hidden files and other kinds of file are passed over. Throws if there is no image.
+// order. Hidden files and other kinds of file are passed over. Throws if there is no image, or none
+// in a class that `options` does not name.
 Dataset folder(const std::filesystem::path& directory, const FolderOptions& options = {});
 
 struct DecodeOptions {
@@ -81,5 +81,6 @@ struct NormalizeOptions {
 // (pixel - mean) * (1 / std), for uint8 or float32 images. Give one value, or one for each channel,
 // in the pixels' own units: 0 to 255 for uint8.
 Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOptions& options = {});
+Op normalize(float mean, float std, const NormalizeOptions& options = {});
 
 }  // namespace headrace::image

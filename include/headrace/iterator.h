@@ -39,7 +39,8 @@ class Iterator {
   std::int64_t epoch() const;
 
   // Stops all work, waits for calls to your functions to return, and frees the buffers. A next()
-  // that is waiting on another thread returns nothing.
+  // that is waiting on another thread returns nothing. Called from one of those functions, it
+  // stops the work without waiting.
   void close();
 
   // Lets a range-based for loop go through the remaining elements.
@@ -49,6 +50,7 @@ class Iterator {
 
  private:
   friend class Dataset;
+  friend class internal::Run;
   explicit Iterator(std::unique_ptr<internal::Run> run);
 
   internal::Run& run() const;

@@ -55,6 +55,9 @@ class Operation {
   // Whether apply() waits, for a file say. It then runs on plain threads instead of the pool.
   virtual bool blocks() const { return false; }
 
+  // Whether it is meant for one example, so that applying it after batch is an error.
+  virtual bool refuses_batches() const { return false; }
+
   // How many random sequences apply() takes from its context.
   virtual int random_sequences() const { return 0; }
 

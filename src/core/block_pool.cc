@@ -74,7 +74,7 @@ Block* BlockPool::reuse_or_reserve(std::size_t size_class, Blocks& evicted) {
   if (size > limit_ - lent_bytes_) {
     fail(Code::kResourceExhausted, "a block of ", size, " bytes does not fit in the limit of ",
          limit_, ", of which ", lent_bytes_,
-         " are in use; raise memory_limit, or hold fewer batches at once");
+         " are in use; raise memory_limit, or hold fewer batches and iterators at once");
   }
   lent_bytes_ += size;
   peak_lent_bytes_ = std::max(peak_lent_bytes_, lent_bytes_);

@@ -21,6 +21,7 @@ class BlockPool;
 class Block : public Buffer {
  public:
   virtual std::byte* data() const = 0;
+  bool writable() const final { return true; }
 
   // The pool that this block is on loan from.
   const BlockPool* pool() const { return pool_.get(); }

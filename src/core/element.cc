@@ -33,6 +33,11 @@ const Leaf& Field<Leaf>::tensor() const {
 }
 
 template <typename Leaf>
+DType Field<Leaf>::dtype() const {
+  return spec_of_leaf(tensor()).dtype;
+}
+
+template <typename Leaf>
 const Shape& Field<Leaf>::shape() const {
   return spec_of_leaf(tensor()).shape;
 }
@@ -60,6 +65,19 @@ Nested<Leaf> Nested<Leaf>::dict(std::vector<std::pair<std::string, Nested>> chil
   std::vector<Leaf> leaves;
   for (auto& [name, child] : children) adopt(std::move(name), child, parts, leaves);
   return {Structure::of(Structure::Kind::kDict, std::move(parts)), std::move(leaves)};
+}
+
+template <typename Leaf>
+Nested<Leaf> Nested<Leaf>::with(std::string name, Nested value) const {
+  if (structure().kind() != Structure::Kind::kDict) {
+    fail(Code::kInvalidArgument, "with() needs a dict, but this is ", to_string());
+  }
+  std::vector<std::pair<std::string, Nested>> children;
+  for (const Structure::Child& child : structure().children()) {
+    if (child.name != name) children.emplace_back(child.name, (*this)[child.name]);
+  }
+  children.emplace_back(std::move(name), std::move(value));
+  return dict(std::move(children));
 }
 
 template <typename Leaf>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 
@@ -38,6 +39,14 @@ class ABSL_LOCKABLE Mutex {
     lock.release();
   }
 
+  // The same, but also returns after `limit`.
+  void wait_for(std::condition_variable& condition, std::chrono::nanoseconds limit)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) {
+    std::unique_lock lock(mutex_, std::adopt_lock);
+    condition.wait_for(lock, limit);
+    lock.release();
+  }
+
  private:
   std::mutex mutex_;
 };
@@ -48,6 +57,18 @@ class ABSL_SCOPED_LOCKABLE Lock {
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
   ~Lock() ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
+
+ private:
+  Mutex& mutex_;
+};
+
+// Lets go of a held mutex for a while.
+class ABSL_SCOPED_LOCKABLE Unlock {
+ public:
+  explicit Unlock(Mutex& mutex) ABSL_UNLOCK_FUNCTION(mutex) : mutex_(mutex) { mutex_.unlock(); }
+  Unlock(const Unlock&) = delete;
+  Unlock& operator=(const Unlock&) = delete;
+  ~Unlock() ABSL_UNLOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS { mutex_.lock(); }
 
  private:
   Mutex& mutex_;

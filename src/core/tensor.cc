@@ -29,6 +29,7 @@ class HeapBuffer final : public internal::Buffer {
  public:
   explicit HeapBuffer(std::size_t size) : memory_(internal::allocate_host(size)) {}
   std::byte* data() const { return memory_.get(); }
+  bool writable() const override { return true; }
 
  private:
   internal::HostMemory memory_;

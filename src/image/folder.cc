@@ -78,12 +78,16 @@ std::vector<std::string> class_names(const fs::path& directory) {
 Dataset folder(const fs::path& directory, const FolderOptions& options) {
   return in_stage("image::folder", [&] {
     const std::vector<std::string> classes =
-        options.classes ? *options.classes : class_names(directory);
+        options.classes.empty() ? class_names(directory) : options.classes;
     std::vector<std::string> paths;
     std::vector<std::int64_t> labels;
     std::vector<fs::path> parents = {directory};
     for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
       collect(directory / classes[label], parents, paths);
+      if (labels.size() == paths.size() && options.classes.empty()) {
+        fail(Code::kNotFound, "the class folder ", (directory / classes[label]).string(),
+             " holds no images, and would shift the labels; remove it, or list the classes");
+      }
       labels.resize(paths.size(), label);
     }
     if (paths.empty())

@@ -27,6 +27,9 @@ void check_signature(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xD8")) return;
   if (bytes.empty()) fail(Code::kDataLoss, "the file is empty");
   const char* kind = "not an image";
+  if (bytes.size() < 4096 && std::ranges::none_of(bytes, [](unsigned char c) { return c < ' '; })) {
+    kind = "text; if it is a path, use read_file first";
+  }
   if (bytes.starts_with("\x89PNG")) kind = "a PNG image";
   if (bytes.starts_with("RIFF")) kind = "a WebP image";
   if (bytes.starts_with("GIF8")) kind = "a GIF image";

@@ -137,4 +137,8 @@ Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOpt
   return Op(std::move(pass));
 }
 
+Op normalize(float mean, float std, const NormalizeOptions& options) {
+  return normalize(std::vector{mean}, std::vector{std}, options);
+}
+
 }  // namespace headrace::image

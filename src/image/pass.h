@@ -32,6 +32,7 @@ struct Pass final : Operation {
   std::string name() const override;
   TensorSpec output_spec(const TensorSpec& input) const override;
   Tensor apply(const Tensor& input, OpContext& context) const override;
+  bool refuses_batches() const override { return true; }
   int random_sequences() const override;
   std::shared_ptr<const Operation> merge(const Operation& next) const override;
 

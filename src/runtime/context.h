@@ -8,6 +8,7 @@
 #include "core/block_pool.h"
 #include "core/errors.h"
 #include "core/random.h"
+#include "runtime/caller.h"
 #include "runtime/executor.h"
 
 namespace headrace::internal {
@@ -40,9 +41,10 @@ struct Context {
   std::stop_token stop;
   int windows_downstream = 0;
 
-  // Sources call this, so that no loop downstream of them outlasts close().
+  // Sources call this, so that no loop downstream of them outlasts close() or a signal.
   void throw_if_stopped() const {
     if (stop.stop_requested()) fail(Code::kCancelled, "the iterator was closed");
+    InterruptScope::poll();
   }
 };
 

@@ -1,6 +1,7 @@
 // The contract between stages.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -23,6 +24,12 @@ struct Snapshot {
   std::int64_t skip = 0;
 };
 
+enum class Readiness : std::uint8_t {
+  kReady,    // next() has an item, and will call no user's function and wait for no other thread.
+  kPending,  // Other threads are still making it.
+  kUnknown,  // Only next() can tell.
+};
+
 // One stage's place in one pass. Only one thread at a time calls it, so it needs no locks.
 // An exception from any method is fatal: nothing but the destructor may follow.
 class Cursor {
@@ -31,6 +38,10 @@ class Cursor {
 
   // Overwrites `out` with the next item. At the end it returns false, and goes on doing so.
   virtual bool next(Item& out) = 0;
+
+  // Waits for the next item, for at most `limit`, without taking it. Unlike next(), this can be
+  // given up with nothing lost.
+  virtual Readiness await(std::chrono::milliseconds /*limit*/) { return Readiness::kUnknown; }
 
   // Passes over up to `count` items, errors included, and returns how many there were.
   virtual std::int64_t skip(std::int64_t count);

@@ -40,7 +40,10 @@ std::unique_ptr<Executor> pool_executor(Job& job, PoolShare& share, int rank);
 // For jobs that wait. Each chain of calls has a thread to itself.
 std::unique_ptr<Executor> thread_executor(Job& job);
 
-// Whether this thread is one of the pool's, in a Job.
+// Makes one call of a pool job of `share` on this thread. Returns false if none is waiting.
+bool help_pool(const PoolShare& share);
+
+// Whether this thread is running one of the pool's jobs.
 bool in_pool_job();
 
 // Whether this thread is in any oneTBB task, ours or the program's.

@@ -53,6 +53,8 @@ class OrderStage : public Stage {
 struct Placement {
   Device device;
   Stream stream;
+  bool limited;  // Whether it has a memory limit, which later stages must not spend on reading
+                 // ahead.
 };
 
 // What is known about a stream without reading it. A stage starts from its input's, and amends it.
@@ -61,6 +63,7 @@ struct Traits {
   std::int64_t cardinality = kUnknown;
   Access access = Access::kStream;
   std::string obstacle;   // The first stage without random access.
+  bool batched = false;   // Whether elements are batches that no function has had since.
   int random_stages = 0;  // How many so far: the number of the next one.
   std::optional<Placement> placement;
   Options options;

@@ -58,6 +58,22 @@ class Pool {
     for (int i = 0; i < count; ++i) arena->enqueue([] { instance().serve(); });
   }
 
+  bool help(const PoolShare& share) {
+    mutex_.lock();
+    const auto found = std::ranges::find_if(clients_, [&](const Client* client) {
+      return &client->share == &share && client->runnable();
+    });
+    const bool helps = found != clients_.end();
+    if (helps) run(**found);
+    // A worker may have left because this call had the share's last place.
+    const bool wakes = helps && servers_ < size_;
+    servers_ += wakes ? 1 : 0;
+    tbb::task_arena* arena = wakes ? arenas_.back().get() : nullptr;
+    mutex_.unlock();
+    if (wakes) arena->enqueue([] { instance().serve(); });
+    return helps;
+  }
+
   void remove(Client& client) {
     const Lock lock(mutex_);
     client.closed = true;
@@ -77,22 +93,24 @@ class Pool {
   }
 
   void serve() {
-    running_job = true;
     const Lock lock(mutex_);
-    while (Client* client = choose()) {
-      --client->queued;
-      ++client->running;
-      ++client->share.running;
-      mutex_.unlock();
-      const bool again = client->job.run();
-      mutex_.lock();
-      --client->share.running;
-      --client->running;
-      if (again) ++client->queued;
-      if (client->closed) finished_.notify_all();
-    }
+    while (Client* client = choose()) run(*client);
     --servers_;
+  }
+
+  void run(Client& client) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    --client.queued;
+    ++client.running;
+    ++client.share.running;
+    running_job = true;
+    mutex_.unlock();
+    const bool again = client.job.run();
+    mutex_.lock();
     running_job = false;
+    --client.share.running;
+    --client.running;
+    if (again) ++client.queued;
+    if (client.closed) finished_.notify_all();
   }
 
   // The client furthest downstream, in the share whose turn it is.
@@ -138,6 +156,8 @@ std::unique_ptr<Executor> pool_executor(Job& job, PoolShare& share, int rank) {
   if (!Pool::instance().usable()) return thread_executor(job);
   return std::make_unique<PoolExecutor>(job, share, rank);
 }
+
+bool help_pool(const PoolShare& share) { return Pool::instance().help(share); }
 
 bool in_pool_job() { return running_job; }
 

@@ -113,6 +113,15 @@ bool Window::next(Item& out) {
   return true;
 }
 
+Readiness Window::await(std::chrono::milliseconds limit) {
+  if (ended_) return Readiness::kUnknown;
+  if (!started()) start();
+  const Lock lock(mutex_);
+  if (!head_ready() && (limit == 0ms || !await_head(Clock::now() + limit)))
+    return Readiness::kPending;
+  return head_->last ? Readiness::kUnknown : Readiness::kReady;
+}
+
 std::int64_t Window::skip(std::int64_t count) {
   return started() ? Cursor::skip(count) : work_->skip(*input_, count);
 }
@@ -127,12 +136,17 @@ Window::Entry& Window::take_head() {
   {
     const Lock lock(mutex_);
     if (taken_ != nullptr) taken_->next = std::exchange(spare_, taken_);
-    const bool waited = !head_ready();
-    if (waited) await_head();
+    while (!head_ready()) {
+      if (await_head(InterruptScope::active() ? Clock::now() + kInterruptInterval / 2
+                                              : Clock::time_point::max()))
+        break;
+      const Unlock unlock(mutex_);
+      InterruptScope::poll();
+    }
     taken_ = std::exchange(head_, head_->next);
     --size_;
     recharge(*taken_, 0);
-    tuner_.took(waited, size_);
+    tuner_.took(std::exchange(waited_, false), size_);
     recruit(wakeups);
     rouse_driver(wakeups);
   }
@@ -140,24 +154,43 @@ Window::Entry& Window::take_head() {
   return *taken_;
 }
 
-void Window::await_head() {
-  if (tuner_.worth_spinning() && allowance().cores > 1) {
-    const std::uint32_t signal = ready_signal_.load(std::memory_order_relaxed);
-    mutex_.unlock();
-    const Clock::time_point deadline = Clock::now() + kSpinTime;
-    while (ready_signal_.load(std::memory_order_relaxed) == signal && Clock::now() < deadline) {
-      relax();
-    }
-    mutex_.lock();
-  }
+// Returns whether the head is ready.
+bool Window::await_head(Clock::time_point deadline) {
+  waited_ = true;
+  if (tuner_.worth_spinning() && allowance().cores > 1) spin();
   while (!head_ready()) {
     if (cancelled_) fail(Code::kCancelled, "the iterator was closed");
     if (driver_error_ && head_ == nullptr) std::rethrow_exception(driver_error_);
+    const Clock::duration left = deadline - Clock::now();
+    if (left <= 0s) return false;
     reader_waits_ = true;
     if (driver_waits_ && may_claim()) driver_wakes_.notify_one();
-    mutex_.wait(reader_wakes_);
+    if (!on_library_thread() && in_tbb_task()) {
+      lend_thread();
+    } else if (deadline == Clock::time_point::max()) {
+      mutex_.wait(reader_wakes_);
+    } else {
+      mutex_.wait_for(reader_wakes_, left);
+    }
   }
   reader_waits_ = false;
+  return true;
+}
+
+void Window::spin() {
+  const std::uint32_t signal = ready_signal_.load(std::memory_order_relaxed);
+  const Unlock unlock(mutex_);
+  const Clock::time_point deadline = Clock::now() + kSpinTime;
+  while (ready_signal_.load(std::memory_order_relaxed) == signal && Clock::now() < deadline)
+    relax();
+}
+
+// The program's own oneTBB tasks may be holding every worker while they wait for this iterator.
+void Window::lend_thread() {
+  mutex_.unlock();
+  const bool helped = help_pool(context_.resources->pool_share);
+  mutex_.lock();
+  if (!helped && !head_ready()) mutex_.wait_for(reader_wakes_, 1ms);
 }
 
 bool Window::head_ready() const {
@@ -168,6 +201,7 @@ bool Window::head_ready() const {
 
 void Window::drive() noexcept {
   become_library_thread("hr-driver");
+  const WorkingFor working(*context_.resources);
   Entry* entry = nullptr;
   Timing timing;
   for (std::int64_t pulls = 0;; ++pulls) {
@@ -281,6 +315,7 @@ bool Window::run() noexcept {
     task = start_task();
   }
 
+  const WorkingFor working(*context_.resources);
   const bool blocking = schedule_.kind == Kind::kBlocking;
   const std::int64_t sleeps = blocking ? sleeps_so_far() : 0;
   const Clock::time_point start = Clock::now();
@@ -288,7 +323,7 @@ bool Window::run() noexcept {
     work_->fill(*entry.slot, begin, end);
   });
   const Clock::duration time = Clock::now() - start;
-  const bool slept = blocking && sleeps_so_far() > sleeps;
+  const bool slept = blocking && !take_contention() && sleeps_so_far() > sleeps;
 
   Wakeups wakeups;
   mutex_.lock();

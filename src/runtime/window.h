@@ -33,6 +33,7 @@ class Window final : public Cursor, private Job {
   ~Window() override;
 
   bool next(Item& out) override;
+  Readiness await(std::chrono::milliseconds limit) override;
   std::int64_t skip(std::int64_t count) override;
   bool seeks() const override { return !started() && input_seeks_; }
   std::int64_t progress(std::int64_t /*given*/) const override { return progress_; }
@@ -88,7 +89,9 @@ class Window final : public Cursor, private Job {
 
   // The reader's side.
   Entry& take_head();
-  void await_head() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool await_head(Clock::time_point deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void spin() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void lend_thread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool head_ready() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // The driver's side.
@@ -120,6 +123,7 @@ class Window final : public Cursor, private Job {
   Stamp stamp_;  // The newest one that it has passed.
   std::int64_t progress_ = 0;
   Entry* taken_ = nullptr;
+  bool waited_ = false;  // For the present head.
   bool ended_ = false;
 
   // The driver's alone.

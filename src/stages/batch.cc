@@ -186,6 +186,7 @@ Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) con
   require(batch_size >= 1, node.name, "the batch size must be at least 1");
   node.require_host();
   node.limit_access(Access::kStream);
+  node.traits.batched = true;
   if (options.drop_remainder) node.identity += "drop";
 
   auto stage = std::make_shared<BatchStage>();

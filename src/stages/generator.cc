@@ -1,3 +1,5 @@
+#include "stages/generator.h"
+
 #include "core/tensors.h"
 #include "runtime/node.h"
 
@@ -7,11 +9,9 @@ namespace {
 
 constexpr char kName[] = "from_generator";
 
-using Generator = std::function<std::optional<Element>(const std::stop_token&)>;
-
 struct Recipe {
   std::function<Generator()> factory;
-  Spec spec;
+  std::optional<Spec> spec;
   GeneratorOptions options;
 };
 
@@ -23,7 +23,7 @@ class GeneratorCursor final : public StatefulCursor {
   bool next(Item& out) override {
     if (ended_) return false;
     out.start(context_.key, position_);
-    std::optional<Element> element = generate(out.from);
+    std::optional<Element> element = generate(out);
     context_.throw_if_stopped();  // A generator that was stopped has not reached its end.
     ended_ = !element;
     if (ended_) {
@@ -33,7 +33,7 @@ class GeneratorCursor final : public StatefulCursor {
     ++position_;
     out.element = *std::move(element);
     try {
-      check_signature(recipe_.spec, out.element);
+      if (recipe_.spec && !out.error) check_signature(*recipe_.spec, out.element);
     } catch (...) {
       out.fail_in(kName);
     }
@@ -42,13 +42,16 @@ class GeneratorCursor final : public StatefulCursor {
 
  private:
   // A generator that has thrown cannot be trusted to go on, so that is fatal.
-  std::optional<Element> generate(const Provenance& from) {
+  std::optional<Element> generate(Item& out) {
     context_.throw_if_stopped();
     try {
       if (!generator_) generator_ = recipe_.factory();
       return generator_(context_.stop);
+    } catch (const BadElement& bad) {
+      out.error = std::make_exception_ptr(located(bad.error, kName, out.from.origin()));
+      return Element();
     } catch (...) {
-      std::rethrow_exception(current_error(kName, from));
+      std::rethrow_exception(current_error(kName, out.from));
     }
   }
 
@@ -83,18 +86,22 @@ class GeneratorStage final : public Stage {
 };
 
 }  // namespace
-}  // namespace internal
 
-using namespace internal;
-
-Dataset Dataset::generate(std::function<Generator()> factory, Spec spec,
-                          const GeneratorOptions& options) {
+Dataset generated(std::function<Generator()> factory, std::optional<Spec> spec,
+                  const GeneratorOptions& options) {
   Node node = Node::source(kName);
-  node.identity += spec.to_string();
+  if (spec) node.identity += spec->to_string();
   node.limit_access(Access::kStream);
   node.traits.spec = spec;
   return std::move(node).finish(
       std::make_shared<GeneratorStage>(Recipe{std::move(factory), std::move(spec), options}));
+}
+
+}  // namespace internal
+
+Dataset Dataset::generate(std::function<Generator()> factory, Spec spec,
+                          const GeneratorOptions& options) {
+  return internal::generated(std::move(factory), std::move(spec), options);
 }
 
 }  // namespace headrace

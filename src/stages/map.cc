@@ -55,6 +55,7 @@ Dataset Dataset::map_function(MapFunction function, bool random, const MapOption
     ++node.traits.random_stages;
   }
   node.traits.spec.reset();
+  node.traits.batched = false;
   return mapped(std::move(node), std::move(step), options);
 }
 
@@ -62,6 +63,8 @@ Dataset Dataset::map(const Op& op, const MapOptions& options) const {
   const Operation& operation = *op.operation();
   Node node = Node::after(*this, operation.name());
   node.require_host();
+  require(!node.traits.batched || !operation.refuses_batches(), node.name,
+          "this applies to one example, so put it before batch");
   for (const auto& key : op.path()) {
     std::visit([&](const auto& name) { absl::StrAppend(&node.identity, ".", name); }, key);
   }

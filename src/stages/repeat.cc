@@ -19,6 +19,10 @@ class RepeatCursor final : public StatefulCursor {
     return input_ != nullptr;
   }
 
+  Readiness await(std::chrono::milliseconds limit) override {
+    return input_ != nullptr ? input_->await(limit) : Readiness::kUnknown;
+  }
+
   std::int64_t skip(std::int64_t count) override {
     std::int64_t left = count;
     while (input_ != nullptr && left > 0) {

@@ -18,6 +18,10 @@ class TakeCursor final : public StatefulCursor {
     return true;
   }
 
+  Readiness await(std::chrono::milliseconds limit) override {
+    return taken_ < count_ ? input_->await(limit) : Readiness::kUnknown;
+  }
+
   std::int64_t skip(std::int64_t count) override {
     count = input_->skip(std::clamp<std::int64_t>(count_ - taken_, 0, count));
     taken_ += count;

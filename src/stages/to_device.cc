@@ -55,7 +55,7 @@ Dataset Dataset::to_device(Device device, const ToDeviceOptions& options) const 
           "the buffer size must be at least 0, or kAutotune");
   node.identity.clear();
   node.limit_access(Access::kStream);
-  node.traits.placement = {device, options.stream};
+  node.traits.placement = {device, options.stream, !device.is_cpu() && options.memory_limit};
   if (device.is_cpu())
     return std::move(node).finish(Node::of(prefetch(options.buffer_size))->stage);
 

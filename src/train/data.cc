@@ -1,10 +1,12 @@
 #include "train/data.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "core/numbers.h"
 #include "headrace/headrace.h"
 
@@ -126,28 +128,49 @@ std::optional<Data> load_idx(const std::vector<fs::path>& paths) {
       splits.held_out};
 }
 
-std::optional<fs::path> find_folder(const std::vector<fs::path>& paths,
-                                    std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    const auto found = std::ranges::find(paths, name, lower_name);
-    if (found != paths.end() && fs::is_directory(*found)) return *found;
+bool is_folder(const fs::path& path) { return fs::is_directory(path); }
+
+bool has_folders(const fs::path& path) {
+  return is_folder(path) && std::ranges::any_of(list(path), is_folder);
+}
+
+// Unpacking an archive often leaves its folders inside one more.
+fs::path unwrapped(const fs::path& directory) {
+  std::vector<fs::path> folders = list(directory);
+  std::erase_if(folders, std::not_fn(is_folder));
+  return folders.size() == 1 && has_folders(folders[0]) ? folders[0] : directory;
+}
+
+// The folder of class folders that has a word starting with `prefix`, such as seg_train or val2017.
+// A folder of vehicles may have a class called "train", but that holds photos, not folders.
+std::optional<fs::path> find_split(const std::vector<fs::path>& paths, const char* prefix) {
+  std::vector<fs::path> found;
+  for (const fs::path& path : paths) {
+    const std::vector<std::string> words =
+        absl::StrSplit(lower_name(path), absl::ByAnyChar("_-. "));
+    const auto matches = [&](const std::string& word) { return word.starts_with(prefix); };
+    if (std::ranges::any_of(words, matches) && has_folders(path)) found.push_back(path);
   }
-  return std::nullopt;
+  if (found.size() > 1) {
+    fail(Code::kInvalidArgument, "both ", found[0].string(), " and ", found[1].string(),
+         " could be meant; keep one of them in the folder");
+  }
+  return found.empty() ? std::nullopt : std::optional(unwrapped(found[0]));
 }
 
 // The test split takes its labels from the training split's classes, of which it may lack some.
 Dataset test_photos(const fs::path& directory, const std::vector<std::string>& classes) {
   std::vector<std::int64_t> labels;
-  for (const std::string& name : image::class_names(directory)) {
+  const std::vector<std::string> names = image::class_names(directory);
+  for (const std::string& name : names) {
     labels.push_back(std::ranges::find(classes, name) - classes.begin());
     if (labels.back() == std::ssize(classes)) {
       fail(Code::kInvalidArgument, "the class \"", name, "\" is in ", directory.string(),
            " but not in the training folder");
     }
   }
-  return image::folder(directory).map([labels](const Element& photo) {
-    return Element::dict({{"image", photo["image"]},
-                          {"label", Tensor::scalar(labels[photo["label"].item<std::int64_t>()])}});
+  return image::folder(directory, {names}).map([labels](const Element& photo) {
+    return photo.with("label", Tensor::scalar(labels[photo["label"].item<std::int64_t>()]));
   });
 }
 
@@ -159,32 +182,30 @@ Dataset prepare_photos(Dataset photos, const Op& first, const Op& second) {
   return photos;
 }
 
-Data load_photos(const fs::path& directory, const std::vector<fs::path>& paths, int size) {
-  const std::optional<fs::path> train = find_folder(paths, {"train", "training"});
-  const std::optional<fs::path> test =
-      find_folder(paths, {"val", "valid", "validation", "test", "testing"});
-  // A folder of vehicles may well have a class called "train".
-  const auto is_folder = [](const fs::path& path) { return fs::is_directory(path); };
-  const bool has_splits = train && std::ranges::any_of(list(*train), is_folder);
-  const fs::path root = has_splits ? *train : directory;
+Data load_photos(const fs::path& directory, int size) {
+  const std::vector<fs::path> paths = list(directory);
+  const std::optional<fs::path> train = find_split(paths, "train");
+  std::optional<fs::path> test;
+  if (train) test = find_split(paths, "val");
+  if (train && !test) test = find_split(paths, "test");
+  const fs::path root = train.value_or(directory);
   const std::vector<std::string> classes = image::class_names(root);
   const Splits splits =
-      split(image::folder(root),
-            has_splits && test ? std::optional(test_photos(*test, classes)) : std::nullopt);
+      split(image::folder(root), test ? std::optional(test_photos(*test, classes)) : std::nullopt);
   return {prepare_photos(splits.train, image::random_resized_crop(size, {.scale = {0.35, 1}}),
                          image::random_flip()),
           prepare_photos(splits.test, image::resize(size + size / 8), image::center_crop(size)),
           {1, size, size, 3},
           static_cast<int>(classes.size()),
-          splits.held_out};
+          splits.held_out,
+          classes};
 }
 
 }  // namespace
 
 Data load_data(const fs::path& directory, int photo_size) {
-  const std::vector<fs::path> paths = list(directory);
-  std::optional<Data> idx = load_idx(paths);
-  Data data = idx ? *std::move(idx) : load_photos(directory, paths, photo_size);
+  std::optional<Data> idx = load_idx(list(directory));
+  Data data = idx ? *std::move(idx) : load_photos(unwrapped(directory), photo_size);
   if (data.classes < 2) {
     fail(Code::kInvalidArgument, directory.string(),
          " has only one class, so there is nothing to learn");

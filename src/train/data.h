@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "headrace/dataset.h"
 #include "train/layers.h"
@@ -14,6 +16,7 @@ struct Data {
   Dims example;
   int classes;
   bool held_out;  // Whether `test` is a fifth of the only split that there was.
+  std::vector<std::string> class_names{};  // For photos.
 };
 
 // Reads a folder of idx files, or of class folders, or of train and test folders of class folders.

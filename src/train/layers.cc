@@ -24,7 +24,8 @@ LayerSizes sizes(const Relu& /*layer*/, const Dims& in) { return {in}; }
 
 LayerSizes sizes(const MaxPool& layer, const Dims& in) {
   if (std::min(in.height, in.width) < layer.size) {
-    internal::fail(Code::kInvalidArgument, "the images are too small for this model");
+    internal::fail(Code::kInvalidArgument,
+                   "the images are too small for this model; for photos, raise --image_size");
   }
   return {{in.batch, in.height / layer.size, in.width / layer.size, in.channels}};
 }

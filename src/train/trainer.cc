@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "core/errors.h"
 #include "train/data.h"
 #include "train/models.h"
@@ -25,6 +26,14 @@ Batch as_batch(const Element& element) {
 Dataset feed(const Dataset& batches, const Settings& settings, const Backend& backend) {
   return batches.to_device(backend.device(), {.stream = backend.stream()})
       .with_options({.seed = settings.seed});
+}
+
+// Shows at a glance if the wrong folders were taken for classes.
+std::string listing(std::span<const std::string> names) {
+  const auto shown = names.first(std::min<std::size_t>(names.size(), 6));
+  if (shown.empty()) return "";
+  return absl::StrCat(" (", absl::StrJoin(shown, ", "),
+                      shown.size() < names.size() ? ", ...)" : ")");
 }
 
 // Falls from the starting rate to 0 along half a cosine, as `progress` goes from 0 to 1.
@@ -90,10 +99,11 @@ Report train(const Settings& settings, std::ostream& out) {
   const Data data = load_data(settings.data_dir,
                               settings.image_size > 0 ? settings.image_size : recipe.photo_size);
   Network network(*backend, recipe.build(data.example, data.classes), data.example, settings.seed);
-  out << absl::StreamFormat("data: %d training and %d %s images of %dx%dx%d, in %d classes\n",
+  out << absl::StreamFormat("data: %d training and %d %s images of %dx%dx%d, in %d classes%s\n",
                             data.train.cardinality(), data.test.cardinality(),
                             data.held_out ? "held-out" : "test", data.example.height,
-                            data.example.width, data.example.channels, data.classes)
+                            data.example.width, data.example.channels, data.classes,
+                            listing(data.class_names))
       << absl::StreamFormat("model: %s, with %d parameters, on %s\n", settings.model,
                             network.parameter_count(), backend->description())
       << std::flush;

@@ -66,5 +66,17 @@ TEST(Device, SaysWhyThereIsNoGpu) {
   EXPECT_ERROR(Device::parse("cuda"), "cannot use a GPU: ");
 }
 
+TEST(Element, ChangesOneField) {
+  const Element before = Element::dict({{"a", Ints{1}}, {"b", Ints{2}}});
+  EXPECT_EQ(before.with("b", Tensor::scalar(0.5F)).with("c", Ints{3, 4}).to_string(),
+            R"({"a": int64[1], "b": float32[], "c": int64[2]})");
+  EXPECT_EQ(before["b"].dtype(), DType::kInt64);
+  EXPECT_ERROR(Element(Ints{1}).with("a", Ints{2}), "needs a dict");
+  const auto square = [](const Element& i) {
+    return i.item<std::int64_t>() * i.item<std::int64_t>();
+  };
+  EXPECT_EQ(ints(Dataset::range(3).map(square)), (Ints{0, 1, 4}));
+}
+
 }  // namespace
 }  // namespace headrace::testing

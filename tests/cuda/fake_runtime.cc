@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <random>
+#include <utility>
 
 namespace {
 
@@ -98,6 +99,7 @@ struct Machine {
   Counts counts;
   const void* last_source = nullptr;
   std::int64_t failing_copy = -1;
+  bool full = false;
 };
 
 std::mutex mutex;
@@ -115,6 +117,7 @@ void expect_scope(const char* call) {
 cudaError_t allocate(void** pointer, std::size_t size, bool on_device) {
   const std::scoped_lock lock(mutex);
   expect_scope("an allocation");
+  if (on_device && std::exchange(machine->full, false)) return cudaErrorMemoryAllocation;
   std::vector<char> bytes(size, '\xEE');
   const char* start = bytes.data();
   *pointer = bytes.data();
@@ -177,6 +180,10 @@ Counts counts() {
 const void* last_copy_source() {
   const std::scoped_lock lock(mutex);
   return machine->last_source;
+}
+
+void fail_device_allocation_once() {
+  locked([](Machine& m) { m.full = true; });
 }
 
 void fail_copy_after(std::int64_t successes) {

@@ -36,6 +36,9 @@ Counts counts();
 // The first byte of the last copy's source.
 const void* last_copy_source();
 
+// Makes the next cudaMalloc run out of memory.
+void fail_device_allocation_once();
+
 // Makes the copy after the next `successes` fail.
 void fail_copy_after(std::int64_t successes);
 

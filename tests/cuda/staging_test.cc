@@ -110,6 +110,7 @@ TEST_P(Staging, ReadsAheadOnlyAsFarAsItsLimitAllows) {
   const Dataset dataset =
       staged(Dataset::range(3200).batch(32), {.buffer_size = 8, .memory_limit = 256});
   EXPECT_EQ(consume(dataset.iterator()), iota(3200));
+  EXPECT_EQ(consume(dataset.prefetch(4).iterator()), iota(3200));
   Iterator iterator = dataset.iterator();
   const Element held = next_of(iterator);
   EXPECT_ERROR(iterator.next(),
@@ -158,6 +159,11 @@ TEST_P(Staging, ResumesExactly) {
   const std::string state = iterator.save();
   EXPECT_EQ(consume(staged(host).iterator(state)), ints(host.skip(5)));
   EXPECT_EQ(ints(host.iterator(state)), ints(host.skip(5)));
+}
+
+TEST_P(Staging, WaitsOutAFullGpuWhileReadingAhead) {
+  fake::fail_device_allocation_once();
+  EXPECT_EQ(consume(staged(Dataset::range(100).batch(4)).iterator()), iota(100));
 }
 
 TEST_P(Staging, EndsAtAFailedCopy) {

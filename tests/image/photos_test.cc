@@ -114,7 +114,7 @@ TEST(Folder, LabelsSortedClassesAndPassesOverClutter) {
   using ::testing::EndsWith;
   EXPECT_THAT(drain(image::folder(dir.path())),
               ElementsAre(EndsWith("/1.jpg 0"), EndsWith("/b.JPG 1"), EndsWith("/a.jpeg 1")));
-  EXPECT_THAT(drain(image::folder(dir.path(), {.classes = Strings{"dogs"}})),
+  EXPECT_THAT(drain(image::folder(dir.path(), {.classes = {"dogs"}})),
               ::testing::Each(EndsWith(" 0")));
 }
 
@@ -123,7 +123,12 @@ TEST(Folder, RefusesOneWithoutImages) {
   EXPECT_ERROR(image::folder(dir.path() / "none"), "No such file or directory");
   EXPECT_ERROR(image::folder(dir.path()), "has no class folders");
   dir.write("cats/notes.txt", "");
-  EXPECT_ERROR(image::folder(dir.path()), "hold no images");
+  EXPECT_ERROR(image::folder(dir.path(), {.classes = {"cats"}}), "hold no images");
+  const std::string dog = dir.write("dogs/1.jpg", "");
+  EXPECT_ERROR(image::folder(dir.path()), "cats holds no images");
+  const Dataset dogs = image::folder(dir.path(), {.classes = {"cats", "dogs"}});
+  EXPECT_THAT(drain(dogs), ElementsAre(::testing::EndsWith(" 1")));
+  EXPECT_ERROR(first_of(dogs.map(image::decode().on("image"))), "use read_file first");
 }
 
 TEST(Folder, ErrorsNameTheirFilesAndSpareOtherBatches) {
@@ -142,6 +147,12 @@ TEST(Folder, ErrorsNameTheirFilesAndSpareOtherBatches) {
       ElementsAre(HasSubstr("uint8[2,20,20,3]"),
                   "error: decode: the JPEG file is truncated (" + cut + ")", HasSubstr("a/5.jpg"),
                   HasSubstr("6.jpg but uint8[20,30,3] in " + wide), HasSubstr("uint8[2,20,20,3]")));
+}
+
+TEST(Images, RefuseABatchThatLooksLikeOneImage) {
+  const Dataset grey = Dataset::from_tensors(make_image(8, 8, 1).reshape({8, 8})).repeat();
+  EXPECT_ERROR(grey.batch(3).prefetch().map(image::random_flip()), "put it before batch");
+  EXPECT_EQ(first_of(grey.map(image::normalize(127.5, 127.5)).batch(3)).shape(), (Shape{3, 8, 8}));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <oneapi/tbb/task_arena.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -203,6 +204,40 @@ TEST(Window, AForkedChildWorksOrIsToldWhyNot) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
+}
+
+TEST(Window, ServesAProgramWhoseTasksHoldEveryWorker) {
+  Iterator iterator =
+      Dataset::range(2000).map(identity, {.num_parallel_calls = 2}).prefetch().iterator();
+  Counter sum = 0;
+  std::latch done(64);
+  tbb::task_arena arena(64, 0);
+  for (int task = 0; task < 64; ++task) {
+    arena.enqueue([&] {
+      while (const auto element = iterator.next()) sum += value_of(*element);
+      done.count_down();
+    });
+  }
+  done.wait();
+  EXPECT_EQ(sum, 1999 * 1000);
+}
+
+TEST(Window, LetsAFunctionCloseItsOwnIteratorButNotWaitForIt) {
+  for (const MapOptions& options : {MapOptions{}, MapOptions{2}, MapOptions{2, true}}) {
+    std::optional<Iterator> iterator;
+    const auto meddle = [&](const Element& element) {
+      if (value_of(element) == 0) {
+        EXPECT_ERROR(iterator->next(), "cannot use the iterator that is calling it");
+        EXPECT_ERROR(iterator->save(), "cannot use the iterator that is calling it");
+        iterator->close();
+      }
+      return element;
+    };
+    iterator = Dataset::range(100).map(meddle, options).batch(50).iterator();
+    drain(*iterator, 1);
+    EXPECT_FALSE(iterator->next());
+    iterator->close();
+  }
 }
 
 }  // namespace

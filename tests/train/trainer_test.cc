@@ -83,6 +83,25 @@ TEST(Data, LabelsATestSplitByTheTrainingClasses) {
   EXPECT_ERROR(load_data(dir.path(), 16), "the class \"c\"");
 }
 
+TEST(Data, FindsTheSplitsOfArchivesAsTheyUnpack) {
+  const std::vector<std::pair<Strings, bool>> layouts = {
+      {{"training_set/a", "training_set/b", "test_set/a"}, false},
+      {{"seg_train/seg_train/a", "seg_train/seg_train/b", "seg_test/seg_test/b"}, false},
+      {{"archive/train2017/a", "archive/train2017/b", "archive/val2017/a"}, false},
+      {{"train/a", "train/b", "test"}, true},
+      {{"archive/a", "archive/b"}, true}};
+  for (const auto& [folders, held_out] : layouts) {
+    const TempDir dir;
+    for (const std::string& folder : folders) write_photos(dir, folder, 3, 3);
+    const Data data = load_data(dir.path(), 16);
+    EXPECT_EQ(data.class_names, (Strings{"a", "b"})) << folders[0];
+    EXPECT_EQ(data.held_out, held_out) << folders[0];
+  }
+  const TempDir vehicles;
+  for (const char* folder : {"car", "train"}) write_photos(vehicles, folder, 3, 3);
+  EXPECT_EQ(load_data(vehicles.path(), 16).class_names, (Strings{"car", "train"}));
+}
+
 TEST(Trainer, SaysWhatIsWrong) {
   const TempDir dir;
   EXPECT_ERROR(log_of({}, dir), "has no class folders");

@@ -19,6 +19,9 @@ class Buffer {
 
   virtual Device device() const { return {}; }
 
+  // Whether the holder of its only reference may change it. Borrowed memory is not.
+  virtual bool writable() const { return false; }
+
   // Orders `stream` after the writing of this memory, and its reuse after the work on `stream`.
   virtual void use_on(Stream /*stream*/) {}
 
@@ -52,6 +55,9 @@ class BufferRef {
   }
 
   Buffer* get() const { return buffer_; }
+
+  // Requires get() != nullptr.
+  std::int64_t count() const { return buffer_->references_.load(std::memory_order_acquire); }
 
  private:
   Buffer* buffer_ = nullptr;

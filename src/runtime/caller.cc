@@ -1,0 +1,54 @@
+#include "runtime/caller.h"
+
+#include <ctime>
+#include <utility>
+
+namespace headrace::internal {
+namespace {
+
+thread_local const WorkingFor* innermost_work = nullptr;
+thread_local InterruptScope* innermost_scope = nullptr;
+thread_local bool contended = false;
+
+// It ticks every few milliseconds, and costs a fraction of the precise clock.
+std::chrono::nanoseconds coarse_now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
+
+WorkingFor::WorkingFor(const Resources& iterator)
+    : iterator_(iterator), outer_(std::exchange(innermost_work, this)) {}
+
+WorkingFor::~WorkingFor() { innermost_work = outer_; }
+
+bool WorkingFor::includes(const Resources& iterator) {
+  for (const WorkingFor* work = innermost_work; work != nullptr; work = work->outer_) {
+    if (&work->iterator_ == &iterator) return true;
+  }
+  return false;
+}
+
+void report_contention() { contended = true; }
+
+bool take_contention() { return std::exchange(contended, false); }
+
+InterruptScope::InterruptScope(bool (*interrupted)())
+    : interrupted_(interrupted),
+      next_poll_(coarse_now() + kInterruptInterval),
+      outer_(std::exchange(innermost_scope, this)) {}
+
+InterruptScope::~InterruptScope() { innermost_scope = outer_; }
+
+bool InterruptScope::active() { return innermost_scope != nullptr; }
+
+void InterruptScope::poll() {
+  InterruptScope* scope = innermost_scope;
+  if (scope == nullptr || coarse_now() < scope->next_poll_) return;
+  if (scope->interrupted_()) throw Interrupted();
+  scope->next_poll_ = coarse_now() + kInterruptInterval;
+}
+
+}  // namespace headrace::internal

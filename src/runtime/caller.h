@@ -1,0 +1,56 @@
+// What the runtime knows about the thread that it is running on.
+#pragma once
+
+#include <chrono>
+
+namespace headrace::internal {
+
+struct Resources;
+
+// Marks this thread as working for one iterator, so that a user's function which calls back into
+// that iterator can be kept from waiting for itself.
+class WorkingFor {
+ public:
+  explicit WorkingFor(const Resources& iterator);
+  WorkingFor(const WorkingFor&) = delete;
+  WorkingFor& operator=(const WorkingFor&) = delete;
+  ~WorkingFor();
+
+  static bool includes(const Resources& iterator);
+
+ private:
+  const Resources& iterator_;
+  const WorkingFor* outer_;
+};
+
+// A blocking function calls the first when it slept on a lock that more threads would only share.
+// The second says whether that has happened on this thread since it was last asked.
+void report_contention();
+bool take_contention();
+
+inline constexpr std::chrono::milliseconds kInterruptInterval{50};
+
+// What poll() throws.
+struct Interrupted {};
+
+// Lets a signal end a long call. While one exists, a pipeline on this thread asks `interrupted()`
+// about every kInterruptInterval.
+class InterruptScope {
+ public:
+  explicit InterruptScope(bool (*interrupted)());
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope();
+
+  static bool active();
+
+  // Cheap enough to call for every element.
+  static void poll();
+
+ private:
+  bool (*interrupted_)();
+  std::chrono::nanoseconds next_poll_;
+  InterruptScope* outer_;
+};
+
+}  // namespace headrace::internal
