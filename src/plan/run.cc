@@ -63,12 +63,9 @@ bool Run::next(Element& out) {
     if (const auto& placement = written_->traits.placement) {
       for (const Tensor& tensor : item_.element.tensors()) tensor.use_on(placement->stream);
     }
-  } catch (const Interrupted&) {
-    stop_.request_stop();  // Joining is left to close(), as a function may be stuck.
-    throw;
   } catch (...) {
+    // Joining is left to close(), as a function may be stuck.
     const bool closed = !stop_.request_stop();
-    release();
     if (closed) return false;
     throw;
   }
@@ -86,13 +83,9 @@ std::string Run::save() {
 }
 
 void Run::close() {
-  stop_.request_stop();  // First, to make a next() that holds the mutex return.
+  stop();  // First, to make a next() that holds the mutex return.
   if (reentered()) return;
   const Lock lock(mutex_);
-  release();
-}
-
-void Run::release() {
   cursor_ = nullptr;
   item_.clear();
   resources_.memory->close();

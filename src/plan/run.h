@@ -35,8 +35,10 @@ class Run {
   std::string save();
   void close();
 
+  // The part of close() that never waits.
+  void stop() { stop_.request_stop(); }
+
  private:
-  void release() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const NodePtr written_;
   const NodePtr planned_;

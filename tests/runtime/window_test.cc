@@ -207,6 +207,9 @@ TEST(Window, AForkedChildWorksOrIsToldWhyNot) {
 }
 
 TEST(Window, ServesAProgramWhoseTasksHoldEveryWorker) {
+#if defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "ThreadSanitizer cannot see oneTBB hand this test's tasks their captures";
+#endif
   Iterator iterator =
       Dataset::range(2000).map(identity, {.num_parallel_calls = 2}).prefetch().iterator();
   Counter sum = 0;
