@@ -2,6 +2,7 @@ find_package(TBB 2021.5 REQUIRED)
 headrace_library(core
   core/block_pool.cc
   core/device.cc
+  core/dlpack.cc
   core/dtype.cc
   core/element.cc
   core/errors.cc
@@ -13,6 +14,7 @@ headrace_library(core
   core/shape.cc
   core/structure.cc
   core/tensor.cc
+  core/warnings.cc
   core/wire.cc
   ops/numeric.cc
   ops/read_file.cc

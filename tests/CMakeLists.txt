@@ -22,6 +22,7 @@ endfunction()
 headrace_test(library_test
   SOURCES
     core/data_test.cc
+    core/dlpack_test.cc
     core/random_test.cc
     core/resources_test.cc
     image/geometry_test.cc
@@ -31,6 +32,7 @@ headrace_test(library_test
     plan/checkpoint_test.cc
     plan/plan_test.cc
     plan/stability_test.cc
+    python/gil_watch_test.cc
     runtime/tuner_test.cc
     runtime/window_test.cc
     stages/conformance_test.cc
@@ -50,6 +52,12 @@ if(HEADRACE_TRAINER)
     target_sources(train_test PRIVATE train/cudnn_test.cc)
   endif()
   add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/test.sh $<TARGET_FILE:headrace>)
+endif()
+
+if(HEADRACE_PYTHON)
+  add_test(NAME python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${Python_EXECUTABLE} -m pytest -q --ignore=tests/python/frameworks)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endif()
 
 if(HEADRACE_CUDA)

@@ -48,6 +48,10 @@ class Dataset {
   template <std::invocable Factory>
   static Dataset from_generator(Factory factory, Spec spec, const GeneratorOptions& options = {});
 
+  // `get(0)` up to `get(size - 1)`, with random access. It runs as a map function does.
+  template <std::invocable<std::int64_t> Get>
+  static Dataset from_indexable(std::int64_t size, Get get, const MapOptions& options = {});
+
   // The paths that match, each once and sorted. Throws if a pattern matches nothing.
   static Dataset list_files(const Files& files, const ListFilesOptions& options = {});
 
@@ -122,7 +126,7 @@ class Dataset {
   friend struct internal::Node;
 
   using Generator = std::function<std::optional<Element>(const std::stop_token&)>;
-  using MapFunction = std::function<Element(const Element&, Rng&)>;
+  using MapFunction = std::function<Element(Element&, Rng&)>;
   struct Shared;
 
   explicit Dataset(internal::Node node);
@@ -132,6 +136,7 @@ class Dataset {
 
   static Dataset generate(std::function<Generator()> factory, Spec spec,
                           const GeneratorOptions& options);
+  static Dataset index(std::int64_t size, MapFunction get, const MapOptions& options);
   Dataset map_function(MapFunction function, bool random, const MapOptions& options) const;
 
   std::shared_ptr<Shared> shared_;
@@ -152,6 +157,14 @@ Dataset Dataset::from_generator(Factory factory, Spec spec, const GeneratorOptio
     };
   };
   return generate(std::move(start), std::move(spec), options);
+}
+
+template <std::invocable<std::int64_t> Get>
+Dataset Dataset::from_indexable(std::int64_t size, Get get, const MapOptions& options) {
+  auto call = [get = std::make_shared<Get>(std::move(get))](const Element& position, Rng& /*rng*/) {
+    return to_element((*get)(position.item<std::int64_t>()));
+  };
+  return index(size, std::move(call), options);
 }
 
 template <typename Function>

@@ -3,6 +3,7 @@
 
 #include "headrace/dataset.h"
 #include "headrace/device.h"
+#include "headrace/dlpack.h"
 #include "headrace/element.h"
 #include "headrace/error.h"
 #include "headrace/image.h"

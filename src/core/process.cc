@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,6 +67,12 @@ void become_library_thread(const char* name) {
 }
 
 bool on_library_thread() { return library_thread; }
+
+std::int64_t sleeps_so_far() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
 
 Allowance read_allowance(const fs::path& root) {
   Allowance allowance{affinity_cores(),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 
 namespace headrace::internal {
@@ -19,6 +20,9 @@ class ProcessMark {
 // Names the calling thread for tools such as top, and marks it as started by Headrace.
 void become_library_thread(const char* name);
 bool on_library_thread();
+
+// How often this thread has gone to sleep. Unlike elapsed time, losing the core does not count.
+std::int64_t sleeps_so_far();
 
 // What the process may use, under its affinity mask and its control groups' limits.
 struct Allowance {

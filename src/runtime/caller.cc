@@ -31,6 +31,10 @@ bool WorkingFor::includes(const Resources& iterator) {
   return false;
 }
 
+const Resources* WorkingFor::innermost() {
+  return innermost_work != nullptr ? &innermost_work->iterator_ : nullptr;
+}
+
 void report_contention() { contended = true; }
 
 bool take_contention() { return std::exchange(contended, false); }

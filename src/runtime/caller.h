@@ -18,6 +18,9 @@ class WorkingFor {
 
   static bool includes(const Resources& iterator);
 
+  // The iterator that this thread began working for last, or null.
+  static const Resources* innermost();
+
  private:
   const Resources& iterator_;
   const WorkingFor* outer_;

@@ -1,7 +1,5 @@
 #include "runtime/window.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -22,13 +20,6 @@ Context for_input(Context context, std::stop_token stop) {
   context.stop = std::move(stop);
   ++context.windows_downstream;
   return context;
-}
-
-// How often this thread has gone to sleep. Unlike elapsed time, losing the core does not count.
-std::int64_t sleeps_so_far() {
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw;
 }
 
 // Calls `visit(entry, begin, end)` for each entry that `task` has parts in. The driver may be

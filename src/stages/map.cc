@@ -28,7 +28,7 @@ Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
   Schedule schedule;
   if (const auto calls = options.num_parallel_calls) {
     require(calls == kAutotune || (calls >= 1 && calls <= kMaxThreads), node.name,
-            "num_parallel_calls must be from 1 to 1024, or kAutotune");
+            "num_parallel_calls must be from 1 to 1024, or AUTOTUNE");
     schedule = {options.blocking ? Schedule::Kind::kBlocking : Schedule::Kind::kPool, *calls};
   }
   if (options.output_signature) node.traits.spec = step.signature = options.output_signature;
@@ -42,12 +42,9 @@ CursorPtr MapStage::open(const NodePtr& input, const Context& context) const {
                    *input, context);
 }
 
-}  // namespace internal
-
-using namespace internal;
-
-Dataset Dataset::map_function(MapFunction function, bool random, const MapOptions& options) const {
-  Node node = Node::after(*this, "map");
+Dataset map_with(const Dataset& input, std::string name, Transform::Function function, bool random,
+                 const MapOptions& options) {
+  Node node = Node::after(input, std::move(name));
   node.require_host();
   Transform::Step step{node.name, node.traits.random_stages, std::move(function)};
   if (random) {
@@ -57,6 +54,19 @@ Dataset Dataset::map_function(MapFunction function, bool random, const MapOption
   node.traits.spec.reset();
   node.traits.batched = false;
   return mapped(std::move(node), std::move(step), options);
+}
+
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::map_function(MapFunction function, bool random, const MapOptions& options) const {
+  return map_with(*this, "map", std::move(function), random, options);
+}
+
+Dataset Dataset::index(std::int64_t size, MapFunction get, const MapOptions& options) {
+  require(size >= 0, "from_indexable", "the size must be at least 0");
+  return map_with(range(size), "from_indexable", std::move(get), false, options);
 }
 
 Dataset Dataset::map(const Op& op, const MapOptions& options) const {

@@ -14,4 +14,8 @@ struct MapStage final : Stage {
   Schedule schedule;
 };
 
+// Dataset::map for a function, as a stage called `name`. It takes a random sequence if `random`.
+Dataset map_with(const Dataset& input, std::string name, Transform::Function function, bool random,
+                 const MapOptions& options);
+
 }  // namespace headrace::internal

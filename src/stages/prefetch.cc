@@ -23,7 +23,7 @@ using namespace internal;
 
 Dataset Dataset::prefetch(std::int64_t buffer_size) const {
   Node node = Node::after(*this, "prefetch");
-  require(buffer_size >= kAutotune, node.name, "the buffer size must be at least 0, or kAutotune");
+  require(buffer_size >= kAutotune, node.name, "the buffer size must be at least 0, or AUTOTUNE");
   if (node.traits.placement && node.traits.placement->limited) buffer_size = 0;
   node.identity.clear();
   node.relays = true;

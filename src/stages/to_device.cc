@@ -52,7 +52,7 @@ Dataset Dataset::to_device(Device device, const ToDeviceOptions& options) const 
   Node node = Node::after(*this, absl::StrCat("to_device(", device.name(), ")"));
   require(!node.traits.placement, node.name, "the elements have been through to_device already");
   require(options.buffer_size >= kAutotune, node.name,
-          "the buffer size must be at least 0, or kAutotune");
+          "the buffer size must be at least 0, or AUTOTUNE");
   node.identity.clear();
   node.limit_access(Access::kStream);
   node.traits.placement = {device, options.stream, !device.is_cpu() && options.memory_limit};

@@ -14,7 +14,8 @@ namespace headrace::internal {
 // What one or more consecutive maps do to an element. Immutable and thread-safe.
 class Transform {
  public:
-  using Function = std::function<Element(const Element&, Rng&)>;
+  // It may consume its argument.
+  using Function = std::function<Element(Element&, Rng&)>;
 
   // One map: a user's function, or else an Op.
   struct Step {

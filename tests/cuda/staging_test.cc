@@ -1,3 +1,5 @@
+#include <dlpack/dlpack.h>
+
 #include "cuda/gpu.h"
 #include "cuda/runtime.h"
 #include "tests/cuda/fake_runtime.h"
@@ -58,6 +60,21 @@ TEST_P(Staging, DeliversEveryValue) {
       EXPECT_EQ(consume(staged(dataset, {.buffer_size = depth}).iterator()), iota(1001));
     }
   }
+}
+
+TEST_P(Staging, OrdersADLPackConsumerThatLetsGoBeforeItsKernelsRun) {
+  const cuda::OwnedStream consumer = cuda::make_stream();
+  Ints seen;
+  for (const Element& batch : staged(Dataset::range(400).batch(4))) {
+    DLManagedTensor* shared = to_dlpack(batch.tensor(), consumer.get());
+    EXPECT_EQ(shared->dl_tensor.device.device_type, kDLCUDA);
+    EXPECT_EQ(shared->dl_tensor.device.device_id, 1);
+    EXPECT_EQ(shared->dl_tensor.data, batch.tensor().raw_data());
+    read_later(batch.tensor(), consumer.get(), seen);
+    shared->deleter(shared);
+  }
+  fake::finish();
+  EXPECT_EQ(seen, iota(400));
 }
 
 TEST_P(Staging, ServesTheDefaultStreamsAndASecondOne) {

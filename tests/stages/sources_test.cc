@@ -95,5 +95,18 @@ TEST(ListFiles, SortsAndShufflesOnRequest) {
   EXPECT_ERROR(Dataset::list_files(dir.path() / "*.jpg"), "list_files: no file matches");
 }
 
+TEST(FromIndexable, ReadsOnlyThePositionsThatComeOut) {
+  Ints asked;
+  const Dataset squares = Dataset::from_indexable(1000, [&](std::int64_t index) {
+    asked.push_back(index);
+    if (index == 999) throw Error(Code::kDataLoss, "unreadable");
+    return index * index;
+  });
+  EXPECT_EQ(squares.cardinality(), 1000);
+  EXPECT_EQ(ints(squares.skip(10).shard(400, 1)), (Ints{11 * 11, 411 * 411, 811 * 811}));
+  EXPECT_EQ(asked, (Ints{11, 411, 811}));
+  EXPECT_ERROR(ints(squares), "from_indexable: unreadable (element 999)");
+}
+
 }  // namespace
 }  // namespace headrace::testing

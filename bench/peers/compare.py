@@ -1,0 +1,82 @@
+"""Times Headrace and its peers in turns, and prints a table of medians. Use an idle machine."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import chart
+from loaders import LOADERS
+from workloads import BATCH_SIZES, CORES
+
+Results = dict[str, dict[str, dict[str, float]]]  # By workload, loader, and "rate" or "mib".
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", nargs="+", choices=BATCH_SIZES, default=list(BATCH_SIZES))
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=4, help="the length of a turn")
+    parser.add_argument("--dali-python", help="a Python that has DALI, which is otherwise left out")
+    parser.add_argument("--gpu", action="store_true", help="end on the GPU, beside DataLoader only")
+    parser.add_argument("--chart", type=Path, help="where to write an SVG chart")
+    return parser.parse_args()
+
+
+def measure(loader: str, workload: str, args: argparse.Namespace) -> dict[str, float]:
+    python = args.dali_python if loader == "DALI" else sys.executable
+    command = [python, Path(__file__).with_name("measure.py"), loader, workload, str(args.seconds)]
+    result = subprocess.run(command + ["--gpu"] * args.gpu, capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(f"{loader} failed on {workload}:\n{result.stderr}")
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, float]]:
+    loaders = ["Headrace", "DataLoader"] if args.gpu else list(LOADERS)
+    turns = defaultdict(list)
+    for _ in range(args.turns):
+        for loader in loaders:
+            if loader != "DALI" or (args.dali_python and workload == "photos"):
+                turns[loader].append(measure(loader, workload, args))
+    return {
+        loader: {key: statistics.median(run[key] for run in runs) for key in ("rate", "mib")}
+        for loader, runs in turns.items()
+    }
+
+
+def main() -> None:
+    args = parse_arguments()
+    results: Results = {}
+    print(f"Elements per second and peak memory, on {CORES} cores\n")
+    print("| Workload |", " | ".join(LOADERS), "| Against the fastest peer |")
+    print("| --- " * (len(LOADERS) + 2) + "|")
+    for workload in args.workloads:
+        if workload == "photos" and "HEADRACE_PHOTOS" not in os.environ:
+            print("| photos | Skipped: set HEADRACE_PHOTOS to a folder of JPEG files |")
+            continue
+        row = results[workload] = compare(workload, args)
+        cells = [
+            f"{chart.short(row[name]['rate'])}, {row[name]['mib']:.0f} MiB" if name in row else ""
+            for name in LOADERS
+        ]
+        best = max(result["rate"] for name, result in row.items() if name != "Headrace")
+        print(
+            f"| {workload} |",
+            " | ".join(cells),
+            f"| {row['Headrace']['rate'] / best:.1f}x |",
+            flush=True,
+        )
+    if args.chart:
+        rates = {name: {k: v["rate"] for k, v in row.items()} for name, row in results.items()}
+        args.chart.write_text(
+            chart.draw(rates, f"Elements per second from Python, on {CORES} cores")
+        )
+
+
+if __name__ == "__main__":
+    main()

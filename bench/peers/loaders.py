@@ -1,0 +1,143 @@
+"""Each workload on each loader, set up as that loader's own guide to speed advises.
+
+A loader is imported only by its function, so that each can be timed in a process of its own.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import workloads
+from workloads import BATCH_SIZES, CORES, CROP, MEAN, READY_SHAPES, SHUFFLE_BUFFER, STD
+
+
+def headrace(workload: str, gpu: bool) -> Iterable[Any]:
+    import headrace as hr
+
+    if workload == "generator":
+        signature = tuple(map(hr.TensorSpec, READY_SHAPES, (hr.float32, hr.int32)))
+        dataset = hr.Dataset.from_generator(workloads.ready_batches, output_signature=signature)
+    elif workload == "photos":
+        paths = workloads.photos()
+        dataset = hr.Dataset.from_tensor_slices((paths, range(len(paths)))).shuffle().repeat()
+        for op in (
+            hr.ops.read_file(),
+            hr.image.decode(),
+            hr.image.random_resized_crop(CROP),
+            hr.image.random_flip(),
+            hr.image.normalize(MEAN, STD, layout="CHW"),
+        ):
+            dataset = dataset.map(op.on(0))
+    else:
+        dataset = hr.Dataset.from_tensor_slices(workloads.arrays(workload))
+        dataset = dataset.shuffle(SHUFFLE_BUFFER).repeat()
+        if workload == "map":
+            dataset = dataset.map(hr.ops.rescale(1 / 255).on(0))
+    if workload != "generator":
+        dataset = dataset.batch(BATCH_SIZES[workload])
+    return dataset.to_device("cuda").as_torch() if gpu else dataset.prefetch(hr.AUTOTUNE)
+
+
+def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
+    import tensorflow as tf
+
+    def load_photo(path: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        jpeg = tf.io.read_file(path)
+        corner, extent, _ = tf.image.sample_distorted_bounding_box(
+            tf.io.extract_jpeg_shape(jpeg),
+            bounding_boxes=tf.zeros((1, 0, 4)),
+            use_image_if_no_bounding_boxes=True,
+            min_object_covered=0.0,
+            area_range=(0.08, 1.0),
+            aspect_ratio_range=(3 / 4, 4 / 3),
+            max_attempts=10,
+        )
+        window = tf.stack([corner[0], corner[1], extent[0], extent[1]])
+        pixels = tf.image.resize(tf.io.decode_and_crop_jpeg(jpeg, window, 3), (CROP, CROP))
+        return (tf.image.random_flip_left_right(pixels) - MEAN) / STD, label
+
+    if workload == "generator":
+        signature = tuple(map(tf.TensorSpec, READY_SHAPES, (tf.float32, tf.int32)))
+        dataset = tf.data.Dataset.from_generator(
+            workloads.ready_batches, output_signature=signature
+        )
+        return dataset.prefetch(tf.data.AUTOTUNE)
+    if workload == "photos":
+        paths = workloads.photos()
+        dataset = tf.data.Dataset.from_tensor_slices((paths, list(range(len(paths)))))
+        dataset = dataset.shuffle(len(paths)).repeat().map(load_photo, tf.data.AUTOTUNE)
+    else:
+        dataset = tf.data.Dataset.from_tensor_slices(workloads.arrays(workload))
+        dataset = dataset.shuffle(SHUFFLE_BUFFER).repeat()
+    dataset = dataset.batch(BATCH_SIZES[workload])
+    if workload == "map":
+        dataset = dataset.map(lambda x, y: (tf.cast(x, tf.float32) / 255, y), tf.data.AUTOTUNE)
+    return dataset.prefetch(tf.data.AUTOTUNE)
+
+
+def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
+    import torch
+    from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorDataset
+
+    class Ready(torch.utils.data.IterableDataset):
+        def __iter__(self) -> Iterator[Any]:
+            return workloads.ready_batches()
+
+    class Photos(torch.utils.data.Dataset):
+        def __init__(self) -> None:
+            import torchvision.transforms.v2 as transforms
+            from torchvision.io import decode_image
+
+            self.paths = workloads.photos()
+            self.load = transforms.Compose(
+                [
+                    lambda path: decode_image(path, "RGB"),
+                    transforms.RandomResizedCrop(CROP),
+                    transforms.RandomHorizontalFlip(),
+                    transforms.ToDtype(torch.float32),
+                    transforms.Normalize(MEAN, STD, inplace=True),
+                ]
+            )
+
+        def __len__(self) -> int:
+            return 1000 * len(self.paths)  # So that workers are not restarted while it is timed.
+
+        def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
+            return self.load(self.paths[index % len(self.paths)]), index
+
+    size = BATCH_SIZES[workload]
+    if workload == "generator":
+        loader = DataLoader(Ready(), None, num_workers=1, pin_memory=gpu)
+    elif workload == "photos":
+        loader = DataLoader(Photos(), size, shuffle=True, num_workers=CORES, pin_memory=gpu)
+    else:
+        parts = workloads.arrays(workload)
+        columns = [*parts[0].values(), *parts[1].values()] if workload == "multimodal" else parts
+        rows = TensorDataset(*(torch.from_numpy(column) for column in columns))
+        # Indexing with a whole batch at once is many times faster than collating rows.
+        sampler = BatchSampler(RandomSampler(rows), size, drop_last=True)
+        loader = DataLoader(rows, None, sampler=sampler, pin_memory=gpu)
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    if gpu:
+        batches = ([part.cuda(non_blocking=True) for part in batch] for batch in batches)
+    return ((x.float() / 255, y) for x, y in batches) if workload == "map" else batches
+
+
+def dali(workload: str, gpu: bool) -> Iterable[Any]:
+    from nvidia.dali import Pipeline, fn
+
+    paths = workloads.photos()
+    with Pipeline(BATCH_SIZES[workload], num_threads=CORES, device_id=None) as pipeline:
+        jpegs, labels = fn.readers.file(files=paths, random_shuffle=True)
+        crops = fn.decoders.image_random_crop(
+            jpegs, random_area=(0.08, 1.0), random_aspect_ratio=(3 / 4, 4 / 3)
+        )
+        images = fn.crop_mirror_normalize(
+            fn.resize(crops, size=(CROP, CROP)), mirror=fn.random.coin_flip(), mean=MEAN, std=STD
+        )
+        pipeline.set_outputs(images, labels)
+    pipeline.build()
+    return iter(pipeline.run, None)
+
+
+LOADERS = {"Headrace": headrace, "tf.data": tf_data, "DataLoader": dataloader, "DALI": dali}

@@ -1,0 +1,40 @@
+"""Fits a Keras model with named inputs and outputs through Headrace."""
+
+import keras
+import numpy as np
+
+import headrace as hr
+
+
+def make_model() -> keras.Model:
+    inputs = {"text": keras.Input((16,), name="text"), "counts": keras.Input((4,), name="counts")}
+    hidden = keras.layers.Dense(32, "relu")(keras.layers.concatenate(list(inputs.values())))
+    outputs = {
+        "amount": keras.layers.Dense(1, name="amount")(hidden),
+        "risk": keras.layers.Dense(1, "sigmoid", name="risk")(hidden),
+    }
+    model = keras.Model(inputs, outputs)
+    model.compile(keras.optimizers.Adam(0.01), {"amount": "mse", "risk": "binary_crossentropy"})
+    return model
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    text = rng.standard_normal((2000, 16), np.float32)
+    counts = rng.standard_normal((2000, 4), np.float32)
+    targets = {"amount": text[:, :1] + counts[:, :1], "risk": np.float32(counts[:, 1:2] > 0)}
+    rows = hr.Dataset.from_tensor_slices(({"text": text, "counts": counts}, targets))
+    train = rows.skip(400).shuffle().batch(32).prefetch(hr.AUTOTUNE)
+    validation = rows.take(400).batch(128)
+
+    keras.utils.set_random_seed(0)
+    model = make_model()
+    history = model.fit(
+        train.as_tf_dataset(), validation_data=validation.as_tf_dataset(), epochs=3, verbose=0
+    )
+    print("steps:", int(model.optimizer.iterations))
+    print("validation loss:", *(f"{loss:.3f}" for loss in history.history["val_loss"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind 3 CONFIG REQUIRED)
+
+nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN headrace
+  arrays.cc
+  callbacks.cc
+  dataset.cc
+  device_tensor.cc
+  elements.cc
+  errors.cc
+  interpreter.cc
+  iterator.cc
+  module.cc
+  operations.cc
+)
+headrace_settings(headrace_python)
+target_link_libraries(headrace_python PRIVATE headrace::headrace Python::NumPy absl::strings)
+target_compile_definitions(headrace_python PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
+# Frameworks bring their own copies of the CUDA runtime and more, which must not meet ours.
+target_link_options(headrace_python PRIVATE LINKER:--exclude-libs,ALL)
+install(TARGETS headrace_python LIBRARY DESTINATION headrace)
+
+# The build tree's python/ folder is importable: the module, beside links to the sources.
+set(package ${PROJECT_BINARY_DIR}/python/headrace)
+set_target_properties(headrace_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS headrace/*.py headrace/*.pyi headrace/py.typed)
+foreach(source ${sources})
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()

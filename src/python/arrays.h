@@ -1,0 +1,39 @@
+// Tensors to and from NumPy. Everything here requires the GIL, unless it says otherwise.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "headrace/element.h"
+#include "python/interpreter.h"
+
+namespace headrace::python {
+
+void import_numpy();
+
+// Throws unless `name` is name_of() some dtype.
+DType dtype_named(std::string_view name);
+
+// Copies each host tensor that something other than `element` can see, so that Python may write to
+// all of them. It needs no GIL.
+void make_exclusive(Element& element);
+
+// A writable array over the memory of a host tensor. A scalar becomes a NumPy scalar, and a byte
+// string `bytes`.
+nb::object to_numpy(const Tensor& tensor);
+
+// What may happen to a Python value's memory.
+enum class Use : std::uint8_t {
+  kCopy,    // Python may change it.
+  kTake,    // The caller's reference is about to go. If it is the only one, nothing is copied.
+  kBorrow,  // The user has promised to leave it alone.
+};
+
+// Converts an array, a number, a string, a list of those, or anything that NumPy can read, to
+// `dtype` if that is not null. The message of an Error is to follow the name of the field.
+Tensor from_python(nb::handle value, Use use, const DType* dtype);
+
+// Whether `value` is an array, a number or a string of the commonest kinds. It is quick.
+bool is_plain_leaf(nb::handle value);
+
+}  // namespace headrace::python

@@ -1,0 +1,38 @@
+// The parts of the module headrace._core, which the package's Python files present to users.
+#pragma once
+
+#include "headrace/iterator.h"
+#include "headrace/tensor.h"
+#include "python/callbacks.h"
+#include "python/interpreter.h"
+
+namespace headrace::python {
+
+void bind_dataset(nb::module_& module);
+void bind_device_tensor(nb::module_& module);
+void bind_iterator(nb::module_& module);
+void bind_operations(nb::module_& module);
+
+// An hr.Iterator. Unless `convert` is None, it is called on each tensor of numbers.
+nb::object wrap_iterator(Iterator iterator, nb::object convert);
+
+// An hr.DeviceTensor.
+nb::object wrap_tensor(const Tensor& tensor);
+
+// A stream from its cudaStream_t as a number.
+inline Stream stream_at(std::uintptr_t address) { return reinterpret_cast<void*>(address); }
+
+// Returns `work()`, which runs without the GIL, and may wait for a pipeline until a signal comes.
+auto wait_for(const auto& work) {
+  const Waiting waiting;
+  try {
+    const NoGil no_gil;
+    auto result = work();
+    if (!waiting.interruption()) return result;
+  } catch (...) {
+    if (!waiting.interruption()) throw;
+  }
+  std::rethrow_exception(waiting.interruption());
+}
+
+}  // namespace headrace::python

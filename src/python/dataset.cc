@@ -1,0 +1,182 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/tensors.h"
+#include "headrace/headrace.h"
+#include "plan/run.h"
+#include "python/bindings.h"
+#include "python/elements.h"
+#include "python/errors.h"
+#include "stages/map.h"
+
+namespace headrace::python {
+namespace {
+
+using namespace internal;
+using namespace nb::literals;
+using Calls = std::optional<std::int64_t>;
+using Paths = std::vector<std::filesystem::path>;
+
+std::optional<Spec> optional_spec(nb::handle value) {
+  return value.is_none() ? std::nullopt : std::optional(spec_from(value));
+}
+
+std::vector<std::string> strings_of(const Paths& paths) { return {paths.begin(), paths.end()}; }
+
+Element borrowed(nb::handle value, const char* stage) {
+  return in_stage(stage, [&] { return element_from(value, Use::kBorrow); });
+}
+
+// Python never runs on the pool, so parallel calls count as blocking.
+Dataset map_python(const Dataset& input, std::string name, nb::object function, bool takes_rng,
+                   Calls calls, nb::handle signature) {
+  const MapOptions options{calls, true, optional_spec(signature)};
+  const CallbackOptions callback{options.output_signature, takes_rng, calls.value_or(1) != 1};
+  return map_with(input, std::move(name), map_callback(std::move(function), callback), takes_rng,
+                  options);
+}
+
+// `dataset`, with the structure, dtypes and ranks of the first element of `sample`, which is read
+// on this thread and leaves the epoch count alone.
+Dataset inferred(const Dataset& dataset, const Dataset& sample) {
+  Spec spec = wait_for([&] {
+    constexpr int kMostFailures = 100;
+    Run run(Node::of(sample), 0, false);
+    std::exception_ptr first_error;
+    for (int failures = 0; failures < kMostFailures && !Waiting::ended(); ++failures) {
+      try {
+        Element element;
+        if (run.next(element)) return spec_of(element);
+        break;
+      } catch (...) {
+        if (!first_error) first_error = std::current_exception();
+      }
+    }
+    if (first_error) std::rethrow_exception(first_error);
+    fail(Code::kFailedPrecondition,
+         "there is no element to infer the spec from; give the function an output_signature");
+  });
+  for (TensorSpec& leaf : spec.tensors()) {
+    leaf.shape = Shape(std::vector(leaf.shape.rank(), kUnknown));
+  }
+  Node node = *Node::of(dataset);
+  node.traits.spec = std::move(spec);
+  const auto stage = node.stage;
+  return std::move(node).finish(stage);
+}
+
+void bind_sources(nb::module_& module) {
+  const auto no_gil = nb::call_guard<NoGil>();
+  module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
+  module.def(
+      "from_tensors",
+      [](nb::handle value) { return Dataset::from_tensors(borrowed(value, "from_tensors")); },
+      "value"_a.none());
+  module.def(
+      "from_tensor_slices",
+      [](nb::handle value) {
+        return Dataset::from_tensor_slices(borrowed(value, "from_tensor_slices"));
+      },
+      "value"_a.none());
+  module.def(
+      "from_generator",
+      [](nb::object start, nb::handle signature, bool check_shapes, bool repeatable) {
+        const std::optional<Spec> spec = optional_spec(signature);
+        return generated(generator_callback(std::move(start), spec),
+                         check_shapes ? spec : std::nullopt, {repeatable});
+      },
+      "start"_a, "signature"_a.none(), "check_shapes"_a, "repeatable"_a);
+  module.def(
+      "list_files",
+      [](const Paths& patterns, bool shuffle, std::uint64_t seed) {
+        return Dataset::list_files(strings_of(patterns), {shuffle, seed});
+      },
+      no_gil);
+  module.def("idx", [](const Paths& patterns) { return io::idx(strings_of(patterns)); }, no_gil);
+  module.def("read_idx", [](const Paths& patterns) {
+    return to_numpy(wait_for([&] {
+      Element records = io::read_idx(strings_of(patterns));
+      make_exclusive(records);
+      return records;
+    }));
+  });
+  module.def(
+      "image_folder",
+      [](const std::filesystem::path& directory, const Paths& classes) {
+        return image::folder(directory, {strings_of(classes)});
+      },
+      no_gil);
+}
+
+void bind_stages(nb::class_<Dataset>& type) {
+  type.def("map_python", &map_python, "name"_a, "function"_a, "takes_rng"_a, "calls"_a.none(),
+           "signature"_a.none())
+      .def(
+          "map",
+          [](const Dataset& self, const Op& op, Calls calls, nb::handle signature) {
+            return self.map(op, {calls, false, optional_spec(signature)});
+          },
+          "op"_a, "calls"_a.none(), "signature"_a.none())
+      .def(
+          "shuffle",
+          [](const Dataset& self, std::optional<std::int64_t> size, std::uint64_t seed,
+             bool reshuffle) {
+            return size ? self.shuffle(*size, {seed, reshuffle}) : self.shuffle({seed, reshuffle});
+          },
+          "size"_a.none(), "seed"_a, "reshuffle"_a)
+      .def("repeat", &Dataset::repeat)
+      .def("take", &Dataset::take)
+      .def("skip", &Dataset::skip)
+      .def("shard", &Dataset::shard)
+      .def("batch", [](const Dataset& self, std::int64_t size,
+                       bool drop) { return self.batch(size, {drop}); })
+      .def("prefetch", &Dataset::prefetch)
+      .def(
+          "to_device",
+          [](const Dataset& self, Device device, std::uintptr_t stream, std::int64_t depth,
+             std::optional<std::size_t> limit) {
+            return self.to_device(device, {stream_at(stream), depth, limit});
+          },
+          "device"_a, "stream"_a, "depth"_a, "limit"_a.none(), nb::call_guard<NoGil>())
+      .def(
+          "with_options",
+          [](const Dataset& self, std::optional<std::uint64_t> seed, std::optional<int> threads,
+             std::optional<std::size_t> memory_budget, std::optional<bool> optimize) {
+            return self.with_options({.seed = seed,
+                                      .threads = threads,
+                                      .memory_budget = memory_budget,
+                                      .optimize = optimize});
+          },
+          "seed"_a.none(), "threads"_a.none(), "memory_budget"_a.none(), "optimize"_a.none());
+}
+
+}  // namespace
+
+void bind_dataset(nb::module_& module) {
+  nb::class_<Dataset> type(module, "Dataset");
+  bind_sources(module);
+  bind_stages(type);
+  type.def("cardinality", &Dataset::cardinality)
+      .def("element_spec",
+           [](const Dataset& self) {
+             return self.element_spec() ? spec_to_python(*self.element_spec()) : nb::none();
+           })
+      .def("inferred", &inferred)
+      .def(
+          "iterator",
+          [](const Dataset& self, std::optional<nb::bytes> state, std::optional<std::int64_t> epoch,
+             nb::object convert) {
+            const std::string_view saved =
+                state ? std::string_view(state->c_str(), state->size()) : "";
+            Iterator iterator = wait_for([&] {
+              if (state) return self.iterator(saved);
+              return epoch ? self.iterator(*epoch) : self.iterator();
+            });
+            return wrap_iterator(std::move(iterator), std::move(convert));
+          },
+          "state"_a.none(), "epoch"_a.none(), "convert"_a.none());
+}
+
+}  // namespace headrace::python

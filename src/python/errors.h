@@ -1,0 +1,36 @@
+// Exceptions and warnings, on their way between C++ and Python.
+#pragma once
+
+#include <exception>
+
+#include "python/interpreter.h"
+
+namespace headrace::python {
+
+// A Python exception with its traceback, in a form that any thread may copy or drop.
+class Raised : public std::exception {
+ public:
+  // Takes the exception that Python has set. Both require the GIL.
+  static Raised fetch();
+  void restore() const;
+
+  nb::handle value() const { return value_.get(); }
+  const char* what() const noexcept override { return "a Python exception"; }
+
+ private:
+  explicit Raised(nb::object value) : value_(std::move(value)) {}
+
+  Ref value_;
+};
+
+// Makes the exception that is being handled Python's. Requires the GIL.
+void set_python_error() noexcept;
+
+// Hands Python the warnings that any thread has given since the last call. Requires the GIL, and
+// throws if a warning filter says to.
+void issue_warnings();
+
+// Makes bound functions use the above.
+void route_errors_and_warnings();
+
+}  // namespace headrace::python

@@ -1,0 +1,61 @@
+"""Input pipelines that keep a GPU fed. Start with `Dataset`."""
+
+from . import data, errors, image, io, ops
+from ._core import Device, DeviceTensor, Iterator, Op, __version__
+from ._dataset import Dataset
+from ._frameworks import TorchView
+from ._options import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Options
+from ._spec import (
+    TensorSpec,
+    bfloat16,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    string,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from ._spec import bool_ as bool
+from .errors import Error, PipelineWarning
+
+__all__ = [
+    "AUTOTUNE",
+    "INFINITE_CARDINALITY",
+    "UNKNOWN_CARDINALITY",
+    "Dataset",
+    "Device",
+    "DeviceTensor",
+    "Error",
+    "Iterator",
+    "Op",
+    "Options",
+    "PipelineWarning",
+    "TensorSpec",
+    "TorchView",
+    "__version__",
+    "bfloat16",
+    "bool",
+    "data",
+    "errors",
+    "float16",
+    "float32",
+    "float64",
+    "image",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "io",
+    "ops",
+    "string",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]

@@ -1,0 +1,40 @@
+"""Checks of arguments, which fail in the user's terms rather than the bindings'."""
+
+import operator
+import os
+from collections.abc import Iterable
+from typing import Any, SupportsIndex, TypeAlias
+
+from .errors import InvalidArgumentError
+
+Path: TypeAlias = "str | bytes | os.PathLike[str] | os.PathLike[bytes]"
+Files: TypeAlias = "Path | Iterable[Path]"
+
+
+def integer(name: str, value: SupportsIndex, least: int = -(2**63), most: int = 2**63 - 1) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, but got {value!r}") from None
+    if not least <= number <= most:
+        raise InvalidArgumentError(f"{name} must be from {least} to {most}, but got {number}")
+    return number
+
+
+def optional_integer(name: str, value: SupportsIndex | None, *bounds: int) -> int | None:
+    return None if value is None else integer(name, value, *bounds)
+
+
+def seed_bits(seed: SupportsIndex | None) -> int:
+    return 0 if seed is None else integer("seed", seed, -(2**63), 2**64 - 1) % 2**64
+
+
+def function(name: str, value: Any) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be callable, but got a {type(value).__name__}")
+
+
+def patterns(files: Files) -> list[bytes]:
+    if isinstance(files, str | bytes | os.PathLike):
+        return [os.fsencode(files)]
+    return [os.fsencode(pattern) for pattern in files]

@@ -1,0 +1,58 @@
+"""Views of a dataset for PyTorch and TensorFlow, which are imported only when asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._core import DeviceTensor, Iterator
+from ._options import UNKNOWN_CARDINALITY
+from ._spec import TensorSpec, dtype_name, map_structure
+
+if TYPE_CHECKING:
+    from ._dataset import Dataset
+
+
+class TorchView:
+    """What `Dataset.as_torch` returns. It shares that dataset's count of epochs."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        import torch
+
+        def to_torch(value: Any) -> Any:
+            if isinstance(value, DeviceTensor):
+                return torch.from_dlpack(value)
+            return torch.from_numpy(np.asarray(value))
+
+        self._dataset = dataset
+        self._to_torch = to_torch
+
+    def iterator(self, state: bytes | None = None, *, epoch: int | None = None) -> Iterator:
+        """As `Dataset.iterator`."""
+        return self._dataset._open(state, epoch, self._to_torch)
+
+    def __iter__(self) -> Iterator:
+        return self.iterator()
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def tf_dataset(dataset: Dataset) -> Any:
+    import tensorflow as tf
+
+    def tf_spec(spec: TensorSpec) -> Any:
+        name = dtype_name(spec.dtype)
+        return tf.TensorSpec(spec.shape, "string" if name == "bytes" else name)
+
+    result = tf.data.Dataset.from_generator(
+        dataset.iterator, output_signature=map_structure(tf_spec, dataset.element_spec)
+    )
+    count = dataset.cardinality()
+    if count == UNKNOWN_CARDINALITY:
+        return result
+    return result.apply(tf.data.experimental.assert_cardinality(count))

@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+from typing import Final
+
+AUTOTUNE: Final = -1
+INFINITE_CARDINALITY: Final = -1
+UNKNOWN_CARDINALITY: Final = -2
+
+
+@dataclass(kw_only=True, slots=True)
+class Options:
+    """Settings for a whole pipeline, for `Dataset.with_options`. None leaves one as it is."""
+
+    seed: int | None = None
+    """The root of every shuffle and random number. Default: 0."""
+
+    threads: int | None = None
+    """The most pool threads that one iterator uses. Default: the usable cores."""
+
+    memory_budget: int | None = None
+    """The most bytes that one iterator reads ahead. Default: a quarter of the usable memory."""
+
+    optimize: bool | None = None
+    """Whether stages are fused. Default: True."""

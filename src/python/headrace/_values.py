@@ -1,0 +1,96 @@
+"""What the native module calls, by name, for work that is plainer in Python."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+from . import errors
+from ._arguments import integer
+from ._convert import Array, Unfit, convert
+from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
+from ._spec import TensorSpec, dtype_name
+
+# In the order of headrace::Code.
+_ERRORS = (
+    errors.InvalidArgumentError,
+    errors.NotFoundError,
+    errors.PermissionDeniedError,
+    errors.DataLossError,
+    errors.ResourceExhaustedError,
+    errors.FailedPreconditionError,
+    errors.UnavailableError,
+    errors.CancelledError,
+)
+
+
+def make_error(code: int, message: bytes, stage: bytes, file: bytes, index: int) -> errors.Error:
+    error = _ERRORS[code](message.decode(errors="backslashreplace"))
+    error.stage = stage.decode(errors="backslashreplace") or None
+    error.file = os.fsdecode(file) or None
+    error.index = index if index >= 0 else None
+    return error
+
+
+def warn(message: bytes) -> None:
+    """Points at the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message.decode(errors="backslashreplace"), errors.PipelineWarning, level)
+
+
+def raise_for_stop_iteration(cause: StopIteration) -> NoReturn:
+    raise RuntimeError("a pipeline's function raised StopIteration") from cause
+
+
+def to_array(value: Any, wanted: str) -> tuple[Array, str] | str:
+    """`convert`, or the reason why not."""
+    try:
+        return convert(value, wanted)
+    except Unfit as reason:
+        return str(reason)
+
+
+def is_mapping(value: Any) -> bool:
+    return isinstance(value, Mapping)
+
+
+def fields_or_values(result: list[Any]) -> Any:
+    """A function's `[image, label]` is a tuple of fields, and its `[1, 2, 3]` one tensor."""
+    plain = (int, float, str, bytes, os.PathLike, list, tuple, np.generic)
+    return result if all(isinstance(part, plain) for part in result) else tuple(result)
+
+
+def rng_keywords(low: int, high: int) -> dict[str, Any]:
+    return {"rng": np.random.Generator(np.random.PCG64(high << 64 | low))}
+
+
+def bfloat16_dtype() -> np.dtype[Any]:
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise errors.UnavailableError(
+            "NumPy has no bfloat16; install ml_dtypes, or read this dataset through as_torch()"
+        ) from None
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
+
+
+def make_spec(sizes: list[int], dtype: str) -> TensorSpec:
+    return TensorSpec([None if size == _UNKNOWN else size for size in sizes], dtype)
+
+
+def read_spec(spec: TensorSpec) -> tuple[list[int], str]:
+    return [_UNKNOWN if size is None else size for size in spec.shape], dtype_name(spec.dtype)
+
+
+def stream_address(stream: Any) -> int:
+    """The cudaStream_t of a PyTorch or CuPy stream, or of a number."""
+    address = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    return 0 if address is None else integer("stream", address, 0, 2**64 - 1)

@@ -1,0 +1,50 @@
+"""What Headrace raises. An exception from your own function arrives as itself."""
+
+
+class Error(Exception):
+    """The base of Headrace's errors."""
+
+    stage: str | None = None
+    """The stage that failed, such as "batch(32)"."""
+
+    file: str | None = None
+    """The file that the element came from."""
+
+    index: int | None = None
+    """The element's position in its source."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    """A value, shape or setting is wrong."""
+
+
+class NotFoundError(Error):
+    """A file, folder or field does not exist."""
+
+
+class PermissionDeniedError(Error):
+    """A file exists but may not be read."""
+
+
+class DataLossError(Error):
+    """A file or checkpoint is damaged or cut short."""
+
+
+class ResourceExhaustedError(Error):
+    """Memory ran out, or a stated limit was passed."""
+
+
+class FailedPreconditionError(Error):
+    """The call makes no sense in the present state."""
+
+
+class UnavailableError(Error):
+    """A device or the system cannot do what was asked."""
+
+
+class CancelledError(Error):
+    """What was being waited for has been closed."""
+
+
+class PipelineWarning(UserWarning):
+    """The pipeline works, but probably not as was meant."""

@@ -1,0 +1,37 @@
+"""General operations for `Dataset.map`. They run in parallel, without the GIL."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from . import _core
+from ._arguments import integer
+from ._core import Op
+from ._spec import dtype_name
+
+__all__ = ["cast", "one_hot", "read_file", "rescale", "reshape"]
+
+
+def read_file() -> Op:
+    """Turns a path into the file's contents. Later errors name the file."""
+    return _core.read_file()
+
+
+def cast(dtype: Any) -> Op:
+    """Converts numbers. Floats are truncated and clamped to an integer type, and integers wrap."""
+    return _core.cast(dtype_name(dtype))
+
+
+def rescale(scale: float, offset: float = 0) -> Op:
+    """`value * scale + offset`, in float32."""
+    return _core.rescale(float(scale), float(offset))
+
+
+def one_hot(depth: int) -> Op:
+    """Turns integers from 0 to `depth - 1` into float32 vectors, on a new last axis."""
+    return _core.one_hot(integer("depth", depth))
+
+
+def reshape(shape: int | Iterable[int]) -> Op:
+    """The same values in another shape, in which one size may be -1."""
+    sizes = shape if isinstance(shape, Iterable) else [shape]
+    return _core.reshape([integer("a size", size) for size in sizes])

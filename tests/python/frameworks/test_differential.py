@@ -1,0 +1,110 @@
+"""Random pipelines of deterministic stages, built with the same calls here and in tf.data."""
+
+import random
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import headrace as hr
+
+DTYPES = ["int32", "int64", "uint8", "float32", "float64"]
+
+
+def random_columns(rng, rows, depth=0):
+    kind = rng.choice(["array", "array", "text", "tuple", "dict"][: 5 if depth < 2 else 3])
+    if kind == "tuple":
+        return tuple(random_columns(rng, rows, depth + 1) for _ in range(rng.randint(2, 3)))
+    if kind == "dict":
+        return {name: random_columns(rng, rows, depth + 1) for name in rng.sample("abc", 2)}
+    if kind == "text":
+        return np.array([b"x" * rng.randint(0, 3) for _ in range(rows)], object)
+    shape = (rows, *(rng.randint(1, 3) for _ in range(rng.randint(0, 2))))
+    return (
+        np.random.default_rng(rng.getrandbits(32)).integers(0, 9, shape).astype(rng.choice(DTYPES))
+    )
+
+
+def random_source(rng):
+    """A function from a library to a dataset."""
+    rows = rng.choice([1, 2, 7, 12, 25])
+    columns = random_columns(rng, rows)
+    bounds = rng.randint(-5, 5), rng.randint(-20, 30), rng.choice([-3, 1, 1, 2])
+
+    def ragged(library):
+        signature = library.TensorSpec([None], library.int32), library.TensorSpec([], "float32")
+        return library.data.Dataset.from_generator(
+            lambda: ((np.arange(i // 8), i / 3) for i in range(rows)), output_signature=signature
+        )
+
+    return rng.choice(
+        [
+            lambda library: library.data.Dataset.range(*bounds),
+            lambda library: library.data.Dataset.from_tensors(columns),
+            lambda library: library.data.Dataset.from_tensor_slices(columns),
+            lambda library: library.data.Dataset.from_tensor_slices(columns),
+            ragged,
+        ]
+    )
+
+
+def doubled(*parts):
+    return tf.nest.map_structure(lambda x: x + x, parts if len(parts) > 1 else parts[0])
+
+
+def random_stage(rng):
+    """A function from a dataset and its library to a dataset."""
+    n, index, flag = rng.randint(1, 4), rng.randint(0, 3), rng.random() < 0.5
+    count, calls = rng.choice([-1, 0, 1, 3, 10, 10]), rng.choice([None, 2, -1])
+    stages = {
+        "take": lambda ds, _: ds.take(count),
+        "skip": lambda ds, _: ds.skip(index),
+        "shard": lambda ds, _: ds.shard(n, index % n),
+        "repeat": lambda ds, _: ds.repeat(n - 1 + flag),
+        "repeat for ever": lambda ds, _: ds.repeat().take(5 * n),
+        "batch": lambda ds, _: ds.batch(n, flag),
+        "prefetch": lambda ds, _: ds.prefetch(index - 1),
+        "shuffle of one": lambda ds, _: ds.shuffle(1),
+        "map": lambda ds, _: ds.map(doubled, calls),
+        "map to a dict": lambda ds, _: ds.map(lambda *parts: {"first": parts[0]}, calls),
+    }
+    return rng.choice(list(stages.items()))
+
+
+def describe(value):
+    array = np.asarray(value, object if isinstance(value, bytes) else None)
+    return str(array.dtype), array.shape, array.tolist()
+
+
+def outcome(dataset):
+    """The elements up to the first error, and whether there was one."""
+    elements = []
+    try:
+        for element in dataset.as_numpy_iterator():
+            elements.append(tf.nest.map_structure(lambda value: repr(describe(value)), element))
+    except (hr.errors.InvalidArgumentError, tf.errors.InvalidArgumentError):
+        return elements, True
+    return elements, False
+
+
+@pytest.mark.parametrize("seed", range(400))
+def test_random_pipeline(seed):
+    rng = random.Random(seed)
+    source = random_source(rng)
+    ours, theirs = source(hr), source(tf)
+    names = []
+    for _ in range(rng.randint(1, 5)):
+        name, stage = random_stage(rng)
+        names.append(name)
+        ours, theirs = stage(ours, hr), stage(theirs, tf)
+        expected = outcome(theirs)
+        assert outcome(ours) == expected, names
+        if expected[1]:
+            return  # The two differ in which later stages meet an error.
+        if (count := int(theirs.cardinality())) != tf.data.UNKNOWN_CARDINALITY:
+            assert ours.cardinality() == count, names
+        if not any(name.startswith("map") for name in names):
+            specs = tf.nest.map_structure(
+                lambda s: hr.TensorSpec(s.shape, s.dtype), theirs.element_spec
+            )
+            assert ours.element_spec == specs, names
