@@ -37,6 +37,7 @@ headrace_library(core
   runtime/work.cc
   stages/batch.cc
   stages/buffered_shuffle.cc
+  stages/gather.cc
   stages/generator.cc
   stages/global_shuffle.cc
   stages/list_files.cc

@@ -58,6 +58,10 @@ class Operation {
   // Whether it is meant for one example, so that applying it after batch is an error.
   virtual bool refuses_batches() const { return false; }
 
+  // Whether each value of the result depends on the same value of the input alone, and apply()
+  // cannot fail. It may then be given many rows of a batch at once.
+  virtual bool elementwise() const { return false; }
+
   // How many random sequences apply() takes from its context.
   virtual int random_sequences() const { return 0; }
 

@@ -30,6 +30,7 @@ class Cast final : public Operation {
   explicit Cast(DType dtype) : dtype_(dtype) {}
 
   std::string name() const override { return "cast(" + std::string(name_of(dtype_)) + ")"; }
+  bool elementwise() const override { return true; }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
     require_numbers(input);
@@ -54,6 +55,7 @@ class Rescale final : public Operation {
   std::string name() const override {
     return absl::StrFormat("rescale(%.9g, %.9g)", scale_, offset_);
   }
+  bool elementwise() const override { return true; }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
     require_numbers(input);

@@ -15,6 +15,11 @@ constexpr Duration kHandOffTime{2};
 constexpr Duration kWakeTime{25};
 constexpr std::int64_t kMaxBurst = 256;
 
+// A reader that is faster than its producers still lets the Window fill now and then, when it loses
+// its core or the GIL. Idleness below this share of the time, or this length, is put down to that.
+constexpr double kIgnoredIdleShare = 0.04;
+constexpr Duration kLeastSpareTime{20'000};
+
 void blend(Duration& mean, Duration sample) {
   sample = std::max(sample, Duration(0.001));
   mean = mean == Duration::zero() ? sample : mean + (sample - mean) / 4;
@@ -58,11 +63,17 @@ void Tuner::wanted_more_calls() {
   update();
 }
 
+void Tuner::idled(Duration busy, Duration idle) {
+  spare_time_ = std::max(spare_time_ - kIgnoredIdleShare * (busy + idle), Duration::zero()) + idle;
+  spare_time_ = std::min(spare_time_, 2 * kLeastSpareTime);
+}
+
 void Tuner::took(bool waited, std::int64_t remaining) {
   // Only if the producers were held back and the reader then ran dry would more slots have helped.
-  // A reader that is simply faster never lets the Window fill, and one that is slower never waits.
-  if (waited && idled_) slack_depth_ = std::min(2 * depth(), kMaxDepth);
-  if (waited) idled_ = false;
+  if (waited && spare_time_ >= kLeastSpareTime) {
+    slack_depth_ = std::min(2 * depth(), kMaxDepth);
+    spare_time_ = {};
+  }
 
   calm_takes_ = !waited && 2 * remaining >= depth() ? calm_takes_ + 1 : 0;
   if (calm_takes_ >= 256 + 8 * slack_depth_) {

@@ -29,8 +29,8 @@ class Tuner {
   // A call of fill() slept, while the reader and other parts were waiting.
   void wanted_more_calls();
 
-  // A thread had nothing to do because the Window was full.
-  void idled() { idled_ = true; }
+  // After `busy` at work, a thread had nothing to do for `idle` because the Window was full.
+  void idled(Duration busy, Duration idle);
 
   // The reader took a slot, perhaps after a wait, and left `remaining` in the Window.
   void took(bool waited, std::int64_t remaining);
@@ -72,7 +72,7 @@ class Tuner {
   std::int64_t least_depth_ = 2;  // What it takes to keep the threads busy.
   std::int64_t slack_depth_ = 0;  // What uneven timing has called for.
 
-  bool idled_ = false;
+  Duration spare_time_{};  // What the producers could have worked ahead, since the depth last grew.
   std::int64_t calm_takes_ = 0;  // In a row, with the Window at least half full.
 };
 

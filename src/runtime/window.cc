@@ -216,11 +216,15 @@ void Window::await_room(Wakeups& wakeups) {
   send(std::exchange(wakeups, {}));
   mutex_.lock();
   while (!cancelled_ && !may_claim()) {
-    if (workers_ == 0 && size_ >= tuner_.depth()) tuner_.idled();
+    if (workers_ == 0 && size_ >= tuner_.depth()) begin_idling();
     driver_waits_ = true;
     mutex_.wait(driver_wakes_);
   }
   driver_waits_ = false;
+}
+
+void Window::begin_idling() {
+  if (!idle_since_) idle_since_ = Clock::now();
 }
 
 void Window::rouse_driver(Wakeups& wakeups) {
@@ -281,6 +285,10 @@ bool Window::may_claim() const {
 }
 
 Window::Entry* Window::claim(Wakeups& wakeups) {
+  if (const auto idle_since = std::exchange(idle_since_, std::nullopt)) {
+    const Clock::time_point now = Clock::now();
+    tuner_.idled(*idle_since - std::exchange(busy_since_, now), now - *idle_since);
+  }
   if (spare_ != nullptr) return std::exchange(spare_, spare_->next);
   try {
     auto entry = std::make_unique<Entry>();
@@ -327,7 +335,7 @@ bool Window::run() noexcept {
       });
   const bool again = may_start();
   if (!again) --workers_;
-  if (!again && size_ >= tuner_.depth()) tuner_.idled();
+  if (!again && size_ >= tuner_.depth()) begin_idling();
   recruit(wakeups);
   rouse_driver(wakeups);  // The measurements may have raised the depth.
   mutex_.unlock();

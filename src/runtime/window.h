@@ -101,6 +101,7 @@ class Window final : public Cursor, private Job {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool may_claim() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void await_room(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void begin_idling() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void rouse_driver(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Entry* claim(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -142,6 +143,8 @@ class Window final : public Cursor, private Job {
   Task unstarted_ ABSL_GUARDED_BY(mutex_) = {};
   int workers_ ABSL_GUARDED_BY(mutex_) = 0;              // Submitted, and not yet given up.
   std::int64_t slot_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Of the last slot completed.
+  Clock::time_point busy_since_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Clock::time_point> idle_since_ ABSL_GUARDED_BY(mutex_);  // For lack of room.
   bool reader_waits_ ABSL_GUARDED_BY(mutex_) = false;
   bool driver_waits_ ABSL_GUARDED_BY(mutex_) = false;
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;

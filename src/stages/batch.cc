@@ -8,15 +8,13 @@
 #include "core/arithmetic.h"
 #include "core/mutex.h"
 #include "core/tensors.h"
+#include "stages/gather.h"
 #include "stages/rows.h"
 #include "stages/stack.h"
 
 namespace headrace {
 namespace internal {
 namespace {
-
-// Sets a batch's key apart from its first row's.
-constexpr std::uint64_t kBatchKey = 0x6261746368;
 
 struct BatchSlot final : Slot {
   std::vector<Row> table_rows;  // When the input is a table.
@@ -31,18 +29,12 @@ bool is_complete(const std::optional<Spec>& spec) {
   return spec && std::ranges::all_of(spec->tensors(), &Shape::known, &TensorSpec::shape);
 }
 
-bool has_strings(const Spec& spec) {
-  return std::ranges::count(spec.tensors(), DType::kBytes, &TensorSpec::dtype) > 0;
-}
-
 class BatchWork final : public Work {
  public:
   // `table` is null unless the input is a RowCursor over it.
   BatchWork(const BatchStage& stage, const Table* table, BlockPool& scratch)
       : stage_(stage),
         table_(table),
-        gathers_(table != nullptr && stage.transform.empty() && is_complete(stage.row_spec) &&
-                 !has_strings(*stage.row_spec)),
         scratch_(scratch),
         memory_(stage.memory != nullptr ? *stage.memory : scratch) {
     if (is_complete(stage.row_spec)) prediction_ = std::make_shared<Spec>(*stage.row_spec);
@@ -55,10 +47,8 @@ class BatchWork final : public Work {
     slot.parts = slot.consumed =
         table_ != nullptr ? pull_rows(input, slot) : pull_items(input, slot);
     if (slot.parts == 0 || (slot.parts < stage_.size && stage_.drop_remainder)) return false;
-    if (!gathers_) {
-      slot.items.resize(std::max<std::size_t>(slot.items.size(), slot.parts));
-      slot.placed.assign(slot.parts, 0);
-    }
+    slot.items.resize(std::max<std::size_t>(slot.items.size(), slot.parts));
+    slot.placed.assign(slot.parts, 0);
     const std::shared_ptr<const Spec> spec = prediction();
     slot.predicted = spec != nullptr;
     if (slot.predicted) {
@@ -70,9 +60,6 @@ class BatchWork final : public Work {
   void fill(Slot& any, std::int64_t begin, std::int64_t end) const noexcept override {
     auto& slot = static_cast<BatchSlot&>(any);
     const Element& batch = slot.item.element;
-    if (gathers_) {
-      return table_->gather(std::span(slot.table_rows).subspan(begin, end - begin), batch, begin);
-    }
     for (std::int64_t row = begin; row < end; ++row) {
       Item& item = slot.items[row];
       try {
@@ -87,13 +74,8 @@ class BatchWork final : public Work {
 
   void finish(Slot& any) override {
     auto& slot = static_cast<BatchSlot&>(any);
-    if (gathers_) {
-      const Row& first = slot.table_rows.front();
-      slot.item.key = first.context.child(first.index).child(kBatchKey);
-      return;
-    }
     const std::span<Item> rows = slot.rows();
-    slot.item.key = rows.front().key.child(kBatchKey);
+    slot.item.key = batch_key(rows.front().key);
     const auto failed =
         std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
     if (failed != rows.end()) {
@@ -111,15 +93,13 @@ class BatchWork final : public Work {
   }
 
   std::int64_t skip(Cursor& input, std::int64_t count) const override {
-    const std::int64_t rows = input.skip(saturating_multiply(count, stage_.size));
-    return stage_.drop_remainder ? rows / stage_.size : divide_up(rows, stage_.size);
+    return stage_.skip(input, count);
   }
 
   std::size_t bytes(const Slot& any) const override {
     const auto& slot = static_cast<const BatchSlot&>(any);
     std::size_t size = 0;
     for (const Tensor& column : slot.item.element.tensors()) size += array_bytes(column.spec());
-    if (gathers_) return size;
     for (const Item& row : std::span(slot.items).first(slot.consumed)) size += nbytes(row.element);
     return size;
   }
@@ -160,7 +140,6 @@ class BatchWork final : public Work {
 
   const BatchStage& stage_;
   const Table* table_;
-  const bool gathers_;  // Whether rows go from the table to the batch without becoming items.
   BlockPool& scratch_;
   BlockPool& memory_;
 
@@ -170,8 +149,14 @@ class BatchWork final : public Work {
 
 }  // namespace
 
+std::int64_t BatchStage::skip(Cursor& input, std::int64_t count) const {
+  const std::int64_t rows = input.skip(saturating_multiply(count, size));
+  return drop_remainder ? rows / size : divide_up(rows, size);
+}
+
 CursorPtr BatchStage::open(const NodePtr& input, const Context& context) const {
   const auto* rows = input->as<RowsStage>();
+  if (rows != nullptr && can_gather(*this, *input)) return open_gather(*this, *input, context);
   auto work = std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr,
                                           *context.resources->memory);
   return open_work(std::move(work), schedule, *input, context);

@@ -9,6 +9,9 @@
 
 namespace headrace::internal {
 
+// The key of a batch, or of another group, whose first row has the key `first`.
+inline Key batch_key(const Key& first) { return first.child(0x6261746368); }
+
 // Makes `batch` an unfilled batch of `rows` elements of `spec`, whose shapes must be known. Its
 // byte strings are only placeholders until stack_strings().
 void allocate_batch(const Spec& spec, std::int64_t rows, BlockPool& memory, Element& batch);

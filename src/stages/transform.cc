@@ -1,5 +1,7 @@
 #include "stages/transform.h"
 
+#include <algorithm>
+
 #include "core/errors.h"
 #include "core/tensors.h"
 
@@ -51,6 +53,12 @@ void apply_op(const Transform::Step& step, const Op& op, Item& item, BlockPool& 
 }
 
 }  // namespace
+
+bool Transform::elementwise() const {
+  return std::ranges::all_of(steps_, [](const Step& step) {
+    return step.op && step.op->operation()->elementwise() && !step.signature;
+  });
+}
 
 Transform Transform::then(const Transform& next) const {
   Transform both = *this;

@@ -39,6 +39,9 @@ class Transform {
 
   bool empty() const { return steps_.empty(); }
 
+  // Whether it gives the same on a stack of rows as on each of them.
+  bool elementwise() const;
+
   // This one followed by `next`, with operations merged where they offer to be.
   Transform then(const Transform& next) const;
 

@@ -32,7 +32,7 @@ def source():
         "hr.Dataset.from_generator(source).prefetch().batch(2)",
         "hr.Dataset.range(9).map(stuck, 1)",
         "hr.Dataset.range(9).prefetch().map(stuck).batch(9)",
-        "hr.Dataset.range(2**62).batch(1).map(lambda x: print('stuck') or x).take(1).repeat().shuffle(2**40)",
+        "hr.Dataset.range(1).batch(1).map(lambda _: print('stuck') or 0).repeat().shuffle(2**40)",
         "hr.Dataset.from_generator(lambda: print('stuck') or iter(int, 1)).skip(2**62)",
     ],
 )

@@ -19,7 +19,7 @@ TEST(Tuner, StaysShallowWhenDepthWouldNotHelp) {
   Tuner tuner = slow_prefetch();
   for (int i = 0; i < 1000; ++i) tuner.took(true, 0);  // A faster reader.
   for (int i = 0; i < 1000; ++i) {                     // A slower one.
-    tuner.idled();
+    tuner.idled(1ms, 30ms);
     tuner.took(false, 1);
   }
   EXPECT_EQ(tuner.depth(), 2);
@@ -28,7 +28,7 @@ TEST(Tuner, StaysShallowWhenDepthWouldNotHelp) {
 TEST(Tuner, DeepensForBurstsAndThenShrinks) {
   Tuner tuner = slow_prefetch();
   for (int burst = 0; burst < 4; ++burst) {
-    tuner.idled();
+    tuner.idled(1ms, 30ms);
     tuner.took(true, 0);
   }
   EXPECT_EQ(tuner.depth(), 32);
@@ -36,11 +36,20 @@ TEST(Tuner, DeepensForBurstsAndThenShrinks) {
   EXPECT_EQ(tuner.depth(), 2);
 }
 
+TEST(Tuner, IgnoresAFasterReaderThatPausesNowAndThen) {
+  Tuner tuner = slow_prefetch();
+  for (int i = 0; i < 1000; ++i) {
+    tuner.idled(100ms, 2ms);
+    tuner.took(true, 0);
+  }
+  EXPECT_EQ(tuner.depth(), 2);
+}
+
 TEST(Tuner, KeepsWhatTheUserFixed) {
   Tuner tuner({Schedule::Kind::kBlocking, 3, 5}, 2);
   tuner.filled(10ms, 1);
   tuner.wanted_more_calls();
-  tuner.idled();
+  tuner.idled(1ms, 30ms);
   tuner.took(true, 0);
   EXPECT_EQ(tuner.depth(), 5);
   EXPECT_EQ(tuner.parallelism(), 3);

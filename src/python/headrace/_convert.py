@@ -23,7 +23,7 @@ def convert(value: Any, wanted: str) -> tuple[Array, str]:
 
     Byte strings are an array of `bytes` objects, and bfloat16 is an array of its bits.
     """
-    if isinstance(value, list | tuple | range | int | float | None) or isinstance(value, _TEXT):
+    if value is None or isinstance(value, (list, tuple, range, int, float, *_TEXT)):
         array, natural = _from_python(value, wanted)
     else:
         array, natural = _from_array(value, wanted)
@@ -36,7 +36,7 @@ def convert(value: Any, wanted: str) -> tuple[Array, str]:
         if natural == "bfloat16":
             array = (array.astype(np.uint32) << np.uint32(16)).view(np.float32)
         array = _to_bfloat16(array) if target == "bfloat16" else _cast(array, np.dtype(target))
-    return np.require(array, requirements="CAE"), target
+    return np.require(array, requirements=("C", "A", "E")), target
 
 
 def _from_array(value: Any, wanted: str) -> tuple[Array, str]:
@@ -79,16 +79,16 @@ def _from_python(value: Any, wanted: str) -> tuple[Array, str]:
     if array.dtype.kind in "OSU":
         for leaf in _leaves(value):
             if not isinstance(leaf, _NUMBER):
-                raise Unfit(_stranger(leaf, "numbers or strings, and not a mix"))
+                raise Unfit(_stranger(leaf))
     if isinstance(first, np.generic) or not isinstance(first, int | float | None):
         return _from_array(array, wanted)
     if array.dtype.kind in "bi":
         return array, array.dtype.name
-    if first is not None and all(isinstance(leaf, int) for leaf in _leaves(value)):
-        # NumPy made floats or objects of integers that no one type holds.
-        if not wanted or "int" in wanted:
-            _check_range(min(_leaves(value)), max(_leaves(value)), np.dtype(wanted or "int64"))
-            return np.array(value, wanted or "int64"), wanted or "int64"
+    target = wanted or "int64"
+    if first is not None and "int" in target and all(isinstance(x, int) for x in _leaves(value)):
+        # These are too large for int64, so NumPy chose something else.
+        _check_range(min(_leaves(value)), max(_leaves(value)), np.dtype(target))
+        return np.array(value, target), target
     return array.astype(np.float64, copy=False), "float32"
 
 
@@ -114,15 +114,16 @@ def _strings(value: Any) -> Array:
         if isinstance(text, list | tuple | np.ndarray):
             raise Unfit(_raggedness(value))
         if not isinstance(text, _TEXT):
-            raise Unfit(_stranger(text, "numbers or strings, and not a mix"))
+            raise Unfit(_stranger(text))
         text = os.fspath(text) if isinstance(text, os.PathLike) else text
         # File names that are not UTF-8 come back as the bytes that they were.
         flat[i] = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
     return flat.reshape(array.shape)
 
 
-def _stranger(leaf: Any, expected: str) -> str:
-    return f"holds an object of type {type(leaf).__name__}; expected {expected}"
+def _stranger(leaf: Any) -> str:
+    kind = type(leaf).__name__
+    return f"holds an object of type {kind}; expected numbers or strings, and not a mix"
 
 
 def _raggedness(rows: Any, place: str = "") -> str:

@@ -24,7 +24,7 @@ class Dataset:
         # `build` keeps the stage's callbacks alive, and runs again once a spec has been inferred.
         self._build = build
         self._inputs = inputs
-        self._native = build(*(dataset._native for dataset in inputs))
+        self._native: _core.Dataset = build(*(dataset._native for dataset in inputs))
         _core.issue_warnings()
 
     def __del__(self) -> None:
@@ -241,9 +241,7 @@ class Dataset:
     def with_options(self, options: Options) -> Dataset:
         """Sets options for the whole pipeline."""
         if not isinstance(options, Options):
-            raise TypeError(
-                f"with_options takes hr.Options, but got {type(options).__module__}.{type(options).__name__}"
-            )
+            raise TypeError(f"with_options takes hr.Options, but got {type(options)}")
         settings = (
             None if options.seed is None else seed_bits(options.seed),
             optional_integer("threads", options.threads, 1, 1024),
@@ -305,7 +303,7 @@ class Dataset:
             raise InvalidArgumentError("a saved state has its own epoch, so give only one of them")
         if state is not None and not isinstance(state, bytes | bytearray | memoryview):
             raise TypeError(
-                f"the state must be bytes from save(), but got {state!r:.40}; for an epoch, write epoch="
+                f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
             )
         saved = None if state is None else bytes(state)
         iterator = self._native.iterator(saved, optional_integer("epoch", epoch), convert)

@@ -1,7 +1,7 @@
 """Lets a spec be inferred from a generator without using up its elements.
 
 A generator may be the only one that its function can give, as with `lambda: stream`. So what
-inference reads is kept, and the next real pass starts with that and goes on with the same generator.
+inference reads is kept, and the next real pass starts with that and then goes on.
 """
 
 import contextlib

@@ -60,7 +60,7 @@ class TensorSpec:
         if shape is None:
             raise InvalidArgumentError("the rank must be known; write (None,) for any vector")
         sizes = shape if isinstance(shape, Iterable) else [shape]
-        checked = (None if size in (None, -1) else integer("a size", size, 0) for size in sizes)  # type: ignore[arg-type]
+        checked = (None if size in (None, -1) else integer("a size", size, 0) for size in sizes)
         object.__setattr__(self, "shape", tuple(checked))
         kind = dtype_name(dtype)
         resolved = kind if kind == bfloat16 else np.dtype(object if kind == "bytes" else kind)
