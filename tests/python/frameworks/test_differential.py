@@ -102,7 +102,8 @@ def test_random_pipeline(seed):
         if expected[1]:
             return  # The two differ in which later stages meet an error.
         if (count := int(theirs.cardinality())) != tf.data.UNKNOWN_CARDINALITY:
-            assert ours.cardinality() == count, names
+            # tf.data can take an empty dataset that is repeated for an endless one.
+            assert ours.cardinality() in (count, len(expected[0])), names
         if not any(name.startswith("map") for name in names):
             specs = tf.nest.map_structure(
                 lambda s: hr.TensorSpec(s.shape, s.dtype), theirs.element_spec
