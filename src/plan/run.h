@@ -39,7 +39,6 @@ class Run {
   void stop() { stop_.request_stop(); }
 
  private:
-
   const NodePtr written_;
   const NodePtr planned_;
   const std::int64_t epoch_;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/memory.h"
 #include "core/tensors.h"
 #include "stages/rows.h"
 
@@ -11,9 +12,15 @@ namespace {
 
 // `size` is a std::integral_constant for small rows, which turns the copy into one instruction.
 void copy_rows(std::span<const Row> rows, const std::byte* column, std::byte* out, auto size) {
-  for (const Row& row : rows) {
-    std::memcpy(out, column + row.index * size, size);
-    out += size;
+  // Shuffled rows are cache misses that the processor cannot foresee.
+  constexpr std::size_t kRowsAhead = 2;
+  const std::size_t prefetched = std::min<std::size_t>(size, 1024);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + kRowsAhead < rows.size()) {
+      const std::byte* later = column + rows[i + kRowsAhead].index * size;
+      for (std::size_t at = 0; at < prefetched; at += kAlignment) __builtin_prefetch(later + at);
+    }
+    std::memcpy(out + i * size, column + rows[i].index * size, size);
   }
 }
 
