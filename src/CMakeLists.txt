@@ -8,6 +8,7 @@ headrace_library(core
   core/errors.cc
   core/file.cc
   core/memory.cc
+  core/new_file.cc
   core/operation.cc
   core/process.cc
   core/random.cc
@@ -25,9 +26,16 @@ headrace_library(core
   plan/iterator.cc
   plan/map_into_batch.cc
   plan/plan.cc
+  plan/relax_order.cc
+  plan/replica_first.cc
   plan/run.cc
+  queue/coordinator.cc
+  queue/fifo_queue.cc
+  queue/from_queue.cc
+  queue/queue.cc
   runtime/caller.cc
   runtime/cursor.cc
+  runtime/fingerprint.cc
   runtime/item.cc
   runtime/node.cc
   runtime/pool_executor.cc
@@ -36,22 +44,45 @@ headrace_library(core
   runtime/window.cc
   runtime/work.cc
   stages/batch.cc
+  stages/buckets.cc
   stages/buffered_shuffle.cc
+  stages/cache.cc
+  stages/cache_file.cc
+  stages/cache_memory.cc
+  stages/concatenate.cc
+  stages/distribute.cc
+  stages/filter.cc
+  stages/for_replica.cc
   stages/gather.cc
   stages/generator.cc
   stages/global_shuffle.cc
+  stages/group.cc
+  stages/ignore_errors.cc
+  stages/inner.cc
+  stages/interleave.cc
+  stages/join.cc
   stages/list_files.cc
   stages/map.cc
+  stages/mix.cc
+  stages/pack.cc
+  stages/padded_batch.cc
+  stages/padding.cc
   stages/prefetch.cc
   stages/range.cc
   stages/repeat.cc
   stages/rows.cc
+  stages/scan.cc
+  stages/share.cc
   stages/slices.cc
+  stages/sliding_window.cc
+  stages/split.cc
   stages/stack.cc
   stages/stride.cc
   stages/take.cc
   stages/to_device.cc
   stages/transform.cc
+  stages/unbatch.cc
+  stages/zip.cc
 )
 target_link_libraries(headrace_core PRIVATE TBB::tbb Threads::Threads absl::flat_hash_map)
 

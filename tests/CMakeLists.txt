@@ -33,10 +33,17 @@ headrace_test(library_test
     plan/plan_test.cc
     plan/stability_test.cc
     python/gil_watch_test.cc
+    queue/queue_test.cc
     runtime/tuner_test.cc
     runtime/window_test.cc
+    stages/cache_test.cc
     stages/conformance_test.cc
+    stages/grouping_test.cc
+    stages/interleave_test.cc
+    stages/joins_test.cc
     stages/map_batch_test.cc
+    stages/picking_test.cc
+    stages/replicas_test.cc
     stages/shuffle_test.cc
     stages/sources_test.cc
   LIBRARIES headrace::headrace hwy::hwy TBB::tbb ZLIB::ZLIB)

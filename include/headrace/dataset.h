@@ -2,22 +2,27 @@
 
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "headrace/device.h"
 #include "headrace/element.h"
 #include "headrace/files.h"
+#include "headrace/internal/callables.h"
 #include "headrace/iterator.h"
 #include "headrace/operation.h"
 #include "headrace/options.h"
 #include "headrace/rng.h"
 
 namespace headrace {
+
+class FIFOQueue;
 
 namespace internal {
 struct Node;
@@ -29,6 +34,10 @@ inline constexpr std::int64_t kInfinite = -1;
 // A recipe for a sequence of elements. It never changes: each stage returns a new Dataset, and
 // throws at once if its arguments are wrong. Cheap to copy, and safe on any thread.
 class Dataset {
+  // Any callable of a `const Element&` that returns a Result. It may take an `Rng&` too.
+  template <typename Result>
+  using Function = internal::Function<Result>;
+
  public:
   // Sources.
 
@@ -45,8 +54,13 @@ class Dataset {
   // Calls `factory()` once per epoch or pass, then calls its result until that returns
   // std::nullopt. A generator that may wait should take a std::stop_token, and return when a stop
   // is requested. Calls are serial, on any thread. Each element must match `spec`.
+  //
+  // For checkpoints, give the generator `std::string save()` and `void restore(std::string_view)`.
+  // They are called between elements, and all that follows must depend on the saved bytes alone.
   template <std::invocable Factory>
-  static Dataset from_generator(Factory factory, Spec spec, const GeneratorOptions& options = {});
+  static Dataset from_generator(Factory factory, Spec spec, const GeneratorOptions& options = {}) {
+    return generate(internal::generator_factory(std::move(factory)), std::move(spec), options);
+  }
 
   // `get(0)` up to `get(size - 1)`, with random access. It runs as a map function does.
   template <std::invocable<std::int64_t> Get>
@@ -55,19 +69,59 @@ class Dataset {
   // The paths that match, each once and sorted. Throws if a pattern matches nothing.
   static Dataset list_files(const Files& files, const ListFilesOptions& options = {});
 
-  // Stages.
+  // What is in `queue`, until it is closed and empty. An iterator over it cannot be saved.
+  static Dataset from_queue(const FIFOQueue& queue);
 
-  // Applies `function(const Element&)` or `function(const Element&, Rng&)` to each element. It
-  // returns an Element, a Tensor or a number. Elements that a later stage passes over may never
-  // reach it.
-  template <typename Function>
-    requires std::invocable<Function&, const Element&> ||
-             std::invocable<Function&, const Element&, Rng&>
-  Dataset map(Function function, const MapOptions& options = {}) const;
+  // Several inputs. Each has shuffles and random numbers of its own.
+
+  // A tuple or a dict of one element from each, until the shortest ends.
+  static Dataset zip(const std::vector<Dataset>& datasets);
+  static Dataset zip(const std::vector<std::pair<std::string, Dataset>>& datasets);
+
+  // This one, then `other`. Their structures, dtypes and ranks must agree.
+  Dataset concatenate(const Dataset& other) const;
+
+  // Takes each element from one of `datasets`, drawn at random.
+  static Dataset sample_from_datasets(const std::vector<Dataset>& datasets,
+                                      const SampleOptions& options = {});
+
+  // Takes each element from the one of `datasets` whose index comes next in `choices`.
+  static Dataset choose_from_datasets(const std::vector<Dataset>& datasets, const Dataset& choices,
+                                      const ChooseOptions& options = {});
+
+  // Transforming.
+
+  // The function returns an Element, a Tensor or a number. Elements that a later stage passes over
+  // may never reach it.
+  Dataset map(Function<Element> function, const MapOptions& options = {}) const;
   Dataset map(const Op& op, const MapOptions& options = {}) const;
 
+  // The elements of `function(element)`, for each element in turn.
+  Dataset flat_map(Function<Dataset> function) const;
+
+  // The same, but several of those datasets take turns. The order is tf.data's.
+  Dataset interleave(Function<Dataset> function, const InterleaveOptions& options = {}) const;
+
+  // A map with a state, which checkpoints hold: `function(state, element)` returns the next state
+  // and the result.
+  Dataset scan(
+      Element initial_state,
+      std::function<std::pair<Element, Element>(const Element&, const Element&)> function) const;
+
+  // Tuples of an int64 count and an element.
+  Dataset enumerate(std::int64_t start = 0) const;
+
+  // Picking and ordering.
+
+  // The elements for which `predicate` is true, or those before the first for which it is not.
+  Dataset filter(Function<bool> predicate) const;
+  Dataset take_while(Function<bool> predicate) const;
+
+  // Drops the elements that failed, with a warning.
+  Dataset ignore_errors(const IgnoreErrorsOptions& options = {}) const;
+
   // A permutation of the whole dataset, in constant memory. It needs random access, which ranges,
-  // slices and file lists have, and which map, shard, skip, take, repeat and shuffle() keep.
+  // slices and file lists have, and which stages keep unless they must see the data.
   Dataset shuffle(const ShuffleOptions& options = {}) const;
 
   // Fills a buffer, then keeps drawing an element from it and refilling.
@@ -84,8 +138,50 @@ class Dataset {
   // The elements whose position is `index` modulo `num_shards`.
   Dataset shard(std::int64_t num_shards, std::int64_t index) const;
 
+  // Disjoint parts, drawn at random by `seed` alone, and the same in every epoch. `sizes` are
+  // fractions that add up to 1, or counts that add up to the cardinality. It needs random access.
+  std::vector<Dataset> split(const std::vector<double>& sizes, std::uint64_t seed = 0) const;
+
+  // Grouping.
+
   // Stacks consecutive elements, whose structure, dtypes and shapes must agree.
   Dataset batch(std::int64_t batch_size, const BatchOptions& options = {}) const;
+
+  // The same, but first pads each dimension at its end. Nothing is ever cut to fit.
+  Dataset padded_batch(std::int64_t batch_size, const PaddedBatchOptions& options = {}) const;
+
+  // Padded batches of similar lengths. Bucket i takes lengths below boundaries[i], and the last one
+  // the rest, so there is one more batch size than there are boundaries.
+  Dataset bucket_by_sequence_length(Function<std::int64_t> length,
+                                    std::vector<std::int64_t> boundaries,
+                                    std::vector<std::int64_t> batch_sizes,
+                                    const BucketOptions& options = {}) const;
+
+  // The rows of each element, whose tensors must agree in their first dimension.
+  Dataset unbatch() const;
+
+  // unbatch, then batch. The second goes round a list of sizes.
+  Dataset rebatch(std::int64_t batch_size, const BatchOptions& options = {}) const;
+  Dataset rebatch(std::vector<std::int64_t> batch_sizes, const BatchOptions& options = {}) const;
+
+  // Stacks of `size` elements, which may overlap.
+  Dataset window(std::int64_t size, const WindowOptions& options = {}) const;
+
+  // Joins vectors of integers into dicts of "tokens", "segment_ids" (0 is padding) and "positions",
+  // each `length` long. A dict with "tokens" has its other fields packed in step.
+  Dataset pack(std::int64_t length, const PackOptions& options = {}) const;
+
+  // This replica's consecutive share of the rows of each batch, so that `count` replicas take the
+  // same number of steps, and one's checkpoint restores any number of them. Stages that could
+  // change the number of steps cannot follow.
+  Dataset for_replica(std::int64_t rank, std::int64_t count,
+                      const ReplicaOptions& options = {}) const;
+
+  // Keeping and reading ahead.
+
+  // Keeps the first whole pass, in memory or in the file `path`, and then gives that instead of
+  // reading the input. Reading throws if the file is from another pipeline.
+  Dataset cache(const std::filesystem::path& path = {}) const;
 
   // Reads up to `buffer_size` elements ahead on another thread, within the memory budget.
   Dataset prefetch(std::int64_t buffer_size = kAutotune) const;
@@ -98,13 +194,26 @@ class Dataset {
   // Sets options for the whole pipeline. Those left unset keep their value.
   Dataset with_options(const Options& options) const;
 
+  // `function(*this)`, so that a chain of stages can have a name.
+  template <std::invocable<const Dataset&> F>
+  auto apply(F&& function) const {
+    return std::forward<F>(function)(*this);
+  }
+
   // Inspection.
 
   // The number of elements, kInfinite or kUnknown.
   std::int64_t cardinality() const;
 
-  // Nothing if it depends on a map function that has no output_signature.
+  // Nothing if it depends on a function that has no output_signature.
   const std::optional<Spec>& element_spec() const;
+
+  // Folds epoch 0 with `state = function(state, element)`, and leaves the count of epochs alone.
+  template <typename T, std::invocable<T, const Element&> F>
+  T reduce(T state, F function) const {
+    for (const Element& element : iterator(0)) state = function(std::move(state), element);
+    return state;
+  }
 
   // Iteration.
 
@@ -125,62 +234,23 @@ class Dataset {
  private:
   friend struct internal::Node;
 
-  using Generator = std::function<std::optional<Element>(const std::stop_token&)>;
-  using MapFunction = std::function<Element(Element&, Rng&)>;
   struct Shared;
 
   explicit Dataset(internal::Node node);
 
-  static Element to_element(Element element) { return element; }
-  static Element to_element(Number auto number) { return Tensor::scalar(number); }
-
-  static Dataset generate(std::function<Generator()> factory, Spec spec,
+  static Dataset generate(internal::GeneratorFactory factory, Spec spec,
                           const GeneratorOptions& options);
-  static Dataset index(std::int64_t size, MapFunction get, const MapOptions& options);
-  Dataset map_function(MapFunction function, bool random, const MapOptions& options) const;
+  static Dataset index(std::int64_t size, Function<Element> get, const MapOptions& options);
 
   std::shared_ptr<Shared> shared_;
 };
 
-// Callables are held by std::shared_ptr below so that they may be move-only.
-
-template <std::invocable Factory>
-Dataset Dataset::from_generator(Factory factory, Spec spec, const GeneratorOptions& options) {
-  auto start = [factory = std::make_shared<Factory>(std::move(factory))]() -> Generator {
-    using Next = std::invoke_result_t<Factory&>;
-    return [next = std::make_shared<Next>((*factory)())](const std::stop_token& stop) {
-      if constexpr (std::invocable<Next&, const std::stop_token&>) {
-        return (*next)(stop);
-      } else {
-        return (*next)();
-      }
-    };
-  };
-  return generate(std::move(start), std::move(spec), options);
-}
-
 template <std::invocable<std::int64_t> Get>
 Dataset Dataset::from_indexable(std::int64_t size, Get get, const MapOptions& options) {
-  auto call = [get = std::make_shared<Get>(std::move(get))](const Element& position, Rng& /*rng*/) {
-    return to_element((*get)(position.item<std::int64_t>()));
+  auto call = [get = std::move(get)](const Element& position) mutable {
+    return get(position.item<std::int64_t>());
   };
   return index(size, std::move(call), options);
-}
-
-template <typename Function>
-  requires std::invocable<Function&, const Element&> ||
-           std::invocable<Function&, const Element&, Rng&>
-Dataset Dataset::map(Function function, const MapOptions& options) const {
-  constexpr bool kRandom = std::invocable<Function&, const Element&, Rng&>;
-  auto call = [function = std::make_shared<Function>(std::move(function))](
-                  const Element& element, [[maybe_unused]] Rng& rng) -> Element {
-    if constexpr (kRandom) {
-      return to_element((*function)(element, rng));
-    } else {
-      return to_element((*function)(element));
-    }
-  };
-  return map_function(std::move(call), kRandom, options);
 }
 
 }  // namespace headrace

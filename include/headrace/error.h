@@ -16,7 +16,8 @@ enum class Code : std::uint8_t {
   kResourceExhausted,   // Memory ran out, or a stated limit was passed.
   kFailedPrecondition,  // The call makes no sense in the present state.
   kUnavailable,         // A device or the system cannot do what was asked.
-  kCancelled,           // The iterator was closed.
+  kCancelled,           // The iterator or the queue was closed.
+  kOutOfRange,          // A closed queue has run out.
 };
 
 // Where an element came from.

@@ -12,5 +12,7 @@
 #include "headrace/operation.h"
 #include "headrace/ops.h"
 #include "headrace/options.h"
+#include "headrace/queue.h"
+#include "headrace/replicas.h"
 #include "headrace/rng.h"
 #include "headrace/tensor.h"

@@ -2,7 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "headrace/device.h"
 #include "headrace/element.h"
@@ -12,7 +17,7 @@ namespace headrace {
 // As a depth or a number of parallel calls: choose it while running.
 inline constexpr std::int64_t kAutotune = -1;
 
-// Settings for a whole pipeline. Only the seed affects the output.
+// Settings for a whole pipeline. Only `seed` and `deterministic` affect the output.
 struct Options {
   // The root of every shuffle and random number. Default: 0.
   std::optional<std::uint64_t> seed{};
@@ -23,13 +28,16 @@ struct Options {
   // The most bytes that one iterator reads ahead. Default: a quarter of the usable memory.
   std::optional<std::size_t> memory_budget{};
 
+  // The default for the same option of interleave, and of maps that call a function or wait.
+  std::optional<bool> deterministic{};
+
   // Whether stages are fused. Default: true.
   std::optional<bool> optimize{};
 };
 
 struct GeneratorOptions {
   // A promise that every generator from the factory yields the same elements. It lets an iterator
-  // be saved; restoring then runs a new generator up to the saved position.
+  // be saved without state hooks; restoring then runs a new generator up to the saved position.
   bool repeatable = false;
 };
 
@@ -39,8 +47,8 @@ struct ListFilesOptions {
 };
 
 struct ShuffleOptions {
-  // Combined with Options::seed.
-  std::uint64_t seed = 0;
+  // Combined with Options::seed. Default: 0.
+  std::optional<std::uint64_t> seed{};
 
   // If false, every epoch and every pass of a repeat has the same order.
   bool reshuffle_each_iteration = true;
@@ -48,7 +56,7 @@ struct ShuffleOptions {
 
 struct MapOptions {
   // How many calls may run at once: 1 to 1024, or kAutotune. By default a function is called
-  // serially and an Op uses kAutotune. The order of the results is kept either way.
+  // serially and an Op uses kAutotune.
   std::optional<std::int64_t> num_parallel_calls{};
 
   // Set it if parallel calls wait, for a file, a lock or the network. They then run on plain
@@ -57,10 +65,113 @@ struct MapOptions {
 
   // What the results must be. It also lets later stages be checked before any data is read.
   std::optional<Spec> output_signature{};
+
+  // If false, quick elements may overtake slow ones, and the iterator cannot be saved.
+  std::optional<bool> deterministic{};
+};
+
+struct InterleaveOptions {
+  // How many inner datasets are open at once. kAutotune means 8, on any machine.
+  std::int64_t cycle_length = kAutotune;
+
+  // How many elements each gives in a turn.
+  std::int64_t block_length = 1;
+
+  // If set, each open dataset is read ahead on a thread of its own, this many at once.
+  std::optional<std::int64_t> num_parallel_calls{};
+
+  // If false, a dataset that is not ready loses its turn, and the iterator cannot be saved.
+  std::optional<bool> deterministic{};
 };
 
 struct BatchOptions {
   bool drop_remainder = false;
+
+  // Makes the batch in place of stacking. It is called serially.
+  std::function<Element(std::span<const Element>)> collate{};
+};
+
+// Fields are named by their paths, as in "boxes", "0" or "0.text". The empty path is every field.
+struct PaddedBatchOptions {
+  // Sizes to pad to. Where none is given, or it is kUnknown, the batch's largest is taken.
+  std::map<std::string, Shape> padded_shapes{};
+
+  // Scalars, converted to the field's dtype. Default: 0, or the empty string.
+  std::map<std::string, Tensor> padding_values{};
+
+  bool drop_remainder = false;
+
+  // {{"boxes", "num_boxes"}} adds "num_boxes" to a dict: each row's first size before padding.
+  std::map<std::string, std::string> lengths{};
+};
+
+struct BucketOptions {
+  PaddedBatchOptions padding{};
+
+  // Pads sizes that may vary to the bucket's boundary less one. The last bucket is then an error.
+  bool pad_to_bucket_boundary = false;
+
+  // Requires the elements of a bucket to have one shape.
+  bool no_padding = false;
+};
+
+struct WindowOptions {
+  // From the start of one window to the start of the next. Default: the size.
+  std::optional<std::int64_t> shift{};
+
+  // From one element of a window to the next.
+  std::int64_t stride = 1;
+
+  bool drop_remainder = false;
+};
+
+struct PackOptions {
+  // A token to add after each sequence.
+  std::optional<std::int64_t> eos{};
+
+  // Whether a sequence may carry on in the next row. If not, one longer than a row is an error.
+  bool split = true;
+
+  // For the tokens. Other fields have 0 in the padding, and beside `eos`.
+  std::int64_t pad_value = 0;
+
+  // Whether to drop a last row that is not full.
+  bool drop_remainder = false;
+};
+
+struct SampleOptions {
+  // One for each dataset, and not negative. Default: equal. They may change between save and
+  // restore.
+  std::vector<double> weights{};
+
+  // Combined with Options::seed.
+  std::uint64_t seed = 0;
+
+  // Whether to end at the first dataset that runs out, or go on with the others.
+  bool stop_on_empty_dataset = false;
+
+  // If false, every epoch makes the same choices.
+  bool rerandomize_each_iteration = true;
+};
+
+struct ChooseOptions {
+  // Whether to end at the first choice of a dataset that has run out, or pass over such choices.
+  bool stop_on_empty_dataset = true;
+};
+
+struct IgnoreErrorsOptions {
+  // Warn of every error. By default, warnings thin out after the tenth.
+  bool log_warning = false;
+
+  // Put another element, chosen at random, in a failed one's place. It needs random access, and
+  // keeps it.
+  bool substitute = false;
+};
+
+struct ReplicaOptions {
+  // Makes each element (batch, valid): a share padded with zeros to the size of the largest, and a
+  // bool for each row.
+  bool pad = false;
 };
 
 struct ToDeviceOptions {

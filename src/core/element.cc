@@ -133,5 +133,12 @@ void check_signature(const Spec& spec, const Element& element) {
   }
 }
 
+void check_on_host(const Element& element) {
+  for (std::size_t i = 0; i < element.tensors().size(); ++i) {
+    if (element.tensors()[i].device().is_cpu()) continue;
+    fail(Code::kInvalidArgument, field_name(element.structure(), i), " is not in host memory");
+  }
+}
+
 }  // namespace internal
 }  // namespace headrace

@@ -21,11 +21,15 @@ Code code_of(int number) {
       return Code::kNotFound;
     case EACCES:
     case EPERM:
+    case EROFS:
       return Code::kPermissionDenied;
     case EMFILE:
     case ENFILE:
     case ENOMEM:
     case EAGAIN:
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
       return Code::kResourceExhausted;
     default:
       return Code::kUnavailable;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "core/errors.h"
@@ -105,7 +106,12 @@ std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed) {
   std::uint64_t hash = split_mix(seed, bytes.size());
   for (; !bytes.empty(); bytes.remove_prefix(std::min<std::size_t>(8, bytes.size()))) {
     std::uint64_t word = 0;
-    for (const char byte : bytes.substr(0, 8)) word = word << 8 | static_cast<std::uint8_t>(byte);
+    if (bytes.size() >= 8) {
+      std::memcpy(&word, bytes.data(), 8);
+      word = __builtin_bswap64(word);
+    } else {
+      for (const char byte : bytes) word = word << 8 | static_cast<std::uint8_t>(byte);
+    }
     hash = split_mix(hash, word);
   }
   return hash;

@@ -134,6 +134,12 @@ std::size_t Tensor::host_count() const {
 
 namespace internal {
 
+Tensor Tensors::rows(const Tensor& tensor, std::int64_t first, std::int64_t count) {
+  const TensorSpec row{tensor.shape().row(), tensor.dtype()};
+  return view({row.shape.batched(count), row.dtype}, tensor.buffer_,
+              writable(tensor) + first * array_bytes(row));
+}
+
 Tensor Tensors::bytes(std::string_view text, const Tensor& owner) {
   Tensor tensor = view({{}, DType::kBytes}, owner.buffer_, nullptr);
   std::construct_at(reinterpret_cast<std::string_view*>(tensor.inline_), text);

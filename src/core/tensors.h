@@ -24,6 +24,9 @@ struct Tensors {
   // An unfilled tensor, from the heap unless it is a scalar.
   static Tensor allocate(const TensorSpec& spec) { return Tensor::allocate(spec); }
 
+  // Rows [first, first + count) of `tensor`, which has them, sharing the values.
+  static Tensor rows(const Tensor& tensor, std::int64_t first, std::int64_t count);
+
   // One byte string, `text`, which lies in `owner`'s memory.
   static Tensor bytes(std::string_view text, const Tensor& owner);
 
@@ -61,5 +64,8 @@ std::string field_name(const Structure& structure, std::size_t index);
 
 // Throws unless `spec` accepts `element`, naming the field that differs.
 void check_signature(const Spec& spec, const Element& element);
+
+// Throws unless every tensor is in host memory.
+void check_on_host(const Element& element);
 
 }  // namespace headrace::internal

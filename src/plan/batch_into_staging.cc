@@ -11,11 +11,11 @@ NodePtr with_batches_in(const std::shared_ptr<BlockPool>& memory, const NodePtr&
   if (const auto* batch = node->as<BatchStage>()) {
     auto pinned = std::make_shared<BatchStage>(*batch);
     pinned->memory = memory;
-    return rewired(*node, node->input, std::move(pinned));
+    return rewired(*node, node->input(), std::move(pinned));
   }
   if (!node->relays) return node;
-  NodePtr input = with_batches_in(memory, node->input);
-  return input == node->input ? node : rewired(*node, std::move(input));
+  NodePtr input = with_batches_in(memory, node->input());
+  return input == node->input() ? node : NodePtr(rewired(*node, std::move(input)));
 }
 
 }  // namespace
@@ -23,7 +23,7 @@ NodePtr with_batches_in(const std::shared_ptr<BlockPool>& memory, const NodePtr&
 NodePtr batch_into_staging(const NodePtr& node) {
   const auto* to_device = node->as<ToDeviceStage>();
   if (to_device == nullptr) return node;
-  return rewired(*node, with_batches_in(to_device->staging->pinned_pool(), node->input));
+  return rewired(*node, with_batches_in(to_device->staging->pinned_pool(), node->input()));
 }
 
 }  // namespace headrace::internal

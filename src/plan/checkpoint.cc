@@ -1,7 +1,7 @@
 #include "plan/checkpoint.h"
 
 #include "core/arithmetic.h"
-#include "core/tensors.h"
+#include "core/errors.h"
 #include "core/wire.h"
 
 namespace headrace::internal {
@@ -11,63 +11,11 @@ constexpr std::string_view kMagic = "HEADRACE";
 constexpr std::uint64_t kVersion = 1;
 constexpr int kMaxStages = 1000;
 
-void write_error(WireWriter& out, const Item& item) {
-  try {
-    std::rethrow_exception(item.error);
-  } catch (const Error& error) {
-    out.number(static_cast<std::uint64_t>(error.code()));
-    out.string(error.cause());
-    out.string(error.stage());
-    out.string(error.origin().file);
-    out.number(error.origin().index);
-  } catch (...) {
-    fail(Code::kFailedPrecondition,
-         "a shuffle buffer holds an exception from your function, which cannot be stored");
-  }
-}
-
-std::exception_ptr read_error(WireReader& in) {
-  const auto code = static_cast<Code>(in.number(static_cast<std::uint64_t>(Code::kCancelled)));
-  std::string cause(in.string());
-  std::string stage(in.string());
-  Origin origin{std::string(in.string()), static_cast<std::int64_t>(in.number())};
-  return std::make_exception_ptr(
-      Error(code, std::move(cause), std::move(stage), std::move(origin)));
-}
-
-void write_item(WireWriter& out, const Item& item) {
-  out.number(item.key.low);
-  out.number(item.key.high);
-  out.number(item.from.index);
-  out.string(item.from.file);
-  out.number(item.error ? 1 : 0);
-  if (item.error) {
-    write_error(out, item);
-  } else {
-    out.element(item.element);
-  }
-}
-
-Item read_item(WireReader& in) {
-  Item item;
-  item.key = {in.number(), in.number()};
-  item.from.index = static_cast<std::int64_t>(in.number());
-  if (const std::string_view file = in.string(); !file.empty())
-    item.from.set_file(Tensor::scalar(file));
-  if (in.number(1) == 1) {
-    item.error = read_error(in);
-  } else {
-    item.element = in.element();
-  }
-  return item;
-}
-
 void write_snapshot(WireWriter& out, const Snapshot& snapshot) {
   const Snapshot::Data& data = *snapshot.data;
-  if (!data.obstacle.empty()) fail(Code::kFailedPrecondition, data.obstacle);
   out.number(snapshot.skip);
   out.number(data.numbers.size());
-  for (const std::int64_t number : data.numbers) out.number(number);
+  for (const std::uint64_t number : data.numbers) out.number(number);
   out.number(data.items.size());
   for (const Item& item : data.items) write_item(out, item);
   out.number(data.inputs.size());
@@ -79,7 +27,7 @@ Snapshot read_snapshot(WireReader& in, int depth) {
   const auto skip = static_cast<std::int64_t>(in.number(kInt64Max));
   auto data = std::make_shared<Snapshot::Data>();
   data->numbers.resize(in.count());
-  for (std::int64_t& number : data->numbers) number = static_cast<std::int64_t>(in.number());
+  for (std::uint64_t& number : data->numbers) number = in.number();
   for (std::size_t left = in.count(); left > 0; --left) data->items.push_back(read_item(in));
   for (std::size_t left = in.count(); left > 0; --left) {
     data->inputs.push_back(read_snapshot(in, depth + 1));
@@ -88,20 +36,6 @@ Snapshot read_snapshot(WireReader& in, int depth) {
 }
 
 }  // namespace
-
-std::uint64_t fingerprint(const Node& root) {
-  std::uint64_t hash = root.traits.options.seed.value_or(0);
-  bool length_matters = false;
-  for (const Node* node = &root; node != nullptr; node = node->input.get()) {
-    if (node->identity.empty()) continue;
-    hash = stable_hash(node->identity, hash);
-    if (length_matters) hash = split_mix(hash, node->length);
-    length_matters |= node->depends_on_length;
-    // An order stage keeps its own state on a stream, and none on a table.
-    if (node->as<OrderStage>() != nullptr) hash += node->traits.access == Access::kStream ? 1 : 0;
-  }
-  return hash;
-}
 
 std::string encode(const Checkpoint& checkpoint) {
   WireWriter out;

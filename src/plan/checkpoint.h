@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/node.h"
+#include "runtime/cursor.h"
 
 namespace headrace::internal {
 
@@ -15,10 +15,7 @@ struct Checkpoint {
   Snapshot position;
 };
 
-// A hash of all in the graph, as the user wrote it, that decides which element is at a position.
-std::uint64_t fingerprint(const Node& root);
-
-// Throws if the position could not be restored.
+// Throws if the position holds a user's exception.
 std::string encode(const Checkpoint& checkpoint);
 
 // Throws if `bytes` is not a whole checkpoint in a format that this release knows.

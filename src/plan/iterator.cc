@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/arithmetic.h"
+#include "core/warnings.h"
 #include "plan/checkpoint.h"
 #include "plan/run.h"
 
@@ -58,6 +59,11 @@ Iterator::Position Iterator::begin() { return Position(*this); }
 
 Iterator Dataset::iterator() const {
   const NodePtr& node = Node::of(*this);
+  if (++shared_->counted_epochs == 2 && node->traits.replica && node->traits.replica->count > 1) {
+    warn(
+        "after for_replica, give each epoch's number to iterator(). Each process counts its own "
+        "iterators, so one stray pass would put the replicas in different epochs");
+  }
   return Iterator(std::make_unique<Run>(node, shared_->next_epoch++));
 }
 
@@ -69,7 +75,7 @@ Iterator Dataset::iterator(std::int64_t epoch) const {
 Iterator Dataset::iterator(std::string_view state) const {
   return in_stage("restore", [&] {
     const Checkpoint checkpoint = decode(state);
-    if (checkpoint.fingerprint != fingerprint(*Node::of(*this))) {
+    if (checkpoint.fingerprint != Run::fingerprint_of(*Node::of(*this))) {
       fail(Code::kFailedPrecondition,
            "the checkpoint is from another pipeline: a stage, an argument, a seed or a file "
            "differs");

@@ -5,13 +5,14 @@
 namespace headrace::internal {
 
 NodePtr map_into_batch(const NodePtr& node) {
-  const auto* map = node->input->as<MapStage>();
+  const auto* map = node->input()->as<MapStage>();
   const auto* batch = node->as<BatchStage>();
-  if (map == nullptr || batch == nullptr || !map->schedule.parallel()) return node;
+  if (map == nullptr || batch == nullptr || !map->schedule.parallel() || !map->schedule.ordered)
+    return node;
   auto fused = std::make_shared<BatchStage>(*batch);
   fused->transform = map->transform;
   fused->schedule = map->schedule;
-  return rewired(*node, node->input->input, std::move(fused));
+  return rewired(*node, node->input()->input(), std::move(fused));
 }
 
 }  // namespace headrace::internal

@@ -3,27 +3,34 @@
 namespace headrace::internal {
 namespace {
 
-// Applies `rewrite` to every node, from the source on.
+// Applies `rewrite` to every node, from the sources on.
 NodePtr everywhere(NodePtr (*rewrite)(const NodePtr&), const NodePtr& node) {
-  if (node->input == nullptr) return node;
-  NodePtr input = everywhere(rewrite, node->input);
-  return rewrite(input == node->input ? node : rewired(*node, std::move(input)));
+  if (node->inputs.empty()) return node;
+  std::shared_ptr<Node> copy;
+  for (std::size_t i = 0; i < node->inputs.size(); ++i) {
+    NodePtr input = everywhere(rewrite, node->inputs[i]);
+    if (input == node->inputs[i]) continue;
+    if (copy == nullptr) copy = std::make_shared<Node>(*node);
+    copy->inputs[i] = std::move(input);
+  }
+  return rewrite(copy != nullptr ? copy : node);
 }
 
 }  // namespace
 
-NodePtr plan(const NodePtr& root) {
-  NodePtr planned = everywhere(gather_last, root);
-  if (!root->traits.options.optimize.value_or(true)) return planned;
+NodePtr plan(const NodePtr& root, const Options& options) {
+  NodePtr planned = everywhere(gather_last, everywhere(replica_first, root));
+  planned = relax_order(planned, options.deterministic.value_or(true));
+  if (!options.optimize.value_or(true)) return planned;
   for (const auto rewrite : {fuse_maps, map_into_batch, batch_into_staging}) {
     planned = everywhere(rewrite, planned);
   }
   return planned;
 }
 
-NodePtr rewired(const Node& node, NodePtr input, std::shared_ptr<const Stage> stage) {
+std::shared_ptr<Node> rewired(const Node& node, NodePtr input, std::shared_ptr<const Stage> stage) {
   auto copy = std::make_shared<Node>(node);
-  copy->input = std::move(input);
+  copy->inputs = {std::move(input)};
   if (stage != nullptr) copy->stage = std::move(stage);
   return copy;
 }

@@ -1,4 +1,5 @@
-// Rewrites of the stage graph. None changes the output, its errors or its checkpoints.
+// Rewrites of the stage graph. Those that Options::optimize turns off never change the output, its
+// errors or its checkpoints.
 #pragma once
 
 #include <memory>
@@ -8,11 +9,19 @@
 namespace headrace::internal {
 
 // The graph that an iterator over `root` opens.
-NodePtr plan(const NodePtr& root);
+NodePtr plan(const NodePtr& root, const Options& options);
 
-// Each rewrite looks at one node, whose input has been rewritten, and returns it or a replacement.
+// Applies deterministic = false to the graph, as far upstream as no stage needs the order.
+// `deterministic` is the default.
+NodePtr relax_order(const NodePtr& node, bool deterministic);
 
-// Folds a stage that only reorders into the table upstream, so that rows are read and mapped last.
+// The rest look at one node, whose inputs have been rewritten, and return it or a replacement.
+
+// Picks a replica's rows ahead of its batch, so that it never makes the others'. That decides which
+// replicas a failed row fails, so Options::optimize does not turn it off.
+NodePtr replica_first(const NodePtr& node);
+
+// Folds a stage that only reorders into the tables upstream, so that rows are read and mapped last.
 // This is how random access works, so Options::optimize does not turn it off.
 NodePtr gather_last(const NodePtr& node);
 
@@ -26,6 +35,7 @@ NodePtr map_into_batch(const NodePtr& node);
 NodePtr batch_into_staging(const NodePtr& node);
 
 // A copy of `node` with another input and, if one is given, another stage.
-NodePtr rewired(const Node& node, NodePtr input, std::shared_ptr<const Stage> stage = nullptr);
+std::shared_ptr<Node> rewired(const Node& node, NodePtr input,
+                              std::shared_ptr<const Stage> stage = nullptr);
 
 }  // namespace headrace::internal

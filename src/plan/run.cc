@@ -2,30 +2,49 @@
 
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/arithmetic.h"
 #include "plan/checkpoint.h"
 #include "plan/plan.h"
+#include "runtime/fingerprint.h"
 
 namespace headrace::internal {
 namespace {
 
-Resources make_resources(const Options& options, bool threaded) {
+Resources make_resources(const Options& options, Activity activity) {
   const std::size_t budget = options.memory_budget.value_or(allowance().memory / 4);
   return {.seed = Key{options.seed.value_or(0)},
           .budget = Budget(static_cast<std::int64_t>(std::min<std::size_t>(budget, kInt64Max))),
           .pool_share = {options.threads.value_or(std::min(allowance().cores, kMaxThreads))},
-          // A task that waited for other tasks could leave no thread to run them.
-          .threaded = threaded && !in_tbb_task()};
+          // A stage cannot tell whether one downstream needs the order, so it keeps it by default.
+          .plan = [optimize = options.optimize](
+                      const NodePtr& node) { return plan(node, {.optimize = optimize}); },
+          .activity = activity};
+}
+
+// Says what the iterator is doing, for a while.
+auto doing(Resources& resources, Activity activity) {
+  return absl::Cleanup([&resources, before = resources.activity.exchange(activity)] {
+    resources.activity = before;
+  });
 }
 
 }  // namespace
 
-Run::Run(NodePtr written, std::int64_t epoch, bool threaded)
+Run::Run(NodePtr written, std::int64_t epoch, Activity activity)
     : written_(std::move(written)),
-      planned_(plan(written_)),
+      planned_(plan(written_, written_->traits.options)),
       epoch_(epoch),
-      resources_(make_resources(written_->traits.options, threaded)),
-      cursor_(planned_->open({resources_.seed.child(epoch), &resources_, stop_.get_token()})) {}
+      resources_(make_resources(written_->traits.options, activity)),
+      cursor_(planned_->open({.key = resources_.seed.child(epoch),
+                              .resources = &resources_,
+                              .stop = stop_.get_token(),
+                              // A task that waited for others could leave no thread to run them.
+                              .threaded = activity != Activity::kSampling && !in_tbb_task()})) {}
+
+std::uint64_t Run::fingerprint_of(const Node& written) {
+  return split_mix(position_fingerprint(written), written.traits.options.seed.value_or(0));
+}
 
 void Run::check_caller() const {
   if (forked()) {
@@ -39,6 +58,7 @@ void Run::check_caller() const {
 
 void Run::restore(const Snapshot& position) {
   const Lock lock(mutex_);
+  const auto restoring = doing(resources_, Activity::kRestoring);
   cursor_->restore(position);
 }
 
@@ -79,7 +99,11 @@ std::string Run::save() {
   const Lock lock(mutex_);
   if (stop_.stop_requested())
     fail(Code::kFailedPrecondition, "the iterator is closed, or has failed");
-  return encode({fingerprint(*written_), epoch_, cursor_->save()});
+  const WorkingFor working(resources_);
+  const auto saving = doing(resources_, Activity::kSaving);
+  Snapshot position = cursor_->save();
+  resources_.save_obstacle.throw_if_any();
+  return encode({fingerprint_of(*written_), epoch_, std::move(position)});
 }
 
 void Run::close() {

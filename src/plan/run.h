@@ -15,8 +15,11 @@ namespace headrace::internal {
 // An open pipeline: what is behind an Iterator. Thread-safe, and calls take turns.
 class Run {
  public:
-  // Unless `threaded`, every stage runs on the thread that calls next().
-  Run(NodePtr written, std::int64_t epoch, bool threaded = true);
+  // For sampling, every stage runs on the thread that calls next().
+  Run(NodePtr written, std::int64_t epoch, Activity activity = Activity::kReading);
+
+  // What a checkpoint of `written` must match.
+  static std::uint64_t fingerprint_of(const Node& written);
 
   static Run& of(const Iterator& iterator) { return iterator.run(); }
 

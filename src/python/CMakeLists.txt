@@ -14,6 +14,8 @@ nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DO
   iterator.cc
   module.cc
   operations.cc
+  queue.cc
+  stages.cc
 )
 headrace_settings(headrace_python)
 target_link_libraries(headrace_python PRIVATE headrace::headrace Python::NumPy absl::strings)

@@ -12,8 +12,10 @@ void bind_dataset(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_iterator(nb::module_& module);
 void bind_operations(nb::module_& module);
+void bind_queue(nb::module_& module);
+void bind_stages(nb::module_& module, nb::class_<Dataset>& type);
 
-// An hr.Iterator. Unless `convert` is None, it is called on each tensor of numbers.
+// An hr.Iterator. Unless `convert` is None, it is called on each tensor.
 nb::object wrap_iterator(Iterator iterator, nb::object convert);
 
 // An hr.DeviceTensor.

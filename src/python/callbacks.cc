@@ -8,6 +8,7 @@
 #include "python/elements.h"
 #include "python/errors.h"
 #include "python/gil_watch.h"
+#include "runtime/node.h"
 
 namespace headrace::python {
 
@@ -55,8 +56,7 @@ class ParallelCalls {
     warn_once_(
         "a function with num_parallel_calls holds the GIL, so its calls take turns and the loop "
         "waits for them. Use Headrace's operations, or NumPy and Pillow calls that release the "
-        "GIL, "
-        "or apply the function to whole batches");
+        "GIL, or apply the function to whole batches");
   }
 
   std::atomic<int> running_ = 0;
@@ -88,42 +88,32 @@ class Callback {
 
 namespace {
 
-class MapCallback {
- public:
-  MapCallback(nb::object function, CallbackOptions options)
-      : function_(std::move(function)), options_(std::move(options)) {}
+// Requires the GIL. It uses `element` up, whose tensors must be exclusive.
+nb::object call_with(const Ref& function, bool takes_rng, Element& element, Rng& rng) {
+  nb::object arguments = to_numpy(element);
+  if (element.structure().kind() != Structure::Kind::kTuple) arguments = nb::make_tuple(arguments);
+  element.clear();
+  nb::object keywords;
+  if (takes_rng) {
+    const std::uint64_t low = rng.bits();
+    keywords = call_helper("rng_keywords", low, rng.bits());
+  }
+  // The arguments go before the caller sees the result, so one that is returned need not be copied.
+  return Callback::run(
+      [&] { return PyObject_Call(function.get().ptr(), arguments.ptr(), keywords.ptr()); });
+}
 
-  Element operator()(Element& element, Rng& rng) {
+// For a function that only looks at the element. `read` is given its result, with the GIL held.
+template <typename Result>
+Function<Result> looking_callback(nb::object function, bool takes_rng, Result (*read)(nb::object)) {
+  const auto call = [function = Ref(std::move(function)), takes_rng, read](Element element,
+                                                                           Rng& rng) {
     make_exclusive(element);
-    if (!options_.parallel) {
-      const Gil gil;
-      return call(element, rng);
-    }
-    const ParallelCalls::Call parallel(calls_);
-    return call(element, rng);
-  }
-
- private:
-  Element call(Element& element, Rng& rng) const {
-    nb::object arguments = to_numpy(element);
-    if (element.structure().kind() != Structure::Kind::kTuple)
-      arguments = nb::make_tuple(arguments);
-    element.clear();
-    nb::object keywords;
-    if (options_.takes_rng) {
-      const std::uint64_t low = rng.bits();
-      keywords = call_helper("rng_keywords", low, rng.bits());
-    }
-    nb::object result = Callback::run(
-        [&] { return PyObject_Call(function_.get().ptr(), arguments.ptr(), keywords.ptr()); });
-    arguments.reset();  // So that an argument which is returned need not be copied.
-    return result_to_element(std::move(result), options_.signature);
-  }
-
-  Ref function_;
-  CallbackOptions options_;
-  ParallelCalls calls_;
-};
+    const Gil gil;
+    return read(call_with(function, takes_rng, element, rng));
+  };
+  return {call, takes_rng};
+}
 
 class GeneratorCallback {
  public:
@@ -148,17 +138,85 @@ class GeneratorCallback {
 
 }  // namespace
 
-Transform::Function map_callback(nb::object function, CallbackOptions options) {
-  return [callback = std::make_shared<MapCallback>(std::move(function), std::move(options))](
-             Element& element, Rng& rng) { return (*callback)(element, rng); };
+Function<Element> map_callback(nb::object function, CallbackOptions options) {
+  const bool takes_rng = options.takes_rng;
+  const auto call = [function = Ref(std::move(function)), options = std::move(options),
+                     calls = std::make_shared<ParallelCalls>()](Element& element, Rng& rng) {
+    make_exclusive(element);
+    std::optional<Gil> serial;
+    std::optional<ParallelCalls::Call> parallel;
+    if (options.parallel) {
+      parallel.emplace(*calls);
+    } else {
+      serial.emplace();
+    }
+    return result_to_element(call_with(function, options.takes_rng, element, rng),
+                             options.signature);
+  };
+  return {call, takes_rng};
 }
 
-std::function<Generator()> generator_callback(nb::object start, std::optional<Spec> signature) {
-  return [start = Ref(std::move(start)), signature = std::move(signature)]() -> Generator {
+Function<bool> predicate_callback(nb::object function, bool takes_rng) {
+  return looking_callback<bool>(std::move(function), takes_rng, [](nb::object result) {
+    if (result.is_none()) fail(Code::kInvalidArgument, "the predicate returned None, not a bool");
+    return Callback::run([&] {
+             return PyObject_CallOneArg(reinterpret_cast<PyObject*>(&PyBool_Type), result.ptr());
+           }).ptr() == Py_True;
+  });
+}
+
+Function<std::int64_t> length_callback(nb::object function, bool takes_rng) {
+  return looking_callback<std::int64_t>(std::move(function), takes_rng, [](nb::object result) {
+    const nb::object length = Callback::run([&] { return PyNumber_Index(result.ptr()); });
+    std::int64_t value = 0;
+    if (!nb::try_cast(length, value)) fail(Code::kInvalidArgument, "the length overflows int64");
+    return value;
+  });
+}
+
+Function<Dataset> dataset_callback(nb::object function, bool takes_rng) {
+  return looking_callback<Dataset>(std::move(function), takes_rng, [](nb::object result) {
+    Dataset* native = nullptr;
+    if (!nb::try_cast(nb::getattr(result, "_native", nb::none()), native) || native == nullptr) {
+      fail(Code::kInvalidArgument, "the function must return a Dataset, but gave a ",
+           Py_TYPE(result.ptr())->tp_name);
+    }
+    // The engine holds the dataset's own callbacks weakly, so its last stage keeps it alive.
+    Node node = *Node::of(*native);
+    const auto owners = std::make_shared<std::pair<std::shared_ptr<const Stage>, Ref>>(
+        node.stage, Ref(std::move(result)));
+    return std::move(node).finish(std::shared_ptr<const Stage>(owners, owners->first.get()));
+  });
+}
+
+std::function<Element(std::span<const Element>)> collate_callback(nb::object function) {
+  return [function = Ref(std::move(function))](std::span<const Element> shared) {
+    std::vector<Element> rows(shared.begin(), shared.end());
+    for (Element& row : rows) make_exclusive(row);
     const Gil gil;
-    const nb::object iterable =
-        Callback::run([&] { return PyObject_CallNoArgs(start.get().ptr()); });
-    return GeneratorCallback(Ref(checked(PyObject_GetIter(iterable.ptr()))), signature);
+    nb::list values;
+    for (const Element& row : rows) values.append(to_numpy(row));
+    return result_to_element(
+        Callback::run([&] { return PyObject_CallOneArg(function.get().ptr(), values.ptr()); }), {});
+  };
+}
+
+GeneratorFactory generator_callback(nb::object start, std::optional<Spec> signature) {
+  return [start = Ref(std::move(start)),
+          signature = std::move(signature)](const std::optional<std::string>& state) {
+    const Gil gil;
+    const nb::object saved =
+        state ? nb::object(nb::bytes(state->data(), state->size())) : nb::none();
+    const nb::object pass =
+        Callback::run([&] { return PyObject_CallOneArg(start.get().ptr(), saved.ptr()); });
+    Generator generator{GeneratorCallback(Ref(pass[0]), signature)};
+    if (pass[1].is_none()) return generator;
+    generator.save = [save = Ref(pass[1])] {
+      const Gil held;
+      const nb::bytes bytes(Callback::run([&] { return PyObject_CallNoArgs(save.get().ptr()); }));
+      return std::string(bytes.c_str(), bytes.size());
+    };
+    return generator;
   };
 }
 

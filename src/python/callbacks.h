@@ -8,22 +8,27 @@
 #include "python/interpreter.h"
 #include "runtime/caller.h"
 #include "stages/generator.h"
-#include "stages/transform.h"
 
 namespace headrace::python {
 
 struct CallbackOptions {
-  std::optional<Spec> signature;  // Results are converted to its dtypes.
+  std::optional<Spec> signature{};  // Results are converted to its dtypes.
   bool takes_rng = false;
   bool parallel = false;
 };
 
-// Calls `function` with an element's NumPy values, spreading a tuple over its parameters.
-internal::Transform::Function map_callback(nb::object function, CallbackOptions options);
+// These call `function` with an element's NumPy values, spreading a tuple over its parameters.
+internal::Function<Element> map_callback(nb::object function, CallbackOptions options);
+internal::Function<bool> predicate_callback(nb::object function, bool takes_rng);
+internal::Function<std::int64_t> length_callback(nb::object function, bool takes_rng);
+internal::Function<Dataset> dataset_callback(nb::object function, bool takes_rng);
 
-// Calls `start()` for a Python iterator over the elements of one pass.
-std::function<internal::Generator()> generator_callback(nb::object start,
-                                                        std::optional<Spec> signature);
+// Calls `function` with a list of elements.
+std::function<Element(std::span<const Element>)> collate_callback(nb::object function);
+
+// Calls `start(state)` for a Python iterator over the elements of one pass, and a function that
+// gives its state as bytes, or None.
+internal::GeneratorFactory generator_callback(nb::object start, std::optional<Spec> signature);
 
 // Surrounds a wait for a pipeline by a thread of Python's. A signal, or a KeyboardInterrupt or
 // SystemExit in a callback on this thread, then ends the wait however much is left to do.

@@ -9,19 +9,13 @@
 #include "python/bindings.h"
 #include "python/elements.h"
 #include "python/errors.h"
-#include "stages/map.h"
 
 namespace headrace::python {
 namespace {
 
 using namespace internal;
 using namespace nb::literals;
-using Calls = std::optional<std::int64_t>;
 using Paths = std::vector<std::filesystem::path>;
-
-std::optional<Spec> optional_spec(nb::handle value) {
-  return value.is_none() ? std::nullopt : std::optional(spec_from(value));
-}
 
 std::vector<std::string> strings_of(const Paths& paths) { return {paths.begin(), paths.end()}; }
 
@@ -29,21 +23,12 @@ Element borrowed(nb::handle value, const char* stage) {
   return in_stage(stage, [&] { return element_from(value, Use::kBorrow); });
 }
 
-// Python never runs on the pool, so parallel calls count as blocking.
-Dataset map_python(const Dataset& input, std::string name, nb::object function, bool takes_rng,
-                   Calls calls, nb::handle signature) {
-  const MapOptions options{calls, true, optional_spec(signature)};
-  const CallbackOptions callback{options.output_signature, takes_rng, calls.value_or(1) != 1};
-  return map_with(input, std::move(name), map_callback(std::move(function), callback), takes_rng,
-                  options);
-}
-
 // `dataset`, with the structure, dtypes and ranks of the first element of `sample`, which is read
 // on this thread and leaves the epoch count alone.
 Dataset inferred(const Dataset& dataset, const Dataset& sample) {
   Spec spec = wait_for([&] {
     constexpr int kMostFailures = 100;
-    Run run(Node::of(sample), 0, false);
+    Run run(Node::of(sample), 0, Activity::kSampling);
     std::exception_ptr first_error;
     for (int failures = 0; failures < kMostFailures && !Waiting::ended(); ++failures) {
       try {
@@ -63,8 +48,7 @@ Dataset inferred(const Dataset& dataset, const Dataset& sample) {
   }
   Node node = *Node::of(dataset);
   node.traits.spec = std::move(spec);
-  const auto stage = node.stage;
-  return std::move(node).finish(stage);
+  return std::move(node).finish();
 }
 
 void bind_sources(nb::module_& module) {
@@ -110,54 +94,12 @@ void bind_sources(nb::module_& module) {
       no_gil);
 }
 
-void bind_stages(nb::class_<Dataset>& type) {
-  type.def("map_python", &map_python, "name"_a, "function"_a, "takes_rng"_a, "calls"_a.none(),
-           "signature"_a.none())
-      .def(
-          "map",
-          [](const Dataset& self, const Op& op, Calls calls, nb::handle signature) {
-            return self.map(op, {calls, false, optional_spec(signature)});
-          },
-          "op"_a, "calls"_a.none(), "signature"_a.none())
-      .def(
-          "shuffle",
-          [](const Dataset& self, std::optional<std::int64_t> size, std::uint64_t seed,
-             bool reshuffle) {
-            return size ? self.shuffle(*size, {seed, reshuffle}) : self.shuffle({seed, reshuffle});
-          },
-          "size"_a.none(), "seed"_a, "reshuffle"_a)
-      .def("repeat", &Dataset::repeat)
-      .def("take", &Dataset::take)
-      .def("skip", &Dataset::skip)
-      .def("shard", &Dataset::shard)
-      .def("batch", [](const Dataset& self, std::int64_t size,
-                       bool drop) { return self.batch(size, {drop}); })
-      .def("prefetch", &Dataset::prefetch)
-      .def(
-          "to_device",
-          [](const Dataset& self, Device device, std::uintptr_t stream, std::int64_t depth,
-             std::optional<std::size_t> limit) {
-            return self.to_device(device, {stream_at(stream), depth, limit});
-          },
-          "device"_a, "stream"_a, "depth"_a, "limit"_a.none(), nb::call_guard<NoGil>())
-      .def(
-          "with_options",
-          [](const Dataset& self, std::optional<std::uint64_t> seed, std::optional<int> threads,
-             std::optional<std::size_t> memory_budget, std::optional<bool> optimize) {
-            return self.with_options({.seed = seed,
-                                      .threads = threads,
-                                      .memory_budget = memory_budget,
-                                      .optimize = optimize});
-          },
-          "seed"_a.none(), "threads"_a.none(), "memory_budget"_a.none(), "optimize"_a.none());
-}
-
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
   nb::class_<Dataset> type(module, "Dataset");
   bind_sources(module);
-  bind_stages(type);
+  bind_stages(module, type);
   type.def("cardinality", &Dataset::cardinality)
       .def("element_spec",
            [](const Dataset& self) {

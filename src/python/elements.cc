@@ -139,4 +139,8 @@ Spec spec_from(nb::handle value) {
   return spec;
 }
 
+std::optional<Spec> optional_spec(nb::handle value) {
+  return value.is_none() ? std::nullopt : std::optional(spec_from(value));
+}
+
 }  // namespace headrace::python

@@ -1,6 +1,8 @@
 // Elements and specs to and from Python's tuples and dicts. Everything here requires the GIL.
 #pragma once
 
+#include <optional>
+
 #include "headrace/element.h"
 #include "python/arrays.h"
 
@@ -35,5 +37,6 @@ Element element_from(nb::handle value, Use use, const Spec* signature = nullptr)
 // To and from nested hr.TensorSpec objects.
 nb::object spec_to_python(const Spec& spec);
 Spec spec_from(nb::handle value);
+std::optional<Spec> optional_spec(nb::handle value);  // Nothing for None.
 
 }  // namespace headrace::python

@@ -27,6 +27,14 @@ void defer_warning(const std::string& message) {
 // Messages quote file names, which need not be UTF-8.
 nb::bytes raw(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
+// For instance "KeyError: 'label'".
+std::string summary_of(PyObject* exception) {
+  const nb::object text = nb::steal(run_user_code([&] { return PyObject_Str(exception); }));
+  const char* message = text.is_valid() ? PyUnicode_AsUTF8(text.ptr()) : nullptr;
+  PyErr_Clear();
+  return std::string(Py_TYPE(exception)->tp_name) + ": " + (message != nullptr ? message : "");
+}
+
 void raise_error(const Error& error) {
   const nb::object value =
       call_helper("make_error", static_cast<int>(error.code()), raw(error.what()),
@@ -45,7 +53,7 @@ Raised Raised::fetch() {
   if (traceback != nullptr) PyException_SetTraceback(value, traceback);
   Py_XDECREF(type);
   Py_XDECREF(traceback);
-  return Raised(nb::steal(value));
+  return {nb::steal(value), summary_of(value)};
 }
 
 void Raised::restore() const {
@@ -71,10 +79,11 @@ void set_python_error() noexcept {
   }
 }
 
-void issue_warnings() {
+void issue_warnings(bool discard) {
   for (Warning* top = pending; top != nullptr; top = pending) {
     if (!pending.compare_exchange_weak(top, top->next)) continue;
-    call_helper("warn", raw(std::unique_ptr<Warning>(top)->message));
+    const std::unique_ptr<Warning> warning(top);
+    if (!discard) call_helper("warn", raw(warning->message));
   }
 }
 

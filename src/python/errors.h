@@ -1,24 +1,25 @@
 // Exceptions and warnings, on their way between C++ and Python.
 #pragma once
 
-#include <exception>
+#include <stdexcept>
+#include <string>
 
 #include "python/interpreter.h"
 
 namespace headrace::python {
 
 // A Python exception with its traceback, in a form that any thread may copy or drop.
-class Raised : public std::exception {
+class Raised : public std::runtime_error {
  public:
   // Takes the exception that Python has set. Both require the GIL.
   static Raised fetch();
   void restore() const;
 
   nb::handle value() const { return value_.get(); }
-  const char* what() const noexcept override { return "a Python exception"; }
 
  private:
-  explicit Raised(nb::object value) : value_(std::move(value)) {}
+  Raised(nb::object value, const std::string& text)
+      : std::runtime_error(text), value_(std::move(value)) {}
 
   Ref value_;
 };
@@ -28,7 +29,7 @@ void set_python_error() noexcept;
 
 // Hands Python the warnings that any thread has given since the last call. Requires the GIL, and
 // throws if a warning filter says to.
-void issue_warnings();
+void issue_warnings(bool discard = false);
 
 // Makes bound functions use the above.
 void route_errors_and_warnings();

@@ -59,6 +59,8 @@ class PyIterator {
                     [this](const Tensor& tensor) { return present(tensor); });
       element.clear();
       spare_ = std::move(element);
+    } else {
+      issue_warnings();
     }
     release_dropped();
     return result;
@@ -162,7 +164,7 @@ class PyIterator {
   }
 
   nb::object present(const Tensor& tensor) const {
-    const bool converts = !convert_.is_none() && tensor.dtype() != DType::kBytes;
+    const bool converts = !convert_.is_none();
     const bool opaque =
         !tensor.device().is_cpu() || (converts && tensor.dtype() == DType::kBFloat16);
     nb::object value = opaque ? wrap_tensor(tensor) : to_numpy(tensor);

@@ -11,8 +11,9 @@ NB_MODULE(_core, module) {
   bind_device_tensor(module);
   bind_operations(module);
   bind_iterator(module);
+  bind_queue(module);
   bind_dataset(module);
   module.def("release_dropped", &release_dropped);
-  module.def("issue_warnings", &issue_warnings);
+  module.def("issue_warnings", &issue_warnings, nb::arg("discard") = false);
   module.attr("__version__") = HEADRACE_VERSION;
 }

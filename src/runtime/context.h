@@ -2,11 +2,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <memory>
 #include <stop_token>
+#include <string>
 
 #include "core/block_pool.h"
 #include "core/errors.h"
+#include "core/mutex.h"
 #include "core/random.h"
 #include "runtime/caller.h"
 #include "runtime/executor.h"
@@ -25,21 +29,68 @@ class Budget {
   std::atomic<std::int64_t> left_;
 };
 
+// The first reason why an iterator could not be resumed exactly. It stays, because restoring
+// replays a stretch of the stream, which may reach back to a stage that has since closed.
+// Thread-safe.
+class SaveObstacle {
+ public:
+  void note(std::exception_ptr error) {
+    const Lock lock(mutex_);
+    if (!error_) error_ = std::move(error);
+  }
+
+  void note(std::string reason) {
+    note(std::make_exception_ptr(Error(Code::kFailedPrecondition, std::move(reason))));
+  }
+
+  void throw_if_any() {
+    const Lock lock(mutex_);
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  Mutex mutex_;
+  std::exception_ptr error_ ABSL_GUARDED_BY(mutex_);
+};
+
+struct Node;
+using NodePtr = std::shared_ptr<const Node>;
+
+// What an iterator's user has asked it for.
+enum class Activity : std::uint8_t {
+  kReading,
+  kSampling,  // An element to learn the spec from. A source must not lose what it gives.
+  kSaving,
+  kRestoring,
+};
+
 // What all the cursors of one iterator share.
 struct Resources {
   Key seed;  // Stands for Options::seed alone, for what is the same in every epoch.
   Budget budget;
   PoolShare pool_share;
-  bool threaded;  // If not, every stage runs on the thread that pulls.
+  std::function<NodePtr(const NodePtr&)> plan;  // For a graph that a stage opens by itself.
+  std::atomic<Activity> activity;
+  SaveObstacle save_obstacle{};
   std::shared_ptr<BlockPool> memory = BlockPool::host();
 };
 
 // What a cursor is opened with.
 struct Context {
-  Key key;  // Stands for the seed, the epoch and the pass of each repeat downstream.
+  Key key;  // Stands for the seed, the epoch, and the pass or the input of each stage downstream.
   Resources* resources;
   std::stop_token stop;
+  bool threaded;  // If not, every stage runs on the thread that pulls.
   int windows_downstream = 0;
+
+  Context with_key(const Key& other) const {
+    Context context = *this;
+    context.key = other;
+    return context;
+  }
+
+  // For a pass, or one of several inputs.
+  Context child(std::uint64_t index) const { return with_key(key.child(index)); }
 
   // Sources call this, so that no loop downstream of them outlasts close() or a signal.
   void throw_if_stopped() const {

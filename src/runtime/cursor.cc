@@ -1,5 +1,7 @@
 #include "runtime/cursor.h"
 
+#include <bit>
+
 #include "core/errors.h"
 
 namespace headrace::internal {
@@ -11,26 +13,48 @@ std::int64_t Cursor::skip(std::int64_t count) {
   return skipped;
 }
 
-void State::refuse(const std::string& reason) {
-  expect(!restoring());
-  target_->obstacle = reason;
-}
-
 void State::expect(bool plausible) {
   if (!plausible) fail(Code::kDataLoss, "the checkpoint does not fit this pipeline's stages");
 }
 
-void State::visit(std::int64_t& count) {
-  if (!restoring()) return target_->numbers.push_back(count);
+void State::visit(std::uint64_t& bits) {
+  if (!restoring()) return target_->numbers.push_back(bits);
   expect(numbers_read_ < source_->numbers.size());
-  count = source_->numbers[numbers_read_++];
+  bits = source_->numbers[numbers_read_++];
+}
+
+void State::visit(std::int64_t& count) {
+  auto bits = static_cast<std::uint64_t>(count);
+  visit(bits);
+  count = static_cast<std::int64_t>(bits);
   expect(count >= 0);
+}
+
+void State::visit(double& number) {
+  auto bits = std::bit_cast<std::uint64_t>(number);
+  visit(bits);
+  number = std::bit_cast<double>(bits);
 }
 
 void State::visit(bool& flag) {
   std::int64_t number = flag ? 1 : 0;
   visit(number);
   flag = number != 0;
+}
+
+void State::visit(std::optional<std::string>& bytes) {
+  Item item;
+  if (bytes) item.element = Tensor::scalar(*bytes);
+  visit(item);
+  if (!restoring()) return;
+  bytes.reset();
+  if (!item.element.tensors().empty()) bytes = item.element.item<std::string_view>();
+}
+
+void State::visit(Item& item) {
+  if (!restoring()) return target_->items.push_back(item);
+  expect(items_read_ < source_->items.size());
+  item = source_->items[items_read_++];
 }
 
 void State::visit(std::vector<Item>& items) {

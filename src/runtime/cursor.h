@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,9 @@ namespace headrace::internal {
 // A cursor's position: its state at some earlier moment, and how many items it has given since.
 struct Snapshot {
   struct Data {
-    std::vector<std::int64_t> numbers;
+    std::vector<std::uint64_t> numbers;
     std::vector<Item> items;
     std::vector<Snapshot> inputs;
-    std::string obstacle;  // If not empty, why this position cannot be restored.
   };
 
   std::shared_ptr<const Data> data;
@@ -46,7 +46,7 @@ class Cursor {
   // Passes over up to `count` items, errors included, and returns how many there were.
   virtual std::int64_t skip(std::int64_t count);
 
-  // Whether skip() takes constant time.
+  // Whether a late snapshot restores no sooner than an early one with more to skip.
   virtual bool seeks() const { return false; }
 
   // What Snapshot::skip has grown by, now that next() has given `given` items. That counts the
@@ -72,9 +72,6 @@ class State {
 
   bool restoring() const { return source_ != nullptr; }
 
-  // Makes a checkpoint of this position fail with `reason`.
-  void refuse(const std::string& reason);
-
   // Throws unless the values just restored are `plausible`.
   static void expect(bool plausible);
 
@@ -82,7 +79,11 @@ class State {
   friend class StatefulCursor;
 
   void visit(std::int64_t& count);  // Never negative.
+  void visit(std::uint64_t& bits);
+  void visit(double& number);
   void visit(bool& flag);
+  void visit(std::optional<std::string>& bytes);
+  void visit(Item& item);
   void visit(std::vector<Item>& items);
   void visit(Cursor& input);
 
@@ -93,8 +94,28 @@ class State {
   std::size_t inputs_read_ = 0;
 };
 
-// A cursor with state of its own. The others pass save() and restore() to their input, so adding
-// or fusing them does not change a checkpoint.
+// A cursor whose position is its input's, so that adding or fusing it does not change a checkpoint.
+class StatelessCursor : public Cursor {
+ public:
+  bool seeks() const final { return input_->seeks(); }
+  std::int64_t progress(std::int64_t /*given*/) const final { return input_->progress(pulled_); }
+  Snapshot save() final { return input_->save(); }
+  void restore(const Snapshot& snapshot) final { input_->restore(snapshot); }
+
+ protected:
+  explicit StatelessCursor(CursorPtr input) : input_(std::move(input)) {}
+
+  bool pull(Item& out) {
+    const bool pulled = input_->next(out);
+    pulled_ += pulled ? 1 : 0;
+    return pulled;
+  }
+
+  CursorPtr input_;
+  std::int64_t pulled_ = 0;  // By input_->next().
+};
+
+// A cursor with state of its own.
 class StatefulCursor : public Cursor {
  public:
   Snapshot save() final;

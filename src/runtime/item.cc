@@ -5,6 +5,33 @@
 #include "core/errors.h"
 
 namespace headrace::internal {
+namespace {
+
+void write_error(WireWriter& out, const Item& item) {
+  try {
+    std::rethrow_exception(item.error);
+  } catch (const Error& error) {
+    out.number(static_cast<std::uint64_t>(error.code()));
+    out.string(error.cause());
+    out.string(error.stage());
+    out.string(error.origin().file);
+    out.number(error.origin().index);
+  } catch (...) {
+    fail(Code::kFailedPrecondition,
+         "a stage holds an exception from your function, which cannot be stored");
+  }
+}
+
+std::exception_ptr read_error(WireReader& in) {
+  const auto code = static_cast<Code>(in.number(static_cast<std::uint64_t>(Code::kOutOfRange)));
+  std::string cause(in.string());
+  std::string stage(in.string());
+  Origin origin{std::string(in.string()), static_cast<std::int64_t>(in.number())};
+  return std::make_exception_ptr(
+      Error(code, std::move(cause), std::move(stage), std::move(origin)));
+}
+
+}  // namespace
 
 void Item::fail_in(std::string_view stage) noexcept {
   error = current_error(stage, from);
@@ -22,6 +49,33 @@ std::exception_ptr current_error(std::string_view stage, const Provenance& from)
   } catch (...) {
     return std::current_exception();
   }
+}
+
+void write_item(WireWriter& out, const Item& item) {
+  out.number(item.key.low);
+  out.number(item.key.high);
+  out.number(item.from.index);
+  out.string(item.from.file);
+  out.number(item.error ? 1 : 0);
+  if (item.error) {
+    write_error(out, item);
+  } else {
+    out.element(item.element);
+  }
+}
+
+Item read_item(WireReader& in) {
+  Item item;
+  item.key = {in.number(), in.number()};
+  item.from.index = static_cast<std::int64_t>(in.number());
+  if (const std::string_view file = in.string(); !file.empty())
+    item.from.set_file(Tensor::scalar(file));
+  if (in.number(1) == 1) {
+    item.error = read_error(in);
+  } else {
+    item.element = in.element();
+  }
+  return item;
 }
 
 }  // namespace headrace::internal

@@ -7,6 +7,7 @@
 
 #include "core/random.h"
 #include "core/tensors.h"
+#include "core/wire.h"
 #include "headrace/element.h"
 #include "headrace/error.h"
 
@@ -35,6 +36,12 @@ struct Item {
   Provenance from;
   std::exception_ptr error;
 
+  // It only keeps this input of a concatenate in step: the position is another input's.
+  bool absent = false;
+
+  // It only gives its shape to a replica's share that is to be empty.
+  bool filler = false;
+
   // Makes this the empty item at `index` of a source that was opened with the key `context`.
   void start(const Key& context, std::int64_t index) {
     clear();
@@ -47,6 +54,7 @@ struct Item {
     element.clear();
     from = {};
     error = nullptr;
+    absent = filler = false;
   }
 
   // Puts the exception that is being handled in the element's place.
@@ -56,5 +64,9 @@ struct Item {
 // The exception that is being handled. An Error gains `stage` and the origin where it has none;
 // anything else belongs to the user, and is left alone.
 std::exception_ptr current_error(std::string_view stage, const Provenance& from = {}) noexcept;
+
+// As checkpoints and caches store an item. The first throws if it holds a user's exception.
+void write_item(WireWriter& out, const Item& item);
+Item read_item(WireReader& in);
 
 }  // namespace headrace::internal

@@ -6,6 +6,45 @@
 
 namespace headrace {
 namespace internal {
+namespace {
+
+class OpenerStage final : public Stage {
+ public:
+  explicit OpenerStage(Node::Opener opener) : opener_(std::move(opener)) {}
+
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return opener_(node, context);
+  }
+
+ private:
+  Node::Opener opener_;
+};
+
+void merge(Options& options, const Options& later) {
+  if (later.seed) options.seed = later.seed;
+  if (later.threads) options.threads = later.threads;
+  if (later.memory_budget) options.memory_budget = later.memory_budget;
+  if (later.deterministic) options.deterministic = later.deterministic;
+  if (later.optimize) options.optimize = later.optimize;
+}
+
+void merge(Traits& traits, const Traits& other) {
+  if (traits.access == Access::kRandom) traits.obstacle = other.obstacle;
+  traits.access = std::min(traits.access, other.access);
+  if (traits.unrepeatable.empty()) traits.unrepeatable = other.unrepeatable;
+  traits.batched &= other.batched;
+  if (traits.batch_size != other.batch_size) traits.batch_size = 0;
+  traits.random_stages = std::max(traits.random_stages, other.random_stages);
+  traits.reshuffled |= other.reshuffled;
+  traits.shard += other.shard;
+  if (!traits.replica) traits.replica = other.replica;
+  if (!traits.placement || (other.placement && other.placement->limited)) {
+    traits.placement = other.placement;
+  }
+  merge(traits.options, other.options);
+}
+
+}  // namespace
 
 const NodePtr& Node::of(const Dataset& dataset) {
   if (dataset.shared_ == nullptr) fail(Code::kFailedPrecondition, "this Dataset was moved from");
@@ -21,14 +60,48 @@ Node Node::source(std::string name) {
 
 Node Node::after(const Dataset& input, std::string name) {
   Node node = source(std::move(name));
-  node.input = of(input);
-  node.traits = node.input->traits;
+  node.inputs = {of(input)};
+  node.traits = node.input()->traits;
+  return node;
+}
+
+Node Node::after(const std::vector<Dataset>& inputs, std::string name) {
+  require(!inputs.empty(), name, "there must be at least 1 dataset");
+  Node node = after(inputs.front(), std::move(name));
+  for (const Dataset& input : std::span(inputs).subspan(1)) {
+    merge(node.traits, node.inputs.emplace_back(of(input))->traits);
+  }
+  node.traits.spec.reset();
+  node.traits.cardinality = kUnknown;
   return node;
 }
 
 void Node::limit_access(Access level) {
   if (traits.access == Access::kRandom) traits.obstacle = name;
   traits.access = std::min(traits.access, level);
+}
+
+void Node::require_random_access(std::string_view advice) const {
+  require(traits.access == Access::kRandom, name,
+          absl::StrCat("this needs random access, which ", traits.obstacle, " does not have; ",
+                       std::string(advice)));
+  require(traits.cardinality != kInfinite, name, "the input never ends; put this before repeat()");
+}
+
+void Node::vary_length() {
+  require(!traits.replica, name,
+          "this could give the replicas different numbers of steps, so put it before for_replica");
+  require_host();
+  limit_access(Access::kStream);
+  traits.cardinality = kUnknown;
+}
+
+void Node::hold_elements() {
+  require_host();
+  depends_on_length = true;
+  if (const auto& replica = traits.replica) {
+    absl::StrAppend(&identity, " on ", replica->rank, " of ", replica->count);
+  }
 }
 
 void Node::require_host() const {
@@ -38,6 +111,10 @@ void Node::require_host() const {
 Dataset Node::finish(std::shared_ptr<const Stage> behaviour) && {
   stage = std::move(behaviour);
   return Dataset(std::move(*this));
+}
+
+Dataset Node::finish(Opener opener) && {
+  return std::move(*this).finish(std::make_shared<OpenerStage>(std::move(opener)));
 }
 
 }  // namespace internal
@@ -57,11 +134,7 @@ Dataset Dataset::with_options(const Options& options) const {
   internal::require(threads >= 1 && threads <= internal::kMaxThreads, "with_options",
                     "threads must be from 1 to 1024");
   Node node = *Node::of(*this);
-  Options& merged = node.traits.options;
-  if (options.seed) merged.seed = options.seed;
-  if (options.threads) merged.threads = options.threads;
-  if (options.memory_budget) merged.memory_budget = options.memory_budget;
-  if (options.optimize) merged.optimize = options.optimize;
+  internal::merge(node.traits.options, options);
   return Dataset(std::move(node));
 }
 

@@ -1,12 +1,14 @@
 // The immutable graph behind a Dataset.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "headrace/dataset.h"
 #include "runtime/context.h"
@@ -23,6 +25,8 @@ enum class Access : std::uint8_t {
 
 // A position in a stage's output, in the pass that has the key `context`.
 struct Row {
+  static constexpr std::int64_t kAbsent = -1;  // See Item::absent.
+
   std::int64_t index;
   Key context;
 };
@@ -30,16 +34,16 @@ struct Row {
 // Turns rows of a stage's output into the rows of its input that they come from.
 using Reindexer = std::function<void(std::span<Row>)>;
 
-struct Node;
-using NodePtr = std::shared_ptr<const Node>;
-
-// What a stage does. It holds no reference to its input, so that rewrites can move it.
+// What a stage does. It holds no reference to its inputs, so that rewrites can move it.
 class Stage {
  public:
   virtual ~Stage() = default;
 
-  // `input` is null for a source. The stage and its input outlive the cursor.
-  virtual CursorPtr open(const NodePtr& input, const Context& context) const = 0;
+  // `node` is the stage's own, and outlives the cursor.
+  virtual CursorPtr open(const Node& node, const Context& context) const = 0;
+
+  // A hash of data that a source holds in memory. It may take a while.
+  virtual std::uint64_t digest() const { return 0; }
 };
 
 // A stage that only picks and orders elements. When its input has random access it is never
@@ -57,36 +61,64 @@ struct Placement {
                  // ahead.
 };
 
+// One of `count` replicas.
+struct Replica {
+  std::int64_t rank;
+  std::int64_t count;
+};
+
 // What is known about a stream without reading it. A stage starts from its input's, and amends it.
 struct Traits {
   std::optional<Spec> spec;
   std::int64_t cardinality = kUnknown;
   Access access = Access::kStream;
-  std::string obstacle;   // The first stage without random access.
-  bool batched = false;   // Whether elements are batches that no function has had since.
-  int random_stages = 0;  // How many so far: the number of the next one.
+  std::string obstacle;         // The first stage without random access.
+  std::string unrepeatable;     // A source that may give other elements when it is opened again.
+  bool batched = false;         // Whether elements are batches that no function has had since.
+  std::int64_t batch_size = 0;  // Of the last batches that were made, if it is fixed.
+  int random_stages = 0;        // How many so far: the number of the next one.
+  bool reshuffled = false;      // Whether each epoch has its own order.
+  std::optional<std::uint64_t> shuffle_seed;  // What the user gave for that.
+  std::uint64_t shard = 0;                    // Stands for each shard so far, if there is one.
+  std::optional<Replica> replica;
   std::optional<Placement> placement;
   Options options;
 };
 
 struct Node {
+  using Opener = std::function<CursorPtr(const Node&, const Context&)>;
+
   // `dataset`'s last stage.
   static const NodePtr& of(const Dataset& dataset);
 
-  // Starts describing a source, or a stage that follows `input`. Both set `identity` to `name`.
+  // Starts describing a source, or a stage that follows others. All set `identity` to `name`. With
+  // several inputs, the spec and the cardinality are left unknown.
   static Node source(std::string name);
   static Node after(const Dataset& input, std::string name);
+  static Node after(const std::vector<Dataset>& inputs, std::string name);
 
   // Lowers the access to `level`, if it is higher.
   void limit_access(Access level);
+
+  // Throws unless the input has random access and an end. `advice` says what to do instead.
+  void require_random_access(std::string_view advice) const;
+
+  // For a stage whose number of elements depends on the data. Throws if it follows for_replica.
+  void vary_length();
+
+  // For a stage whose state holds elements, which after for_replica are one replica's.
+  void hold_elements();
 
   // Throws if the stage follows to_device.
   void require_host() const;
 
   // Ends the description.
   Dataset finish(std::shared_ptr<const Stage> behaviour) &&;
+  Dataset finish(Opener opener) &&;  // Its captures outlive its cursors.
+  Dataset finish() && { return Dataset(std::move(*this)); }
 
-  CursorPtr open(const Context& context) const { return stage->open(input, context); }
+  CursorPtr open(const Context& context) const { return stage->open(*this, context); }
+  const NodePtr& input() const { return inputs.front(); }
 
   // The stage, if it is a T.
   template <typename T>
@@ -106,8 +138,14 @@ struct Node {
   // Whether it hands its input's elements on unchanged, and holds no more than a Window does.
   bool relays = false;
 
+  // Whether it makes one element of each, in order, with no regard to the others.
+  bool one_to_one = false;
+
+  // Whether it relies on its inputs' order, so that deterministic = false must not apply to them.
+  bool needs_order = false;
+
   Traits traits;
-  NodePtr input;
+  std::vector<NodePtr> inputs;
   std::shared_ptr<const Stage> stage;
 };
 
@@ -118,6 +156,7 @@ namespace headrace {
 struct Dataset::Shared {
   internal::NodePtr node;
   std::atomic<std::int64_t> next_epoch = 0;
+  std::atomic<std::int64_t> counted_epochs = 0;  // Those that took their number from next_epoch.
 };
 
 }  // namespace headrace

@@ -91,7 +91,8 @@ std::int64_t Tuner::refill() const {
 }
 
 bool Tuner::fills_are_trivial() const {
-  return part_time_ > Duration::zero() && part_time_ * parts_per_slot_ < kHandOffTime;
+  return schedule_.ordered && part_time_ > Duration::zero() &&
+         part_time_ * parts_per_slot_ < kHandOffTime;
 }
 
 bool Tuner::worth_spinning() const {
@@ -104,7 +105,9 @@ Duration Tuner::time_per_slot() const {
 }
 
 void Tuner::update() {
-  grain_ = count_in_task(part_time_, saturating_multiply(kMaxBurst, parts_per_slot_));
+  grain_ = schedule_.ordered
+               ? count_in_task(part_time_, saturating_multiply(kMaxBurst, parts_per_slot_))
+               : 1;
   const bool unmeasured = schedule_.parallel() && part_time_ == Duration::zero();
   burst_ = unmeasured ? 1 : count_in_task(time_per_slot(), kMaxBurst);
   // Each thread has one task running and one waiting, while the reader takes the head.

@@ -37,15 +37,17 @@ void for_each_piece(const auto& task, const auto& visit) {
 
 }  // namespace
 
-Window::Window(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
+Window::Window(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
                const Context& context)
     : schedule_(schedule),
       context_(context),
-      input_(input.open(for_input(context, stop_input_.get_token()))),
+      input_(input(for_input(context, stop_input_.get_token()))),
       input_seeks_(input_->seeks()),
       work_(std::move(work)),
       tuner_(schedule, context.resources->pool_share.limit),
-      on_stop_(context.stop, [this] { cancel(); }) {}
+      on_stop_(context.stop, [this] { cancel(); }) {
+  if (!schedule.ordered) context.resources->save_obstacle.note(kUnorderedObstacle);
+}
 
 Window::~Window() {
   cancel();
@@ -56,7 +58,8 @@ Window::~Window() {
 }
 
 void Window::start() {
-  stamp_ = {input_->save()};
+  progress_ = input_->progress(0);
+  stamp_ = {input_->save(), progress_};
   if (schedule_.kind == Kind::kPool) {
     executor_ = pool_executor(*this, context_.resources->pool_share, context_.windows_downstream);
   } else if (schedule_.kind == Kind::kBlocking) {
@@ -184,8 +187,22 @@ void Window::lend_thread() {
   if (!helped && !head_ready()) mutex_.wait_for(reader_wakes_, 1ms);
 }
 
-bool Window::head_ready() const {
-  return head_ != nullptr && head_->unfinished == 0 && !cancelled_;
+bool Window::head_ready() {
+  if (head_ == nullptr || cancelled_) return false;
+  if (!schedule_.ordered && head_->unfinished > 0) overtake();
+  return head_->unfinished == 0;
+}
+
+// Moves the first finished entry to the head. Tasks here are of one entry, so they follow no links.
+void Window::overtake() {
+  for (Entry* before = head_; before != tail_; before = before->next) {
+    Entry* entry = before->next;
+    if (entry->unfinished > 0 || entry->last) continue;
+    if (entry == tail_) tail_ = before;
+    before->next = std::exchange(entry->next, head_);
+    head_ = entry;
+    return;
+  }
 }
 
 // The driver's side.
@@ -239,16 +256,13 @@ Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexc
   try {
     Clock::time_point start;
     if (measure) start = Clock::now();
-    // A stamp bounds how much restoring has to skip, and must cost little next to the work.
-    if (measure && !input_seeks_ && start >= next_stamp_) {
-      entry.stamp = {input_->save(), input_->progress(consumed_)};
-      const Clock::duration cost = Clock::now() - start;
-      start += cost;
-      next_stamp_ = start + std::max<Clock::duration>(kStampInterval, 50 * cost);
-    }
     entry.last = !work_->pull(*input_, slot);
-    if (measure) timing.pull = Clock::now() - start;
     entry.progress = input_->progress(consumed_ += slot.consumed);
+    if (measure) {
+      const Clock::time_point pulled = Clock::now();
+      timing.pull = pulled - start;
+      if (!entry.last && !input_seeks_ && pulled >= next_stamp_) stamp(entry, pulled);
+    }
   } catch (...) {
     entry.last = true;
     entry.fatal = std::current_exception();
@@ -260,6 +274,12 @@ Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexc
     timing.fill = Clock::now() - start;
   }
   return timing;
+}
+
+// A stamp bounds how much restoring has to skip, and must cost little next to the work.
+void Window::stamp(Entry& entry, Clock::time_point start) {
+  entry.stamp = {input_->save(), entry.progress};
+  next_stamp_ = start + std::max<Clock::duration>(kStampInterval, 50 * (Clock::now() - start));
 }
 
 void Window::publish(Entry& entry, const Timing& timing, Wakeups& wakeups) {
@@ -374,7 +394,7 @@ void Window::recruit(Wakeups& wakeups) {
 void Window::complete(Entry& entry, Wakeups& wakeups) {
   if (!entry.last)
     recharge(entry, slot_bytes_ = static_cast<std::int64_t>(work_->bytes(*entry.slot)));
-  if (&entry != head_) return;
+  if (&entry != head_ && schedule_.ordered) return;
   wakeups.head_ready = true;
   wakeups.reader = std::exchange(reader_waits_, false);
 }

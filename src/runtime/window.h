@@ -28,7 +28,7 @@ namespace headrace::internal {
 // Threads start at the first next(), which lets restore() and skip() go straight upstream.
 class Window final : public Cursor, private Job {
  public:
-  Window(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
+  Window(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
          const Context& context);
   ~Window() override;
 
@@ -36,7 +36,9 @@ class Window final : public Cursor, private Job {
   Readiness await(std::chrono::milliseconds limit) override;
   std::int64_t skip(std::int64_t count) override;
   bool seeks() const override { return !started() && input_seeks_; }
-  std::int64_t progress(std::int64_t /*given*/) const override { return progress_; }
+  std::int64_t progress(std::int64_t /*given*/) const override {
+    return started() ? progress_ : input_->progress(0);
+  }
   Snapshot save() override;
   void restore(const Snapshot& snapshot) override { input_->restore(snapshot); }
 
@@ -56,7 +58,7 @@ class Window final : public Cursor, private Job {
     std::int64_t unfinished = 0;  // Parts.
     std::int64_t charge = 0;      // Bytes of the budget.
     std::int64_t progress = 0;    // The input's, after this slot.
-    std::optional<Stamp> stamp;   // Taken before this slot.
+    std::optional<Stamp> stamp;   // Taken after this slot.
     bool last = false;            // It holds no item: the input ended, or threw `fatal`.
     std::exception_ptr fatal;
   };
@@ -92,11 +94,13 @@ class Window final : public Cursor, private Job {
   bool await_head(Clock::time_point deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void spin() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void lend_thread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool head_ready() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool head_ready() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void overtake() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // The driver's side.
   void drive() noexcept;
   Timing produce(Entry& entry, bool measure, bool fill_here) noexcept;
+  void stamp(Entry& entry, Clock::time_point start);
   void publish(Entry& entry, const Timing& timing, Wakeups& wakeups)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool may_claim() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -9,14 +9,14 @@ namespace headrace::internal {
 namespace {
 
 // Runs a Work's three steps one after another.
-class SerialCursor final : public Cursor {
+class SerialCursor final : public StatelessCursor {
  public:
   SerialCursor(std::unique_ptr<Work> work, CursorPtr input)
-      : input_(std::move(input)), work_(std::move(work)), slot_(work_->make_slot()) {}
+      : StatelessCursor(std::move(input)), work_(std::move(work)), slot_(work_->make_slot()) {}
 
   bool next(Item& out) override {
     const bool pulled = work_->pull(*input_, *slot_);
-    consumed_ += slot_->consumed;
+    pulled_ += slot_->consumed;
     if (!pulled) return false;
     if (slot_->parts > 0) work_->fill(*slot_, 0, slot_->parts);
     work_->finish(*slot_);
@@ -26,18 +26,10 @@ class SerialCursor final : public Cursor {
   }
 
   std::int64_t skip(std::int64_t count) override { return work_->skip(*input_, count); }
-  bool seeks() const override { return input_->seeks(); }
-  std::int64_t progress(std::int64_t /*given*/) const override {
-    return input_->progress(consumed_);
-  }
-  Snapshot save() override { return input_->save(); }
-  void restore(const Snapshot& snapshot) override { input_->restore(snapshot); }
 
  private:
-  CursorPtr input_;
   std::unique_ptr<Work> work_;
   std::unique_ptr<Slot> slot_;
-  std::int64_t consumed_ = 0;
 };
 
 }  // namespace
@@ -49,12 +41,25 @@ bool Work::pull(Cursor& input, Slot& slot) {
 
 std::size_t Work::bytes(const Slot& slot) const { return nbytes(slot.item.element); }
 
-CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
+CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
                     const Context& context) {
-  if (schedule.kind == Schedule::Kind::kSerial || !context.resources->threaded) {
-    return std::make_unique<SerialCursor>(std::move(work), input.open(context));
+  if (schedule.kind == Schedule::Kind::kSerial || !context.threaded) {
+    return std::make_unique<SerialCursor>(std::move(work), input(context));
   }
   return std::make_unique<Window>(std::move(work), schedule, input, context);
+}
+
+CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
+                    const Context& context) {
+  const auto open = [&](const Context& upstream) { return input.open(upstream); };
+  return open_work(std::move(work), schedule, open, context);
+}
+
+std::int64_t checked_calls(std::int64_t num_parallel_calls, std::string_view stage) {
+  require(num_parallel_calls == kAutotune ||
+              (num_parallel_calls >= 1 && num_parallel_calls <= kMaxThreads),
+          stage, "num_parallel_calls must be from 1 to 1024, or AUTOTUNE");
+  return num_parallel_calls;
 }
 
 }  // namespace headrace::internal

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "runtime/node.h"
 
 namespace headrace::internal {
@@ -57,6 +58,7 @@ struct Schedule {
   Kind kind = Kind::kSerial;
   std::int64_t parallelism = kAutotune;  // Calls of fill() at once.
   std::int64_t depth = kAutotune;        // Slots between pull() and finish().
+  bool ordered = true;  // If not, slots have one part, and are finished as they become ready.
 
   // Reading `depth` items ahead, which for 0 is not at all.
   static Schedule ahead(std::int64_t depth) {
@@ -67,8 +69,19 @@ struct Schedule {
   bool operator==(const Schedule&) const = default;
 };
 
+using InputOpener = absl::FunctionRef<CursorPtr(const Context&)>;
+
 // Opens `input`, and returns the cursor that runs `work` over it.
+CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
+                    const Context& context);
 CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,
                     const Context& context);
+
+// The parallel calls that a user has asked for. Throws if they are out of range.
+std::int64_t checked_calls(std::int64_t num_parallel_calls, std::string_view stage);
+
+// What a stage with deterministic = false notes as its SaveObstacle.
+inline constexpr char kUnorderedObstacle[] =
+    "with deterministic = false the order cannot be repeated; leave it true to resume exactly";
 
 }  // namespace headrace::internal

@@ -9,6 +9,7 @@
 #include "core/mutex.h"
 #include "core/tensors.h"
 #include "stages/gather.h"
+#include "stages/group.h"
 #include "stages/rows.h"
 #include "stages/stack.h"
 
@@ -76,6 +77,7 @@ class BatchWork final : public Work {
     auto& slot = static_cast<BatchSlot&>(any);
     const std::span<Item> rows = slot.rows();
     slot.item.key = batch_key(rows.front().key);
+    slot.item.filler = rows.front().filler;
     const auto failed =
         std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
     if (failed != rows.end()) {
@@ -154,7 +156,8 @@ std::int64_t BatchStage::skip(Cursor& input, std::int64_t count) const {
   return drop_remainder ? rows / size : divide_up(rows, size);
 }
 
-CursorPtr BatchStage::open(const NodePtr& input, const Context& context) const {
+CursorPtr BatchStage::open(const Node& node, const Context& context) const {
+  const NodePtr& input = node.input();
   const auto* rows = input->as<RowsStage>();
   if (rows != nullptr && can_gather(*this, *input)) return open_gather(*this, *input, context);
   auto work = std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr,
@@ -168,27 +171,13 @@ using namespace internal;
 
 Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("batch(", batch_size, ")"));
-  require(batch_size >= 1, node.name, "the batch size must be at least 1");
-  node.require_host();
-  node.limit_access(Access::kStream);
-  node.traits.batched = true;
-  if (options.drop_remainder) node.identity += "drop";
-
+  if (options.collate) return batched_in_turn(std::move(node), {batch_size}, options);
   auto stage = std::make_shared<BatchStage>();
   stage->name = node.name;
   stage->size = batch_size;
   stage->drop_remainder = options.drop_remainder;
   stage->row_spec = node.traits.spec;
-
-  std::int64_t& size = node.traits.cardinality;
-  if (size >= 0) size = options.drop_remainder ? size / batch_size : divide_up(size, batch_size);
-  if (node.traits.spec) {
-    for (TensorSpec& spec : node.traits.spec->tensors()) {
-      spec.shape = in_stage(node.name, [&] {
-        return spec.shape.batched(options.drop_remainder ? batch_size : kUnknown);
-      });
-    }
-  }
+  describe_batches(node, {{batch_size}, options.drop_remainder});
   return std::move(node).finish(std::move(stage));
 }
 

@@ -10,7 +10,7 @@
 namespace headrace::internal {
 
 struct BatchStage final : Stage {
-  CursorPtr open(const NodePtr& input, const Context& context) const override;
+  CursorPtr open(const Node& node, const Context& context) const override;
 
   // Passes over the rows of `count` batches, and returns how many batches there were.
   std::int64_t skip(Cursor& input, std::int64_t count) const;

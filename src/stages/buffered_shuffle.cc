@@ -107,8 +107,8 @@ class BufferedShuffleStage final : public OrderStage {
   BufferedShuffleStage(ShuffleSeed seed, std::int64_t capacity, std::int64_t size)
       : seed_(seed), capacity_(capacity), size_(size == kInfinite ? kInt64Max : size) {}
 
-  CursorPtr open(const NodePtr& input, const Context& context) const override {
-    return std::make_unique<ShuffleCursor>(input->open(context), capacity_,
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return std::make_unique<ShuffleCursor>(node.input()->open(context), capacity_,
                                            seed_.of_pass(context.key, *context.resources));
   }
 
@@ -138,6 +138,7 @@ Dataset Dataset::shuffle(std::int64_t buffer_size, const ShuffleOptions& options
   Node node = Node::after(*this, absl::StrCat("shuffle(", buffer_size, ")"));
   require(buffer_size >= 1, node.name, "the buffer size must be at least 1");
   const ShuffleSeed seed(options, node);
+  node.hold_elements();
   // It asks for its input's positions out of order, and answers quickly only in order.
   node.limit_access(node.traits.access == Access::kRandom ? Access::kForward : Access::kStream);
   const std::int64_t size = node.traits.cardinality;

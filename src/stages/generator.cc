@@ -10,7 +10,7 @@ namespace {
 constexpr char kName[] = "from_generator";
 
 struct Recipe {
-  std::function<Generator()> factory;
+  GeneratorFactory factory;
   std::optional<Spec> spec;
   GeneratorOptions options;
 };
@@ -26,8 +26,10 @@ class GeneratorCursor final : public StatefulCursor {
     std::optional<Element> element = generate(out);
     context_.throw_if_stopped();  // A generator that was stopped has not reached its end.
     ended_ = !element;
+    state_is_current_ = false;
     if (ended_) {
-      generator_ = nullptr;
+      take_state();
+      generator_ = {};
       return false;
     }
     ++position_;
@@ -45,8 +47,8 @@ class GeneratorCursor final : public StatefulCursor {
   std::optional<Element> generate(Item& out) {
     context_.throw_if_stopped();
     try {
-      if (!generator_) generator_ = recipe_.factory();
-      return generator_(context_.stop);
+      if (!generator_.next) start();
+      return generator_.next(context_.stop);
     } catch (const BadElement& bad) {
       out.error = std::make_exception_ptr(located(bad.error, kName, out.from.origin()));
       return Element();
@@ -55,51 +57,77 @@ class GeneratorCursor final : public StatefulCursor {
     }
   }
 
-  void visit(State& state) override {
-    if (!recipe_.options.repeatable) {
-      return state.refuse(
-          "from_generator cannot be resumed; if its generators always yield the same elements, "
-          "give it repeatable = true");
+  void start() {
+    generator_ = recipe_.factory(state_);
+    if (generator_.save || recipe_.options.repeatable) return;
+    context_.resources->save_obstacle.note(
+        "from_generator cannot be resumed. Give the generator state hooks (save and restore, or in "
+        "Python state_dict and load_state_dict) or, if it always yields the same, repeatable = "
+        "true");
+  }
+
+  // Reading ahead takes states unasked, so a hook's exception waits for a real save().
+  void take_state() {
+    if (!generator_.save || std::exchange(state_is_current_, true)) return;
+    try {
+      state_ = generator_.save();
+    } catch (...) {
+      context_.resources->save_obstacle.note(std::current_exception());
     }
-    std::int64_t position = position_;
-    state(position);
-    if (state.restoring()) skip_exactly(position);
+  }
+
+  void visit(State& state) override {
+    if (state.restoring()) return resume(state);
+    // Otherwise the thread that reads a generator is the one to start it.
+    if (context_.resources->activity == Activity::kSaving && !generator_.next && !ended_) start();
+    take_state();
+    state(position_, ended_, state_);
+  }
+
+  void resume(State& state) {
+    std::int64_t position = 0;
+    bool ended = false;
+    state(position, ended, state_);
+    if (!state_ && position == 0) return;
+    start();
+    if (state_ ? !generator_.save : !recipe_.options.repeatable) {
+      fail(Code::kFailedPrecondition, "the generator ",
+           state_ ? "had state hooks" : "was repeatable",
+           " when the checkpoint was made, and that has changed");
+    }
+    if (!state_) return skip_exactly(position);
+    position_ = position;
+    ended_ = ended;
+    state_is_current_ = true;
   }
 
   const Recipe& recipe_;
   Context context_;
-  Generator generator_;
+  Generator generator_;  // Empty before the start and after the end.
   std::int64_t position_ = 0;
   bool ended_ = false;
-};
-
-class GeneratorStage final : public Stage {
- public:
-  explicit GeneratorStage(Recipe recipe) : recipe_(std::move(recipe)) {}
-
-  CursorPtr open(const NodePtr& /*input*/, const Context& context) const override {
-    return std::make_unique<GeneratorCursor>(recipe_, context);
-  }
-
- private:
-  Recipe recipe_;
+  std::optional<std::string> state_;  // From the generator's hook.
+  bool state_is_current_ = false;
 };
 
 }  // namespace
 
-Dataset generated(std::function<Generator()> factory, std::optional<Spec> spec,
+Dataset generated(GeneratorFactory factory, std::optional<Spec> spec,
                   const GeneratorOptions& options) {
   Node node = Node::source(kName);
   if (spec) node.identity += spec->to_string();
   node.limit_access(Access::kStream);
   node.traits.spec = spec;
-  return std::move(node).finish(
-      std::make_shared<GeneratorStage>(Recipe{std::move(factory), std::move(spec), options}));
+  if (!options.repeatable) node.traits.unrepeatable = "a generator without repeatable = true";
+  return std::move(node).finish([recipe = Recipe{std::move(factory), std::move(spec), options}](
+                                    const Node& /*self*/, const Context& context) {
+    return std::make_unique<GeneratorCursor>(recipe, context);
+  });
 }
 
 }  // namespace internal
 
-Dataset Dataset::generate(std::function<Generator()> factory, Spec spec,
+Dataset Dataset::generate(internal::GeneratorFactory factory, Spec spec,
                           const GeneratorOptions& options) {
   return internal::generated(std::move(factory), std::move(spec), options);
 }

@@ -8,7 +8,7 @@ class GlobalShuffleStage final : public OrderStage {
  public:
   GlobalShuffleStage(ShuffleSeed seed, std::int64_t size) : seed_(seed), size_(size) {}
 
-  CursorPtr open(const NodePtr& /*input*/, const Context& /*context*/) const override {
+  CursorPtr open(const Node& /*node*/, const Context& /*context*/) const override {
     fail(Code::kFailedPrecondition, "shuffle() only runs on an input with random access");
   }
 
@@ -38,11 +38,8 @@ using namespace internal;
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {
   Node node = Node::after(*this, "shuffle()");
   const ShuffleSeed seed(options, node);
-  require(node.traits.access == Access::kRandom, node.name,
-          absl::StrCat("a global shuffle needs random access, which ", node.traits.obstacle,
-                       " does not have; shuffle before that stage, or give a buffer size"));
+  node.require_random_access("shuffle before that stage, or give a buffer size");
   const std::int64_t size = node.traits.cardinality;
-  require(size != kInfinite, node.name, "the input never ends; shuffle before repeat()");
   return std::move(node).finish(std::make_shared<GlobalShuffleStage>(seed, size));
 }
 

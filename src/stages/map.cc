@@ -27,27 +27,31 @@ class MapWork final : public Work {
 Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
   Schedule schedule;
   if (const auto calls = options.num_parallel_calls) {
-    require(calls == kAutotune || (calls >= 1 && calls <= kMaxThreads), node.name,
-            "num_parallel_calls must be from 1 to 1024, or AUTOTUNE");
-    schedule = {options.blocking ? Schedule::Kind::kBlocking : Schedule::Kind::kPool, *calls};
+    schedule = {options.blocking ? Schedule::Kind::kBlocking : Schedule::Kind::kPool,
+                checked_calls(*calls, node.name)};
   }
+  node.one_to_one = true;
   if (options.output_signature) node.traits.spec = step.signature = options.output_signature;
-  return std::move(node).finish(std::make_shared<MapStage>(Transform(std::move(step)), schedule));
+  // Overtaking would cost an operation on the pool its fusion, so it has to be asked for by name.
+  const bool fusible = step.op && !options.blocking;
+  return std::move(node).finish(std::make_shared<MapStage>(
+      Transform(std::move(step)), schedule,
+      fusible ? options.deterministic.value_or(true) : options.deterministic));
 }
 
 }  // namespace
 
-CursorPtr MapStage::open(const NodePtr& input, const Context& context) const {
+CursorPtr MapStage::open(const Node& node, const Context& context) const {
   return open_work(std::make_unique<MapWork>(transform, *context.resources->memory), schedule,
-                   *input, context);
+                   *node.input(), context);
 }
 
-Dataset map_with(const Dataset& input, std::string name, Transform::Function function, bool random,
+Dataset map_with(const Dataset& input, std::string name, Function<Element> function,
                  const MapOptions& options) {
   Node node = Node::after(input, std::move(name));
   node.require_host();
-  Transform::Step step{node.name, node.traits.random_stages, std::move(function)};
-  if (random) {
+  Transform::Step step{node.name, node.traits.random_stages, std::move(function.call)};
+  if (function.random) {
     node.identity += "(rng)";
     ++node.traits.random_stages;
   }
@@ -60,13 +64,13 @@ Dataset map_with(const Dataset& input, std::string name, Transform::Function fun
 
 using namespace internal;
 
-Dataset Dataset::map_function(MapFunction function, bool random, const MapOptions& options) const {
-  return map_with(*this, "map", std::move(function), random, options);
+Dataset Dataset::map(Function<Element> function, const MapOptions& options) const {
+  return map_with(*this, "map", std::move(function), options);
 }
 
-Dataset Dataset::index(std::int64_t size, MapFunction get, const MapOptions& options) {
+Dataset Dataset::index(std::int64_t size, Function<Element> get, const MapOptions& options) {
   require(size >= 0, "from_indexable", "the size must be at least 0");
-  return map_with(range(size), "from_indexable", std::move(get), false, options);
+  return map_with(range(size), "from_indexable", std::move(get), options);
 }
 
 Dataset Dataset::map(const Op& op, const MapOptions& options) const {
@@ -89,7 +93,8 @@ Dataset Dataset::map(const Op& op, const MapOptions& options) const {
   return mapped(std::move(node), std::move(step),
                 {.num_parallel_calls = options.num_parallel_calls.value_or(kAutotune),
                  .blocking = options.blocking || operation.blocks(),
-                 .output_signature = options.output_signature});
+                 .output_signature = options.output_signature,
+                 .deterministic = options.deterministic});
 }
 
 }  // namespace headrace

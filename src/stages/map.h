@@ -6,16 +6,18 @@
 namespace headrace::internal {
 
 struct MapStage final : Stage {
-  MapStage(Transform what, const Schedule& how) : transform(std::move(what)), schedule(how) {}
+  MapStage(Transform what, const Schedule& how, std::optional<bool> in_order = {})
+      : transform(std::move(what)), schedule(how), deterministic(in_order) {}
 
-  CursorPtr open(const NodePtr& input, const Context& context) const override;
+  CursorPtr open(const Node& node, const Context& context) const override;
 
   Transform transform;
   Schedule schedule;
+  std::optional<bool> deterministic;  // As the user gave it. A rewrite puts it in the schedule.
 };
 
-// Dataset::map for a function, as a stage called `name`. It takes a random sequence if `random`.
-Dataset map_with(const Dataset& input, std::string name, Transform::Function function, bool random,
+// Dataset::map for a function, as a stage called `name`.
+Dataset map_with(const Dataset& input, std::string name, Function<Element> function,
                  const MapOptions& options);
 
 }  // namespace headrace::internal

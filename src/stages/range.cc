@@ -1,3 +1,5 @@
+#include "stages/range.h"
+
 #include "core/arithmetic.h"
 #include "core/tensors.h"
 #include "stages/rows.h"
@@ -30,6 +32,15 @@ class RangeTable final : public Table {
 };
 
 }  // namespace
+
+Dataset counter(std::int64_t start) {
+  Node node = Node::source(absl::StrCat("counter(", start, ")"));
+  node.traits.spec = TensorSpec{{}, DType::kInt64};
+  node.traits.cardinality = kInfinite;
+  return std::move(node).finish(
+      std::make_shared<RowsStage>(std::make_shared<RangeTable>(start, 1), kInfinite));
+}
+
 }  // namespace internal
 
 using namespace internal;

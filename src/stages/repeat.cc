@@ -46,9 +46,7 @@ class RepeatCursor final : public StatefulCursor {
   void open_pass() {
     input_ = nullptr;
     if (gave_up_ || (count_ != kInfinite && pass_ >= count_)) return;
-    Context context = context_;
-    context.key = context_.key.child(pass_);
-    input_ = source_.open(context);
+    input_ = source_.open(context_.child(pass_));
   }
 
   // The count may differ when restoring, so a pass may be open now that was not then.
@@ -75,8 +73,8 @@ class RepeatStage final : public OrderStage {
   RepeatStage(std::int64_t count, std::int64_t input_size)
       : count_(count), pass_size_(input_size == kInfinite ? kInt64Max : input_size) {}
 
-  CursorPtr open(const NodePtr& input, const Context& context) const override {
-    return std::make_unique<RepeatCursor>(*input, pass_size_ == 0 ? 0 : count_, context);
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return std::make_unique<RepeatCursor>(*node.input(), pass_size_ == 0 ? 0 : count_, context);
   }
 
   Reindexer reindexer(const Context& /*context*/) const override {
@@ -117,6 +115,7 @@ Dataset Dataset::repeat(std::int64_t count) const {
   node.length = count;
   node.depends_on_length = true;
   node.relays = true;
+  if (count == -1) node.traits.reshuffled = false;  // Nobody divides an endless stream with skip.
   const std::int64_t input_size = node.traits.cardinality;
   node.traits.cardinality = repeated_size(input_size, count);
   return std::move(node).finish(std::make_shared<RepeatStage>(count, input_size));

@@ -15,7 +15,7 @@ std::shared_ptr<const RowsStage> RowsStage::then(std::shared_ptr<const OrderStag
   return stage;
 }
 
-CursorPtr RowsStage::open(const NodePtr& /*input*/, const Context& context) const {
+CursorPtr RowsStage::open(const Node& /*node*/, const Context& context) const {
   std::vector<Reindexer> reindexers;
   for (const auto& order : std::views::reverse(orders_)) {
     reindexers.push_back(order->reindexer(context));
@@ -39,9 +39,17 @@ void RowCursor::next_rows(std::int64_t count, std::vector<Row>& rows) {
 }
 
 bool RowCursor::next(Item& out) {
-  next_rows(1, one_row_);
-  if (one_row_.empty()) return false;
-  table_->read(one_row_.front(), out);
+  context_.throw_if_stopped();
+  Row row{position_, context_.key};
+  if (skip(1) == 0) return false;
+  for (const Reindexer& reindex : reindexers_) {
+    reindex({&row, 1});
+    if (row.index != Row::kAbsent) continue;
+    out.clear();
+    out.absent = true;
+    return true;
+  }
+  table_->read(row, out);
   return true;
 }
 

@@ -21,6 +21,9 @@ class Table {
   virtual void gather(std::span<const Row> rows, const Element& batch,
                       std::int64_t first) const = 0;
 
+  // See Stage::digest.
+  virtual std::uint64_t digest() const { return 0; }
+
   // Reads a row as an item.
   void read(const Row& row, Item& out) const {
     out.start(row.context, row.index);
@@ -41,7 +44,8 @@ class RowsStage final : public Stage {
   const std::shared_ptr<const Table>& table() const { return table_; }
 
   // Returns a RowCursor.
-  CursorPtr open(const NodePtr& input, const Context& context) const override;
+  CursorPtr open(const Node& node, const Context& context) const override;
+  std::uint64_t digest() const override { return table_->digest(); }
 
  private:
   std::shared_ptr<const Table> table_;
@@ -57,6 +61,7 @@ class RowCursor final : public StatefulCursor {
             std::int64_t size, Context context);
 
   // Advances by up to `count` elements, and leaves their rows of the table in `rows`, unread.
+  // Requires that no concatenate has been folded in.
   void next_rows(std::int64_t count, std::vector<Row>& rows);
 
   bool next(Item& out) override;
@@ -71,7 +76,6 @@ class RowCursor final : public StatefulCursor {
   std::int64_t size_;
   Context context_;
   std::int64_t position_ = 0;
-  std::vector<Row> one_row_;
 };
 
 }  // namespace headrace::internal

@@ -1,4 +1,4 @@
-// What the global and the buffered shuffle share.
+// What the stages that choose an order at random share.
 #pragma once
 
 #include <cstdint>
@@ -10,21 +10,26 @@ namespace headrace::internal {
 // Says which random sequence a shuffle draws from in a given pass.
 class ShuffleSeed {
  public:
-  // Also describes the shuffle in `node`.
+  // Also describes the stage in `node`.
   ShuffleSeed(const ShuffleOptions& options, Node& node)
-      : options_(options), stage_(node.traits.random_stages++) {
-    absl::StrAppend(&node.identity, options.seed, options.reshuffle_each_iteration ? "" : "fixed");
+      : seed_(options.seed.value_or(0) + node.traits.shard),
+        reshuffles_(options.reshuffle_each_iteration),
+        stage_(node.traits.random_stages++) {
+    absl::StrAppend(&node.identity, options.seed.value_or(0), reshuffles_ ? "" : "fixed");
     node.depends_on_length = true;
     node.require_host();
+    if (!reshuffles_) return;
+    node.traits.reshuffled = true;
+    node.traits.shuffle_seed = options.seed;
   }
 
   std::uint64_t of_pass(const Key& context, const Resources& resources) const {
-    const Key& key = options_.reshuffle_each_iteration ? context : resources.seed;
-    return split_mix(key.rng(stage_).bits(), options_.seed);
+    return split_mix((reshuffles_ ? context : resources.seed).rng(stage_).bits(), seed_);
   }
 
  private:
-  ShuffleOptions options_;
+  std::uint64_t seed_;
+  bool reshuffles_;
   int stage_;
 };
 

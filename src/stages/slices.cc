@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/tensors.h"
 #include "stages/rows.h"
+#include "stages/stack.h"
 
 namespace headrace {
 namespace internal {
@@ -27,18 +28,32 @@ void copy_rows(std::span<const Row> rows, const std::byte* column, std::byte* ou
 template <std::size_t kSize>
 constexpr std::integral_constant<std::size_t, kSize> kConstant;
 
+// A column may be a file far larger than memory, so past 64 MiB only evenly spaced pieces count.
+std::uint64_t digest_of(const Tensor& column, std::uint64_t hash) {
+  if (column.dtype() == DType::kBytes) {
+    for (const std::string_view text : column.values<std::string_view>())
+      hash = stable_hash(text, hash);
+    return hash;
+  }
+  constexpr std::size_t kPieces = 1024;
+  constexpr std::size_t kPieceBytes = 64 << 10;
+  const std::string_view bytes(static_cast<const char*>(column.raw_data()), column.nbytes());
+  const std::size_t step = std::max(kPieceBytes, bytes.size() / kPieces);
+  for (std::size_t at = 0; at < bytes.size(); at += step)
+    hash = stable_hash(bytes.substr(at, kPieceBytes), hash);
+  return hash;
+}
+
 class SlicesTable final : public Table {
  public:
-  explicit SlicesTable(Element columns) : columns_(std::move(columns)) {
+  SlicesTable(Element columns, std::uint64_t contents)
+      : columns_(std::move(columns)), contents_(contents) {
     for (const Tensor& column : columns_.tensors()) {
       row_bytes_.push_back(array_bytes({column.shape().row(), column.dtype()}));
     }
   }
 
-  void read(std::int64_t index, Element& out) const override {
-    const std::span<Tensor> tensors = out.reset(columns_.structure());
-    for (std::size_t i = 0; i < tensors.size(); ++i) tensors[i] = columns_.tensors()[i].row(index);
-  }
+  void read(std::int64_t index, Element& out) const override { read_row(columns_, index, out); }
 
   void gather(std::span<const Row> rows, const Element& batch, std::int64_t first) const override {
     for (std::size_t i = 0; i < row_bytes_.size(); ++i) {
@@ -56,8 +71,16 @@ class SlicesTable final : public Table {
     }
   }
 
+  std::uint64_t digest() const override {
+    if (contents_ != 0) return contents_;
+    std::uint64_t hash = 0;
+    for (const Tensor& column : columns_.tensors()) hash = digest_of(column, hash);
+    return hash;
+  }
+
  private:
   Element columns_;
+  std::uint64_t contents_;
   std::vector<std::size_t> row_bytes_;
 };
 
@@ -65,25 +88,15 @@ class SlicesTable final : public Table {
 
 Dataset slices(std::string name, Element columns, std::uint64_t contents) {
   Node node = Node::source(std::move(name));
-  const std::span<const Tensor> tensors = columns.tensors();
-  require(!tensors.empty(), node.name, "there is no tensor to slice");
+  const std::int64_t size = in_stage(node.name, [&] { return row_count(columns); });
+  in_stage(node.name, [&] { check_on_host(columns); });
   Spec spec = spec_of(columns);
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    const std::string field = field_name(columns.structure(), i);
-    const Shape& shape = tensors[i].shape();
-    require(tensors[i].device().is_cpu(), node.name, field + " is not in host memory");
-    require(shape.rank() > 0, node.name, field + " is a scalar, which has no rows");
-    require(shape[0] == tensors[0].shape()[0], node.name,
-            absl::StrCat(field_name(columns.structure(), 0), " has ", tensors[0].shape()[0],
-                         " rows, but ", field, " has ", shape[0]));
-    spec.tensors()[i].shape = shape.row();
-  }
-  const std::int64_t size = tensors[0].shape()[0];
+  for (TensorSpec& leaf : spec.tensors()) leaf.shape = leaf.shape.row();
   absl::StrAppend(&node.identity, columns.to_string(), contents);
   node.traits.spec = std::move(spec);
   node.traits.cardinality = size;
-  return std::move(node).finish(
-      std::make_shared<RowsStage>(std::make_shared<SlicesTable>(std::move(columns)), size));
+  return std::move(node).finish(std::make_shared<RowsStage>(
+      std::make_shared<SlicesTable>(std::move(columns), contents), size));
 }
 
 }  // namespace internal

@@ -7,14 +7,10 @@
 #include "core/tensors.h"
 
 namespace headrace::internal {
-namespace {
-
 std::string whereabouts(std::span<const Item> rows, std::size_t row) {
   const std::string place = describe(rows[row].from.origin());
   return place.empty() ? absl::StrCat(" in row ", row) : " in " + place;
 }
-
-}  // namespace
 
 void allocate_batch(const Spec& spec, std::int64_t rows, BlockPool& memory, Element& batch) {
   const std::span<Tensor> columns = batch.reset(spec.structure());
@@ -76,10 +72,48 @@ void check_alike(std::span<const Item> rows) {
       if (actual == expected) continue;
       fail(Code::kInvalidArgument, field_name(first.structure(), i), " is ", expected.to_string(),
            whereabouts(rows, 0), " but ", actual.to_string(), whereabouts(rows, row),
-           actual.dtype == expected.dtype ? "; resize or pad them to one shape first"
+           actual.dtype == expected.dtype ? "; resize first, or use padded_batch"
                                           : "; cast them to one dtype first");
     }
   }
+}
+
+void stack(std::span<Item> rows, BlockPool& memory, Element& batch) {
+  check_alike(rows);
+  allocate_batch(spec_of(rows.front().element), std::ssize(rows), memory, batch);
+  for (std::int64_t row = 0; row < std::ssize(rows); ++row) place(rows[row].element, batch, row);
+  stack_strings(rows, batch);
+}
+
+bool begin_group(std::span<const Item> rows, Item& group) {
+  group.clear();
+  group.key = batch_key(rows.front().key);
+  const auto failed =
+      std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
+  if (failed != rows.end()) group.error = failed->error;
+  return failed == rows.end();
+}
+
+std::int64_t row_count(const Element& batch) {
+  const std::span<const Tensor> columns = batch.tensors();
+  if (columns.empty()) fail(Code::kInvalidArgument, "the element has no tensor, and so no rows");
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Shape& shape = columns[i].shape();
+    if (shape.rank() == 0) {
+      fail(Code::kInvalidArgument, field_name(batch.structure(), i),
+           " is a scalar, which has no rows");
+    }
+    if (shape[0] != columns[0].shape()[0]) {
+      fail(Code::kInvalidArgument, field_name(batch.structure(), 0), " has ", columns[0].shape()[0],
+           " rows, but ", field_name(batch.structure(), i), " has ", shape[0]);
+    }
+  }
+  return columns[0].shape()[0];
+}
+
+void read_row(const Element& batch, std::int64_t row, Element& out) {
+  const std::span<Tensor> tensors = out.reset(batch.structure());
+  for (std::size_t i = 0; i < tensors.size(); ++i) tensors[i] = batch.tensors()[i].row(row);
 }
 
 }  // namespace headrace::internal

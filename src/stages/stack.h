@@ -29,4 +29,20 @@ void stack_strings(std::span<const Item> rows, Element& batch);
 // Throws unless all the rows have one structure, dtype and shape, naming two that differ.
 void check_alike(std::span<const Item> rows);
 
+// Stacks `rows` into `batch`, and uses them up. Throws as check_alike() does.
+void stack(std::span<Item> rows, BlockPool& memory, Element& batch);
+
+// Gives `group` the key that goes with `rows`, and their first error. Returns whether there is
+// none.
+bool begin_group(std::span<const Item> rows, Item& group);
+
+// The first size that all the tensors of `batch` share. Throws if there is none.
+std::int64_t row_count(const Element& batch);
+
+// Row `row` of each tensor of `batch`.
+void read_row(const Element& batch, std::int64_t row, Element& out);
+
+// " in cats/1.jpg" or " in row 3", for a message.
+std::string whereabouts(std::span<const Item> rows, std::size_t row);
+
 }  // namespace headrace::internal

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "core/warnings.h"
 #include "runtime/node.h"
 
 namespace headrace {
@@ -54,8 +55,8 @@ class StrideStage final : public OrderStage {
  public:
   explicit StrideStage(Stride stride) : stride_(stride) {}
 
-  CursorPtr open(const NodePtr& input, const Context& context) const override {
-    return std::make_unique<StrideCursor>(input->open(context), stride_);
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return std::make_unique<StrideCursor>(node.input()->open(context), stride_);
   }
 
   Reindexer reindexer(const Context& /*context*/) const override {
@@ -84,6 +85,12 @@ Dataset Dataset::skip(std::int64_t count) const {
   if (count == -1) return take(0);
   Node node = Node::after(*this, absl::StrCat("skip(", count, ")"));
   require(count >= 0, node.name, "the count must be at least 0, or -1 for all");
+  if (count > 0 && node.traits.reshuffled) {
+    warn(node.name +
+         " follows a shuffle that changes with each epoch, so it leaves out other elements each "
+         "time. "
+         "To hold out validation data, use split");
+  }
   return strided(std::move(node), {count, 1});
 }
 
@@ -92,6 +99,8 @@ Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index) const {
   require(num_shards >= 1, node.name, "there must be at least 1 shard");
   require(index >= 0 && index < num_shards, node.name,
           absl::StrCat("the index must be from 0 to ", num_shards - 1));
+  node.needs_order = true;
+  if (num_shards > 1) node.traits.shard = split_mix(node.traits.shard, index);
   return strided(std::move(node), {index, num_shards});
 }
 

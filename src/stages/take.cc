@@ -40,8 +40,8 @@ class TakeStage final : public OrderStage {
  public:
   explicit TakeStage(std::int64_t count) : count_(count) {}
 
-  CursorPtr open(const NodePtr& input, const Context& context) const override {
-    return std::make_unique<TakeCursor>(input->open(context), count_);
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return std::make_unique<TakeCursor>(node.input()->open(context), count_);
   }
 
   Reindexer reindexer(const Context& /*context*/) const override {

@@ -40,8 +40,9 @@ class UploadWork final : public Work {
 
 }  // namespace
 
-CursorPtr ToDeviceStage::open(const NodePtr& input, const Context& context) const {
-  return open_work(std::make_unique<UploadWork>(*this), Schedule::ahead(depth), *input, context);
+CursorPtr ToDeviceStage::open(const Node& node, const Context& context) const {
+  return open_work(std::make_unique<UploadWork>(*this), Schedule::ahead(depth), *node.input(),
+                   context);
 }
 
 }  // namespace internal

@@ -9,7 +9,7 @@ namespace headrace::internal {
 
 // Staging to a GPU. For the CPU, to_device makes a prefetch instead.
 struct ToDeviceStage final : Stage {
-  CursorPtr open(const NodePtr& input, const Context& context) const override;
+  CursorPtr open(const Node& node, const Context& context) const override;
 
   std::string name;
   std::int64_t depth = kAutotune;

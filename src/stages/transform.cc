@@ -91,7 +91,7 @@ void Transform::append(Step step) {
 void Transform::apply(Item& item, BlockPool& memory,
                       const Destination& destination) const noexcept {
   for (const Step& step : steps_) {
-    if (item.error) return;
+    if (item.error || item.absent) return;
     try {
       if (step.op) {
         apply_op(step, *step.op, item, memory, destination);

@@ -1,15 +1,12 @@
+#include <sstream>
+
+#include "absl/strings/str_cat.h"
 #include "core/random.h"
 #include "core/wire.h"
 #include "tests/support/helpers.h"
 
 namespace headrace::testing {
 namespace {
-
-std::string saved_after(const Dataset& dataset, std::size_t count) {
-  Iterator iterator = dataset.iterator(0);
-  drain(iterator, count);
-  return iterator.save();
-}
 
 // Gives altered bytes a correct checksum again.
 std::string resealed(const std::string& state) {
@@ -40,6 +37,7 @@ TEST(Epochs, AreCountedByEachDataset) {
 }
 
 TEST(Checkpoint, OfATableIsSmallAndRestoresWithoutWork) {
+  const Warnings silenced;
   std::atomic<int> calls = 0;
   const auto count = [&](const Element& element) {
     ++calls;
@@ -123,6 +121,51 @@ TEST(Checkpoint, IsRefusedIfDamagedOrNewer) {
   std::string newer = state;
   newer[8] = 2;
   EXPECT_ERROR(dataset.iterator(resealed(newer)), "has format 2");
+}
+
+// It starts wherever `start` is, so replaying a new one would give other numbers.
+struct Counter {
+  std::optional<Element> operator()() {
+    if (left == 0) return std::nullopt;
+    --left;
+    return Tensor::scalar(next++);
+  }
+  std::string save() const { return absl::StrCat(next, " ", left); }
+  void restore(std::string_view state) { std::istringstream(std::string(state)) >> next >> left; }
+
+  std::int64_t next;
+  std::int64_t left = 9;
+};
+
+TEST(Checkpoint, ResumesAGeneratorThroughItsHooks) {
+  std::atomic<std::int64_t> start = 0;
+  const Dataset source =
+      Dataset::from_generator([&] { return Counter{start += 100}; }, TensorSpec{{}, DType::kInt64});
+  for (const Dataset& dataset : {source, source.shuffle(3).batch(2).to_device(Device::cpu())}) {
+    for (std::size_t position = 0; position <= 10; ++position) {
+      Iterator iterator = dataset.iterator(0);
+      drain(iterator, position);
+      Iterator restored = dataset.iterator(dataset.iterator(iterator.save()).save());
+      EXPECT_EQ(drain(restored), drain(iterator));
+    }
+  }
+  EXPECT_ERROR(counting_stream(9).iterator(saved_after(source, 1)),
+               "the generator had state hooks");
+}
+
+TEST(Checkpoint, ReachesFarIntoABillionWithoutWork) {
+  const Warnings silenced;
+  std::atomic<int> calls = 0;
+  const auto count = [&](const Element& element) {
+    ++calls;
+    return element;
+  };
+  const Dataset batches =
+      Dataset::range(1'000'000'000).shuffle().map(count).batch(256).skip(900'000'000 / 256);
+  const std::string state = saved_after(batches, 1);
+  Iterator restored = batches.iterator(state);
+  EXPECT_EQ(calls, 256);
+  EXPECT_EQ(contents(next_of(restored)), contents(first_of(batches.skip(1))));
 }
 
 TEST(Checkpoint, SaysWhyItCannotBeMade) {

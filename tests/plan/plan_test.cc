@@ -6,8 +6,10 @@ namespace headrace::testing {
 namespace {
 
 int planned_stages(const Dataset& dataset) {
-  int count = 0;
-  for (auto node = internal::plan(internal::Node::of(dataset)); node != nullptr; node = node->input)
+  int count = 1;
+  const internal::NodePtr& written = internal::Node::of(dataset);
+  for (auto node = plan(written, written->traits.options); !node->inputs.empty();
+       node = node->input())
     ++count;
   return count;
 }

@@ -1,67 +1,53 @@
-#include "tests/support/conformance.h"
-
-#include <algorithm>
+#include "tests/stages/models.h"
 
 namespace headrace::testing {
 namespace {
 
-using Model = std::function<ModelStream(const ModelStream&)>;
-
-ModelStream same(const ModelStream& input) { return input; }
-
-Model keeping(const std::function<bool(std::size_t)>& keep) {
-  return [=](const ModelStream& input) {
-    ModelStream output;
-    for (std::size_t i = 0; i < input.size(); ++i) {
-      if (keep(i)) output.push_back(input[i]);
-    }
-    return output;
-  };
-}
-
-Model repeated(std::size_t count) {
-  return [=](const ModelStream& input) {
-    ModelStream output;
-    for (std::size_t i = 0; i < count; ++i) output.insert(output.end(), input.begin(), input.end());
-    return output;
-  };
-}
-
-Model batched(std::size_t size, bool drop) {
-  return [=](const ModelStream& input) {
-    ModelStream output;
-    for (std::size_t i = 0; i + (drop ? size : 1) <= input.size(); i += size) {
-      const auto rows = std::span(input).subspan(i, std::min(size, input.size() - i));
-      Ints& batch = output.emplace_back();
-      if (std::ranges::any_of(rows, &Ints::empty)) continue;
-      for (const Ints& row : rows) batch.insert(batch.end(), row.begin(), row.end());
-    }
-    return output;
-  };
-}
-
-ModelStream doubled(ModelStream input) {
-  for (Ints& values : input) {
-    for (std::int64_t& value : values) value *= 2;
-  }
-  return input;
-}
-
 Tensor twice(const Element& element) { return Tensor::scalar(2 * value_of(element)); }
 
-Model then(const Model& first, const Model& second) {
-  return [=](const ModelStream& input) { return second(first(input)); };
+// All of an element's int64 values, as one vector.
+Tensor flat(const Element& element) {
+  Ints all;
+  for (const Tensor& tensor : element.tensors())
+    std::ranges::copy(tensor.values<std::int64_t>(), std::back_inserter(all));
+  return all;
 }
 
-Model first(std::size_t count) {
-  return keeping([=](std::size_t i) { return i < count; });
+Tensor tokens(const Element& row) { return row["tokens"].tensor(); }
+bool is_even(const Element& element) { return value_of(element) % 2 == 0; }
+bool is_not_three(const Element& element) { return value_of(element) != 3; }
+std::int64_t zero(const Element& /*element*/) { return 0; }
+std::int64_t length_of(const Element& element) { return element.shape()[0]; }
+
+Dataset run_dataset(const Element& element) {
+  return Dataset::from_tensor_slices(run_of(value_of(element))).map(ops::cast(DType::kInt64));
 }
-Model after(std::size_t count) {
-  return keeping([=](std::size_t i) { return i >= count; });
+
+// From 1 to 4 long.
+Ints sequence_of(std::int64_t n) { return Ints(n % 4 + 1, n); }
+Tensor sequence(const Element& element) { return sequence_of(value_of(element)); }
+ModelStream sequences(const ModelStream& input) {
+  return expanded([](const Ints& values) { return ModelStream{sequence_of(values[0])}; })(input);
 }
-Model odd() {
-  return keeping([](std::size_t i) { return i % 2 == 1; });
+
+std::pair<Element, Element> add(const Element& sum, const Element& element) {
+  const Tensor total = Tensor::scalar(value_of(sum) + value_of(element));
+  return {total, total};
 }
+
+Element collate(std::span<const Element> rows) {
+  return flat(Element::tuple({rows.begin(), rows.end()}));
+}
+
+PaddedBatchOptions minus_one() { return {.padding_values = {{"", Tensor::scalar(-1)}}}; }
+
+std::filesystem::path new_file() {
+  static const TempDir dir;
+  static int count = 0;
+  return dir.path() / std::to_string(count++);
+}
+
+const MapOptions kParallel{.num_parallel_calls = kAutotune};
 
 #define STAGE(calls) [](const Dataset& input) { return input.calls; }
 
@@ -106,11 +92,109 @@ std::vector<StageCase> cases() {
   };
 }
 
+#define GRAPH(expression) [](const Dataset& input) { return expression; }
+
+std::vector<StageCase> join_cases() {
+  const Model both = concatenated(same, doubled);
+  const Model pairs = zipped(same, then(after(1), doubled));
+  return {
+      {"zip", GRAPH(Dataset::zip({input, input.skip(1).map(twice, kParallel)}).map(flat)), pairs},
+      {"zip_dict_reordered",
+       GRAPH(Dataset::zip({{"b", input.skip(1).map(twice)}, {"a", input}})
+                 .repeat(2)
+                 .shard(2, 1)
+                 .map(flat)),
+       then(pairs, then(repeated(2), odd()))},
+      {"zip_shuffled", GRAPH(Dataset::zip({input, input.skip(1).map(twice)}).shuffle().map(flat)),
+       pairs, true, true},
+      {"enumerate", STAGE(enumerate().map(flat)), zipped(counted, same)},
+      {"concatenate", GRAPH(input.concatenate(input.map(twice))), both},
+      {"concatenate_reordered",
+       GRAPH(input.concatenate(input.map(twice, kParallel)).repeat(2).shard(2, 1)),
+       then(both, then(repeated(2), odd()))},
+      {"concatenate_nested",
+       GRAPH(input.take(2).concatenate(input.shuffle(3)).concatenate(input.map(twice)).repeat(1)),
+       concatenated(first(2), both), true},
+      {"concatenate_shuffled_zips",
+       GRAPH(input.enumerate().concatenate(Dataset::zip({input, input})).shuffle().map(flat)),
+       concatenated(zipped(counted, same), zipped(same, same)), true, true},
+      {"sample",
+       GRAPH(Dataset::sample_from_datasets({input, input.map(twice)}, {.weights = {1, 3}})), both,
+       true},
+      {"choose",
+       GRAPH(Dataset::choose_from_datasets({input, input.map(twice)}, Dataset::range(2).repeat())),
+       [](const ModelStream& input) {
+         ModelStream output;
+         for (std::size_t i = 0; i < input.size(); ++i)
+           output.insert(output.end(), {input[i], doubled(input)[i]});
+         return output;
+       }},
+      {"split", GRAPH(input.split({0.3, 0.7})[0].concatenate(input.split({0.3, 0.7})[1])), same,
+       true, true},
+  };
+}
+
+std::vector<StageCase> stream_cases() {
+  const Model evens =
+      expanded([](const Ints& values) { return ModelStream(values[0] % 2 == 0 ? 1 : 0, values); });
+  const Model zeros = [](const ModelStream& input) { return ModelStream(input.size(), Ints{0}); };
+  return {
+      {"filter", STAGE(filter(is_even)), evens},
+      {"filter_between_windows", STAGE(prefetch().filter(is_even).map(twice, kParallel).batch(2)),
+       then(then(evens, doubled), batched(2, false))},
+      {"take_while", STAGE(take_while(is_not_three)), until(3)},
+      {"ignore_errors", STAGE(ignore_errors()), without_errors},
+      {"substitute", STAGE(ignore_errors({.substitute = true}).shuffle().map(zero)), zeros, false,
+       true},
+      {"scan", STAGE(scan(Tensor::scalar(std::int64_t{0}), add)), running_sum},
+      {"flat_map", STAGE(flat_map(run_dataset)), interleaved(1, 1)},
+      {"interleave", STAGE(interleave(run_dataset, {3, 2})), interleaved(3, 2)},
+      {"interleave_parallel", STAGE(take(9).interleave(run_dataset, {3, 2, 2})),
+       then(first(9), interleaved(3, 2))},
+      {"cache", STAGE(cache().repeat(2)), repeated(2)},
+      {"cache_file", STAGE(shuffle(3).cache(new_file()).repeat(2)), repeated(2), true},
+  };
+}
+
+std::vector<StageCase> group_cases() {
+  return {
+      {"collate", STAGE(batch(3, {.collate = collate})), batched(3, false)},
+      {"padded_batch", STAGE(map(sequence).padded_batch(3, minus_one())),
+       then(sequences, padded_in_threes)},
+      {"buckets",
+       STAGE(map(sequence).bucket_by_sequence_length(length_of, {3}, {2, 3}, {minus_one()})),
+       then(sequences, bucketed)},
+      {"unbatch", STAGE(batch(3).unbatch()), then(batched(3, false), expanded(one_by_one))},
+      {"rebatch", STAGE(batch(2).rebatch({1, 3})),
+       then(then(batched(2, false), expanded(one_by_one)), batched_in_turn({1, 3}))},
+      {"window", STAGE(window(3, {.shift = 2, .stride = 2})), windowed(3, 2, 2, false)},
+      {"window_with_gaps", STAGE(window(2, {.shift = 3, .drop_remainder = true})),
+       windowed(2, 3, 1, true)},
+      {"pack", STAGE(map(sequence).pack(5, {.pad_value = -1}).map(tokens)),
+       then(sequences, packed(true))},
+      {"pack_whole", STAGE(map(sequence).pack(5, {.split = false, .pad_value = -1}).map(tokens)),
+       then(sequences, packed(false))},
+      {"for_replica", STAGE(map(twice, kParallel).batch(3).for_replica(0, 2)),
+       then(doubled, first_share)},
+      {"for_replica_after_relays",
+       STAGE(prefetch().batch(3).repeat(2).prefetch().for_replica(0, 2)),
+       then(first_share, repeated(2))},
+      {"for_replica_after_collate", STAGE(batch(2, {.collate = collate}).for_replica(0, 2)),
+       then(batched(2, false), expanded([](const Ints& rows) { return ModelStream{{rows[0]}}; }))},
+  };
+}
+
 class Conformance : public ::testing::TestWithParam<StageCase> {};
 
 TEST_P(Conformance, Holds) { check_conformance(GetParam()); }
 
 INSTANTIATE_TEST_SUITE_P(Stages, Conformance, ::testing::ValuesIn(cases()),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Joins, Conformance, ::testing::ValuesIn(join_cases()),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Streams, Conformance, ::testing::ValuesIn(stream_cases()),
+                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Groups, Conformance, ::testing::ValuesIn(group_cases()),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

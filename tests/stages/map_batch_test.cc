@@ -1,3 +1,4 @@
+#include <numeric>
 #include <set>
 
 #include "tests/support/helpers.h"
@@ -6,10 +7,6 @@ namespace headrace::testing {
 namespace {
 
 using ::testing::ElementsAre;
-
-Tensor draw(const Element& /*element*/, Rng& rng) {
-  return Tensor::scalar(static_cast<std::int64_t>(rng.bits()));
-}
 
 TEST(Arguments, AreCheckedAtOnce) {
   const Dataset range = Dataset::range(3);
@@ -134,6 +131,18 @@ TEST(MapIntoBatch, WritesResultsInPlace) {
     const auto* last_row = batch.data<std::int64_t>() + 9;
     EXPECT_EQ(*last_row == reinterpret_cast<std::intptr_t>(last_row), optimize);
   }
+}
+
+TEST(Batch, ConvertsATablesRowsInBulkWithTheSameResult) {
+  Ints values(700 * 33);
+  std::iota(values.begin(), values.end(), 0);
+  const Dataset batches =
+      Dataset::from_tensor_slices(Element::tuple({Tensor(values).reshape({700, 33}), Ints(700, 3)}))
+          .shuffle()
+          .map(ops::rescale(0.5, 1).on(0))
+          .map(ops::cast(DType::kInt16).on(0))
+          .batch(300);
+  EXPECT_EQ(drain(batches), drain(batches.with_options({.optimize = false})));
 }
 
 }  // namespace

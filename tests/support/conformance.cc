@@ -22,12 +22,7 @@ Dataset make_input(Source source, std::int64_t size, std::int64_t bad) {
   if (bad < 0 && source != Source::kParallelStream) return input;
   MapOptions options{.output_signature = input.element_spec()};
   if (source != Source::kStream) options.num_parallel_calls = kAutotune;
-  return input.map(
-      [bad](const Element& element) {
-        if (value_of(element) == bad) throw Error(Code::kDataLoss, "injected");
-        return element;
-      },
-      options);
+  return input.map(failing_at(bad), options);
 }
 
 void check_against_model(const StageCase& stage, const Dataset& dataset, ModelStream expected) {
@@ -114,6 +109,7 @@ void check_input(const StageCase& stage, Source source, std::int64_t size, std::
 }  // namespace
 
 void check_conformance(const StageCase& stage) {
+  const Warnings silenced;
   for (const Source source : {Source::kTable, Source::kStream, Source::kParallelStream}) {
     if (stage.needs_random_access && source != Source::kTable) continue;
     for (const std::int64_t size : {0, 1, 6, 19}) check_input(stage, source, size, -1);

@@ -2,9 +2,50 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
 #include <stdexcept>
 
+#include "core/warnings.h"
+
 namespace headrace::testing {
+namespace {
+
+std::mutex warnings_mutex;
+Strings warnings;
+
+}  // namespace
+
+Warnings::Warnings() {
+  take();
+  internal::set_warning_handler([](const std::string& message) {
+    const std::lock_guard lock(warnings_mutex);
+    warnings.push_back(message);
+  });
+}
+
+Warnings::~Warnings() { internal::set_warning_handler(nullptr); }
+
+Strings Warnings::take() {
+  const std::lock_guard lock(warnings_mutex);
+  return std::exchange(warnings, {});
+}
+
+std::string saved_after(const Dataset& dataset, std::size_t count) {
+  Iterator iterator = dataset.iterator(0);
+  drain(iterator, count);
+  return iterator.save();
+}
+
+Tensor draw(const Element& /*element*/, Rng& rng) {
+  return Tensor::scalar(static_cast<std::int64_t>(rng.bits()));
+}
+
+std::function<Element(const Element&)> failing_at(std::int64_t bad) {
+  return [bad](const Element& element) {
+    if (value_of(element) == bad) throw Error(Code::kDataLoss, "injected");
+    return element;
+  };
+}
 
 Element next_of(Iterator& iterator) {
   Element element;

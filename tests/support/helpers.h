@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,26 @@ std::string error_of(Body body) {
 
 #define EXPECT_ERROR(statement, text) \
   EXPECT_THAT(::headrace::testing::error_of([&] { statement; }), ::testing::HasSubstr(text))
+
+// Collects Headrace's warnings while it lives. Only one may exist at a time.
+class Warnings {
+ public:
+  Warnings();
+  Warnings(const Warnings&) = delete;
+  ~Warnings();
+
+  // Those since the last call.
+  Strings take();
+};
+
+// The state of epoch 0 after `count` elements.
+std::string saved_after(const Dataset& dataset, std::size_t count);
+
+// 64 random bits of the element's.
+Tensor draw(const Element& element, Rng& rng);
+
+// A map function that fails, with the cause "injected", on the value `bad`.
+std::function<Element(const Element&)> failing_at(std::int64_t bad);
 
 // A new folder, removed with all in it at the end.
 class TempDir {

@@ -5,6 +5,8 @@ from ._core import Device, DeviceTensor, Iterator, Op, __version__
 from ._dataset import Dataset
 from ._frameworks import TorchView
 from ._options import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Options
+from ._queue import FIFOQueue
+from ._replicas import InputContext, distribute_datasets_from_function
 from ._spec import (
     TensorSpec,
     bfloat16,
@@ -22,26 +24,33 @@ from ._spec import (
     uint64,
 )
 from ._spec import bool_ as bool
-from .errors import Error, PipelineWarning
+from ._threads import Coordinator, QueueRunner
+from .errors import Error, OutOfRangeError, PipelineWarning
 
 __all__ = [
     "AUTOTUNE",
     "INFINITE_CARDINALITY",
     "UNKNOWN_CARDINALITY",
+    "Coordinator",
     "Dataset",
     "Device",
     "DeviceTensor",
     "Error",
+    "FIFOQueue",
+    "InputContext",
     "Iterator",
     "Op",
     "Options",
+    "OutOfRangeError",
     "PipelineWarning",
+    "QueueRunner",
     "TensorSpec",
     "TorchView",
     "__version__",
     "bfloat16",
     "bool",
     "data",
+    "distribute_datasets_from_function",
     "errors",
     "float16",
     "float32",

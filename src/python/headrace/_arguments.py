@@ -25,6 +25,16 @@ def optional_integer(name: str, value: SupportsIndex | None, *bounds: int) -> in
     return None if value is None else integer(name, value, *bounds)
 
 
+def optional_flag(value: object) -> bool | None:
+    return None if value is None else bool(value)
+
+
+def field_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a field's name must be a string, but got {name!r}")
+    return name
+
+
 def seed_bits(seed: SupportsIndex | None) -> int:
     return 0 if seed is None else integer("seed", seed, -(2**63), 2**64 - 1) % 2**64
 

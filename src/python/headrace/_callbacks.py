@@ -16,17 +16,27 @@ class Callback:
     kept a dataset over one of its own methods would never be freed.
     """
 
-    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        adapt: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None = None,
+    ) -> None:
+        """`adapt` changes the positional arguments of each call."""
         _arguments.function(name, function)
-        self._function = function
-        self._strong = functools.partial(function)
+        self.takes_rng = _takes_rng(function)
+        self._strong = (
+            functools.partial(function)
+            if adapt is None
+            else lambda *args, **keywords: function(*adapt(args), **keywords)
+        )
         self.weak = weakref.proxy(self._strong)
 
-    def takes_rng(self) -> bool:
-        try:
-            return "rng" in inspect.signature(self._function).parameters and not self._binds_rng()
-        except (TypeError, ValueError):  # Some built-in functions have no signature.
-            return False
 
-    def _binds_rng(self) -> bool:
-        return "rng" in self._strong.keywords
+def _takes_rng(function: Callable[..., Any]) -> bool:
+    if isinstance(function, functools.partial) and "rng" in function.keywords:
+        return False
+    try:
+        return "rng" in inspect.signature(function).parameters
+    except (TypeError, ValueError):  # Some built-in functions have no signature.
+        return False

@@ -1,39 +1,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from . import _arguments, _core, _frameworks, _generators, _spec, ops
-from ._arguments import Files, integer, optional_integer, seed_bits
+from . import _arguments, _core, _generators, _spec, ops
+from ._arguments import Files, Path, integer, optional_flag, optional_integer, seed_bits
 from ._callbacks import Callback
-from ._options import AUTOTUNE, INFINITE_CARDINALITY, Options
+from ._grouping import Grouping
+from ._options import AUTOTUNE, Options
+from ._queue import FIFOQueue
 from ._values import stream_address
-from .errors import InvalidArgumentError
 
 
-class Dataset:
+class Dataset(Grouping):
     """A recipe for a sequence of elements: a source, then stages.
 
     An element is a NumPy array or scalar, `bytes`, or a tuple or dict of elements. A dataset never
     changes: each stage returns a new one. Each `iter()` is a new epoch, with a new shuffle.
     """
-
-    def __init__(self, build: Callable[..., _core.Dataset], *inputs: Dataset) -> None:
-        """Not for users: start from a source, such as `from_tensor_slices`."""
-        # `build` keeps the stage's callbacks alive, and runs again once a spec has been inferred.
-        self._build = build
-        self._inputs = inputs
-        self._native: _core.Dataset = build(*(dataset._native for dataset in inputs))
-        _core.issue_warnings()
-
-    def __del__(self) -> None:
-        vars(self).clear()
-        _core.release_dropped()  # The arrays that the engine had borrowed.
-
-    @staticmethod
-    def _source(native: _core.Dataset) -> Dataset:
-        return Dataset(lambda: native)
 
     # Sources.
 
@@ -63,7 +49,7 @@ class Dataset:
         Arrays in row-major order are borrowed, so do not change them while the dataset is in use.
         Others are copied once.
         """
-        return Dataset._source(_core.from_tensor_slices(tensors))
+        return Dataset._rows_of(tensors)
 
     @staticmethod
     def from_generator(
@@ -78,11 +64,17 @@ class Dataset:
         """What `generator(*args)` yields. It is called for each epoch and each pass of a repeat.
 
         Values are converted to the dtypes of `output_signature`, or of the older `output_types`,
-        and checked against its shapes. `repeatable` promises the same elements from every call,
-        which lets an iterator be saved.
+        and checked against its shapes.
+
+        For an iterator to be saved, `generator` or what it returns needs `state_dict()` and
+        `load_state_dict(state)`, which are called between elements. Or else `repeatable` promises
+        the same elements from every call, and restoring runs through them.
         """
         if isinstance(generator, Iterable) and not callable(generator):
-            raise TypeError("from_generator takes the generator function: write f, not f()")
+            raise TypeError(
+                "from_generator takes the generator function: write f, not f(); for another "
+                "iterable, write lambda: items"
+            )
         _arguments.function("generator", generator)
         if output_types is not None and output_signature is not None:
             raise TypeError("give output_signature or output_types, and not both")
@@ -95,8 +87,8 @@ class Dataset:
                 lambda dtype, shape: _spec.TensorSpec(shape, dtype), output_types, output_shapes
             )
         has_shapes = output_types is None or output_shapes is not None
-        start = functools.partial(generator, *(() if args is None else args))
-        source = Callback("generator", _generators.Source(start, bool(repeatable)))
+        arguments = () if args is None else tuple(args)
+        source = Callback("generator", _generators.Source(generator, arguments, bool(repeatable)))
         return Dataset(
             lambda: _core.from_generator(source.weak, signature, has_shapes, bool(repeatable))
         )
@@ -116,7 +108,11 @@ class Dataset:
                 "lacks; use from_generator"
             )
         return Dataset.range(len(items))._map_python(
-            "from_indexable", lambda index: items[int(index)], num_parallel_calls, output_signature
+            "from_indexable",
+            lambda index: items[int(index)],
+            num_parallel_calls,
+            None,
+            output_signature,
         )
 
     @staticmethod
@@ -127,93 +123,90 @@ class Dataset:
         patterns = _arguments.patterns(file_pattern)
         return Dataset._source(_core.list_files(patterns, bool(shuffle), seed_bits(seed)))
 
-    # Stages.
+    @staticmethod
+    def from_queue(queue: FIFOQueue) -> Dataset:
+        """What is in `queue`, until it is closed and empty. An iterator over it cannot be saved."""
+        if not isinstance(queue, FIFOQueue):
+            raise TypeError(f"from_queue takes an hr.FIFOQueue, but got {type(queue)}")
+        return Dataset._source(queue._native.dataset())
 
-    def map(
-        self,
-        map_func: Callable[..., Any] | _core.Op,
-        num_parallel_calls: int | None = None,
-        deterministic: bool | None = None,
-        *,
-        output_signature: Any = None,
-    ) -> Dataset:
-        """Applies a function or an operation to each element, keeping the order.
+    # Several inputs. Each has shuffles and random numbers of its own.
 
-        A function gets NumPy values that it may change, with a tuple spread over its parameters.
-        One with a parameter named `rng` also gets a NumPy generator that belongs to the element.
-        Calls are serial unless `num_parallel_calls` is a number or AUTOTUNE, and then overlap while
-        they release the GIL. Results are converted and checked by `output_signature`.
-        """
-        if isinstance(map_func, _core.Op):
-            calls = optional_integer("num_parallel_calls", num_parallel_calls)
-            signature = _spec.signature(output_signature)
-            return Dataset(lambda native: native.map(map_func, calls, signature), self)
-        if getattr(map_func, "__module__", None) in ("headrace.ops", "headrace.image"):
-            raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
-        return self._map_python("map", map_func, num_parallel_calls, output_signature)
+    @staticmethod
+    def zip(*args: Any, datasets: Any = None) -> Dataset:
+        """One element from each dataset, nested as they are, until the shortest ends."""
+        if (datasets is None) == (not args):
+            raise TypeError("zip takes datasets, or one tuple or dict of them")
+        nested = datasets if not args else args[0] if len(args) == 1 else args
+        if isinstance(nested, Mapping):
+            names = [_arguments.field_name(name) for name in nested]
+            parts = [Dataset.zip(part) for part in nested.values()]
+            result = Dataset(
+                lambda *natives: _core.zip_dict(list(zip(names, natives, strict=True))), *parts
+            )
+        elif isinstance(nested, tuple | list):
+            parts = [Dataset.zip(part) for part in nested]
+            result = Dataset(lambda *natives: _core.zip_tuple(natives), *parts)
+        else:
+            return checked("zip", nested)
+        result._windows = all(part._windows for part in parts)
+        return result
 
-    def _map_python(
-        self, name: str, function: Callable[..., Any], calls: int | None, signature: Any
-    ) -> Dataset:
-        callback = Callback("map_func", function)
-        settings = (
-            callback.takes_rng(),
-            optional_integer("num_parallel_calls", calls),
-            _spec.signature(signature),
-        )
-        return Dataset(lambda native: native.map_python(name, callback.weak, *settings), self)
+    def concatenate(self, dataset: Dataset) -> Dataset:
+        """This one, then `dataset`. Their structures, dtypes and ranks must agree."""
+        result = Dataset(_core.Dataset.concatenate, self, checked("concatenate", dataset))
+        result._windows = self._windows and dataset._windows
+        return result
 
-    def shuffle(
-        self,
-        buffer_size: int | None = None,
+    @staticmethod
+    def sample_from_datasets(
+        datasets: Sequence[Dataset],
+        weights: Iterable[float] | None = None,
         seed: int | None = None,
-        reshuffle_each_iteration: bool | None = True,
+        stop_on_empty_dataset: bool = False,
+        rerandomize_each_iteration: bool | None = None,
     ) -> Dataset:
-        """Draws elements from a buffer or, with no size, permutes them all in constant memory.
+        """Takes each element from one of `datasets`, drawn at random by `weights`.
 
-        The second needs random access. Without a seed, runs still repeat: the seed is 0.
+        The weights may change between saving and restoring.
         """
-        size, bits = optional_integer("buffer_size", buffer_size), seed_bits(seed)
-        reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
-        return Dataset(lambda native: native.shuffle(size, bits, reshuffle), self)
+        if isinstance(weights, Dataset):
+            raise TypeError("weights must be numbers; to vary them, use choose_from_datasets")
+        settings = (
+            [] if weights is None else [float(weight) for weight in weights],
+            seed_bits(seed),
+            bool(stop_on_empty_dataset),
+            optional_flag(rerandomize_each_iteration) is not False,
+        )
+        inputs = _each_checked("sample_from_datasets", datasets)
+        return Dataset(lambda *natives: _core.sample_from_datasets(natives, *settings), *inputs)
 
-    def repeat(self, count: int | None = None) -> Dataset:
-        """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
-        passes = -1 if count is None else integer("count", count)
-        return Dataset(lambda native: native.repeat(passes), self)
-
-    def take(self, count: int) -> Dataset:
-        """The first `count` elements, or all for -1."""
-        return Dataset(lambda native: native.take(integer("count", count)), self)
-
-    def skip(self, count: int) -> Dataset:
-        """All but the first `count` elements, or none for -1."""
-        return Dataset(lambda native: native.skip(integer("count", count)), self)
-
-    def shard(self, num_shards: int, index: int) -> Dataset:
-        """The elements whose position is `index` modulo `num_shards`."""
-        numbers = integer("num_shards", num_shards), integer("index", index)
-        return Dataset(lambda native: native.shard(*numbers), self)
-
-    def batch(
-        self,
-        batch_size: int,
-        drop_remainder: bool = False,
-        num_parallel_calls: int | None = None,
-        deterministic: bool | None = None,
+    @staticmethod
+    def choose_from_datasets(
+        datasets: Sequence[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = True
     ) -> Dataset:
-        """Stacks consecutive elements, whose structure, dtypes and shapes must agree.
+        """Takes each element from the dataset whose index comes next in `choice_dataset`."""
+        stop = bool(stop_on_empty_dataset)
+        return Dataset(
+            lambda choices, *natives: _core.choose_from_datasets(natives, choices, stop),
+            checked("choose_from_datasets", choice_dataset),
+            *_each_checked("choose_from_datasets", datasets),
+        )
 
-        The last two arguments are tf.data's, and have no effect: a batch is filled by the threads
-        of the map before it.
+    # Keeping and reading ahead.
+
+    def cache(self, filename: Path = "") -> Dataset:
+        """Keeps the first whole pass, in memory or in a file, and then gives that.
+
+        A file from another pipeline is refused. A change inside a function goes unnoticed, so
+        delete the file after one.
         """
-        size = integer("batch_size", batch_size)
-        return Dataset(lambda native: native.batch(size, bool(drop_remainder)), self)
+        return self._relay(lambda native: native.cache(os.fsencode(filename)))
 
     def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:
         """Reads up to `buffer_size` elements ahead on another thread, within the memory budget."""
         size = AUTOTUNE if buffer_size is None else integer("buffer_size", buffer_size)
-        return Dataset(lambda native: native.prefetch(size), self)
+        return self._relay(lambda native: native.prefetch(size))
 
     def to_device(
         self,
@@ -246,81 +239,19 @@ class Dataset:
             None if options.seed is None else seed_bits(options.seed),
             optional_integer("threads", options.threads, 1, 1024),
             optional_integer("memory_budget", options.memory_budget, 0),
-            None if options.optimize is None else bool(options.optimize),
+            optional_flag(options.deterministic),
+            optional_flag(options.optimize),
         )
-        return Dataset(lambda native: native.with_options(*settings), self)
+        return self._relay(lambda native: native.with_options(*settings))
 
-    # Inspection.
 
-    @property
-    def element_spec(self) -> Any:
-        """A `TensorSpec` for each tensor, nested as the elements are.
+def checked(stage: str, value: Any) -> Dataset:
+    if not isinstance(value, Dataset):
+        raise TypeError(f"{stage} needs a Dataset, but got a {type(value).__name__}")
+    return value
 
-        After a function with no `output_signature`, it is called on the first element to learn the
-        structure, dtypes and ranks. Iteration still starts at that element.
-        """
-        return self._with_spec.element_spec()
 
-    @functools.cached_property
-    def _with_spec(self) -> _core.Dataset:
-        native = self._native
-        if native.element_spec() is None:
-            native = self._build(*(dataset._with_spec for dataset in self._inputs))
-        if native.element_spec() is None:
-            with _generators.inferring():
-                native = native.inferred(self._native)
-        return native
-
-    def cardinality(self) -> int:
-        """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
-        return self._native.cardinality()
-
-    def __len__(self) -> int:
-        count = self.cardinality()
-        if count < 0:
-            raise TypeError(
-                "the dataset never ends"
-                if count == INFINITE_CARDINALITY
-                else "the dataset's length is unknown"
-            )
-        return count
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __repr__(self) -> str:
-        spec = self._native.element_spec()
-        return f"<Dataset element_spec={'not yet known' if spec is None else spec}>"
-
-    # Iteration.
-
-    def iterator(self, state: bytes | None = None, *, epoch: int | None = None) -> _core.Iterator:
-        """Starts the next epoch, or the given one, or carries on from `Iterator.save()`."""
-        return self._open(state, epoch, None)
-
-    def _open(self, state: bytes | None, epoch: int | None, convert: Any) -> _core.Iterator:
-        if state is not None and epoch is not None:
-            raise InvalidArgumentError("a saved state has its own epoch, so give only one of them")
-        if state is not None and not isinstance(state, bytes | bytearray | memoryview):
-            raise TypeError(
-                f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
-            )
-        saved = None if state is None else bytes(state)
-        iterator = self._native.iterator(saved, optional_integer("epoch", epoch), convert)
-        vars(iterator)["_dataset"] = self  # For its callbacks.
-        return iterator
-
-    def __iter__(self) -> _core.Iterator:
-        return self.iterator()
-
-    def as_numpy_iterator(self) -> _core.Iterator:
-        """The same as `iter(dataset)`."""
-        return self.iterator()
-
-    def as_torch(self) -> _frameworks.TorchView:
-        """An iterable whose numbers are torch tensors, with no copy, on the host or the GPU."""
-        return _frameworks.TorchView(self)
-
-    def as_tf_dataset(self) -> Any:
-        """A `tf.data.Dataset` of the same elements and cardinality, as Keras's `fit` needs."""
-        return _frameworks.tf_dataset(self)
+def _each_checked(stage: str, values: Sequence[Dataset]) -> list[Dataset]:
+    if isinstance(values, Dataset):
+        raise TypeError(f"{stage} needs a list of datasets, but got one Dataset")
+    return [checked(stage, value) for value in values]

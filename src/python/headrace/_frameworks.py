@@ -11,18 +11,20 @@ from ._options import UNKNOWN_CARDINALITY
 from ._spec import TensorSpec, dtype_name, map_structure
 
 if TYPE_CHECKING:
-    from ._dataset import Dataset
+    from ._base import Base
 
 
 class TorchView:
     """What `Dataset.as_torch` returns. It shares that dataset's count of epochs."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Base) -> None:
         import torch
 
         def to_torch(value: Any) -> Any:
             if isinstance(value, DeviceTensor):
                 return torch.from_dlpack(value)
+            if isinstance(value, bytes) or value.dtype == object:
+                return value
             return torch.from_numpy(np.asarray(value))
 
         self._dataset = dataset
@@ -42,7 +44,7 @@ class TorchView:
         return True
 
 
-def tf_dataset(dataset: Dataset) -> Any:
+def tf_dataset(dataset: Base) -> Any:
     import tensorflow as tf
 
     def tf_spec(spec: TensorSpec) -> Any:
@@ -50,7 +52,8 @@ def tf_dataset(dataset: Dataset) -> Any:
         return tf.TensorSpec(spec.shape, "string" if name == "bytes" else name)
 
     result = tf.data.Dataset.from_generator(
-        dataset.iterator, output_signature=map_structure(tf_spec, dataset.element_spec)
+        lambda: dataset._open(None, None, None),
+        output_signature=map_structure(tf_spec, dataset.element_spec),
     )
     count = dataset.cardinality()
     if count == UNKNOWN_CARDINALITY:

@@ -1,32 +1,34 @@
-"""Lets a spec be inferred from a generator without using up its elements.
+"""Starts the passes of a generator, finds its state hooks, and lets its spec be inferred.
 
-A generator may be the only one that its function can give, as with `lambda: stream`. So what
-inference reads is kept, and the next real pass starts with that and then goes on.
+Inference must not use up elements, as a generator may be the only one that its function can give.
+One with hooks is put back as it was. For any other, what inference reads is kept, and the next real
+pass starts with that and then goes on.
 """
 
 import contextlib
 import copy
+import pickle
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 
-class _Inference(threading.local):
-    # While a spec is being inferred on this thread: how many passes each source has begun.
-    passes: "Counter[Source] | None" = None
+class _Inference(contextlib.ExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self.passes: Counter[Source] = Counter()  # How many each source has begun.
 
 
-_inference = _Inference()
+_thread = threading.local()
 
 
 @contextlib.contextmanager
 def inferring() -> Iterator[None]:
-    outer, _inference.passes = _inference.passes, Counter()
-    try:
+    with _Inference() as inference:
+        inference.callback(setattr, _thread, "inference", getattr(_thread, "inference", None))
+        _thread.inference = inference
         yield
-    finally:
-        _inference.passes = outer
 
 
 class _Begun:
@@ -57,19 +59,70 @@ class _Begun:
         yield from self._iterator
 
 
+def _has_hooks(value: Any) -> bool:
+    hooks = "state_dict", "load_state_dict"
+    return not isinstance(value, type) and all(hasattr(value, hook) for hook in hooks)
+
+
+def _owner(generator: Any) -> Any:
+    """Any other method's object may be a model or a trainer, whose state is not the generator's."""
+    if getattr(generator, "__name__", None) in ("__iter__", "__call__"):
+        return getattr(generator, "__self__", None)
+    return generator
+
+
 class Source:
     """Starts a pass each time that it is called."""
 
-    def __init__(self, start: Callable[[], Iterable[Any]], repeatable: bool) -> None:
-        self._start = start
+    def __init__(
+        self, generator: Callable[..., Iterable[Any]], args: tuple[Any, ...], repeatable: bool
+    ) -> None:
+        self._generator = generator
+        self._args = args
         self._repeatable = repeatable
         self._begun: deque[_Begun] = deque()
 
-    def __call__(self) -> Iterator[Any]:
-        passes = _inference.passes
-        if passes is None or self._repeatable:
-            return self._begun.popleft().resume() if self._begun else iter(self._start())
-        passes[self] += 1
-        if passes[self] > len(self._begun):
-            self._begun.append(_Begun(iter(self._start())))
-        return self._begun[passes[self] - 1].look()
+    def __call__(self, state: bytes | None) -> tuple[Iterator[Any], Callable[[], bytes] | None]:
+        """The pass from `state` on and, if it has hooks, a function that gives its state."""
+        if (inference := getattr(_thread, "inference", None)) is not None:
+            return self._sample(inference), None
+        if self._begun:
+            return self._begun.popleft().resume(), None
+
+        def load(holder: Any) -> None:
+            if state is not None:
+                holder.load_state_dict(pickle.loads(state))
+
+        iterator, holder = self._start(load)
+        if holder is None:
+            return iterator, None
+        load(holder)  # Again, since starting may read the state, or else reset it.
+        return iterator, lambda: pickle.dumps(holder.state_dict(), protocol=5)
+
+    def _start(self, on_holder: Callable[[Any], None]) -> tuple[Iterator[Any], Any]:
+        """Also returns the first object on the way that has hooks, having shown it at once."""
+        holder = None
+
+        def met(value: Any) -> Any:
+            nonlocal holder
+            if holder is None and _has_hooks(value):
+                holder = value
+                on_holder(value)
+            return value
+
+        met(_owner(self._generator))
+        return met(iter(met(self._generator(*self._args)))), holder
+
+    def _sample(self, inference: _Inference) -> Iterator[Any]:
+        index = inference.passes[self]
+        if index == len(self._begun):
+
+            def rewind_later(holder: Any) -> None:
+                inference.callback(holder.load_state_dict, copy.deepcopy(holder.state_dict()))
+
+            iterator, holder = self._start(rewind_later)
+            if holder is not None or self._repeatable:
+                return iterator
+            self._begun.append(_Begun(iterator))
+        inference.passes[self] += 1
+        return self._begun[index].look()

@@ -19,5 +19,8 @@ class Options:
     memory_budget: int | None = None
     """The most bytes that one iterator reads ahead. Default: a quarter of the usable memory."""
 
+    deterministic: bool | None = None
+    """The default for the same argument of `map` and `interleave`. Default: True."""
+
     optimize: bool | None = None
     """Whether stages are fused. Default: True."""

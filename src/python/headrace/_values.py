@@ -26,6 +26,7 @@ _ERRORS = (
     errors.FailedPreconditionError,
     errors.UnavailableError,
     errors.CancelledError,
+    errors.OutOfRangeError,
 )
 
 

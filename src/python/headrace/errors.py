@@ -46,5 +46,9 @@ class CancelledError(Error):
     """What was being waited for has been closed."""
 
 
+class OutOfRangeError(Error):
+    """A closed queue has run out."""
+
+
 class PipelineWarning(UserWarning):
     """The pipeline works, but probably not as was meant."""

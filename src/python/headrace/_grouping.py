@@ -1,0 +1,189 @@
+"""The stages of Dataset that put elements together, or take batches apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import field_name, integer, optional_integer
+from ._callbacks import Callback
+from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
+from ._transforms import Transforms
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Grouping(Transforms):
+    def batch(
+        self,
+        batch_size: int,
+        drop_remainder: bool = False,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+        *,
+        collate: Callable[[list[Any]], Any] | None = None,
+    ) -> Self:
+        """Stacks consecutive elements, whose structure, dtypes and shapes must agree.
+
+        `collate` makes the batch from a list of them instead. `num_parallel_calls` and
+        `deterministic` are tf.data's, and have no effect: a batch is filled by the threads of the
+        map before it.
+        """
+        settings = integer("batch_size", batch_size), bool(drop_remainder)
+        callback = None if collate is None else Callback("collate", collate)
+        return self._then(lambda native: native.batch(*settings, callback and callback.weak))
+
+    def padded_batch(
+        self,
+        batch_size: int,
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        drop_remainder: bool = False,
+        *,
+        lengths: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Pads each dimension at its end, and stacks. Nothing is ever cut to fit.
+
+        `padded_shapes` and `padding_values` are nested as the elements are, and may leave fields
+        out. By default, sizes are the batch's largest, and values are 0 or empty. With
+        `lengths={"boxes": "num_boxes"}`, a dict gains each row's first size before padding.
+        """
+        size = integer("batch_size", batch_size)
+        padding = _padding(padded_shapes, padding_values, drop_remainder, lengths)
+        return self._then(lambda native: native.padded_batch(size, padding))
+
+    def bucket_by_sequence_length(
+        self,
+        element_length_func: Callable[..., int],
+        bucket_boundaries: Iterable[int],
+        bucket_batch_sizes: Iterable[int],
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        pad_to_bucket_boundary: bool = False,
+        no_padding: bool = False,
+        drop_remainder: bool = False,
+        *,
+        lengths: Mapping[str, str] | None = None,
+    ) -> Self:
+        """Padded batches of similar lengths.
+
+        Bucket i takes lengths below `bucket_boundaries[i]`, and the last one the rest, so there is
+        one more batch size than there are boundaries. `pad_to_bucket_boundary` pads the sizes that
+        may vary to the boundary less one. The other arguments are those of `padded_batch`.
+        """
+        callback = Callback("element_length_func", element_length_func)
+        settings = (
+            [integer("a boundary", boundary) for boundary in bucket_boundaries],
+            [integer("a batch size", size) for size in bucket_batch_sizes],
+            _padding(padded_shapes, padding_values, drop_remainder, lengths),
+            bool(pad_to_bucket_boundary),
+            bool(no_padding),
+        )
+        return self._then(
+            lambda native: native.bucket_by_sequence_length(
+                callback.weak, callback.takes_rng, *settings
+            )
+        )
+
+    def unbatch(self) -> Self:
+        """The rows of each element, whose tensors must agree in their first dimension."""
+        return self._then(_core.Dataset.unbatch)
+
+    def rebatch(self, batch_size: int | Iterable[int], drop_remainder: bool = False) -> Self:
+        """`unbatch`, then `batch`. Several sizes are taken in turn."""
+        given = batch_size if isinstance(batch_size, Iterable) else [batch_size]
+        sizes = [integer("batch_size", size) for size in given]
+        return self._then(lambda native: native.rebatch(sizes, bool(drop_remainder)))
+
+    def window(
+        self, size: int, shift: int | None = None, stride: int = 1, drop_remainder: bool = False
+    ) -> Self:
+        """Runs of `size` elements of one shape, `stride` apart, that start every `shift`.
+
+        A loop, `flat_map` and `interleave` get each of a window's fields as a Dataset, as in
+        tf.data. Other stages get it stacked, as a batch.
+        """
+        settings = (
+            integer("size", size),
+            integer("shift", size if shift is None else shift),
+            integer("stride", stride),
+            bool(drop_remainder),
+        )
+        dataset = self._then(lambda native: native.window(*settings))
+        dataset._windows = True
+        return dataset
+
+    def pack(
+        self,
+        length: int,
+        eos: int | None = None,
+        split: bool = True,
+        pad_value: int = 0,
+        drop_remainder: bool = False,
+    ) -> Self:
+        """Joins token sequences into dicts of "tokens", "segment_ids" and "positions".
+
+        An element is a vector of integers, or a dict of "tokens" and other fields to pack in step.
+        `eos` is added after each. Unless `split`, one never carries on in the next row. Padding has
+        the segment id 0.
+        """
+        settings = (
+            integer("length", length),
+            optional_integer("eos", eos),
+            bool(split),
+            integer("pad_value", pad_value),
+            bool(drop_remainder),
+        )
+        return self._then(lambda native: native.pack(*settings))
+
+    def for_replica(self, rank: int, count: int, pad: bool = False) -> Self:
+        """This replica's consecutive share of each batch, whose size is the global one.
+
+        All replicas take the same number of steps, and one's checkpoint restores any number of
+        them. With `pad`, an element is `(batch, valid)`: a share of full size, and a bool per row.
+        """
+        settings = integer("rank", rank), integer("count", count), bool(pad)
+        return self._then(lambda native: native.for_replica(*settings))
+
+
+def _padding(
+    shapes: Any, values: Any, drop_remainder: bool, lengths: Mapping[str, str] | None
+) -> _core.Padding:
+    return _core.padding(
+        {path: _sizes(shape) for path, shape in _by_path(shapes, _is_shape)},
+        {
+            # A Python float would otherwise be rounded to float32.
+            path: np.float64(value) if isinstance(value, float) else value
+            for path, value in _by_path(values, lambda part: not isinstance(part, tuple))
+        },
+        bool(drop_remainder),
+        {field_name(field): field_name(name) for field, name in (lengths or {}).items()},
+    )
+
+
+def _by_path(
+    nested: Any, is_leaf: Callable[[Any], bool], path: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """The leaves other than None, with the engine's names for their places."""
+    if nested is None:
+        return
+    if not isinstance(nested, Mapping) and is_leaf(nested):
+        yield path, nested
+        return
+    for key, part in nested.items() if isinstance(nested, Mapping) else enumerate(nested):
+        yield from _by_path(part, is_leaf, f"{path}.{key}" if path else str(key))
+
+
+def _is_shape(value: Any) -> bool:
+    return not isinstance(value, tuple | list) or not any(
+        isinstance(part, Iterable) for part in value
+    )
+
+
+def _sizes(shape: Any) -> list[int]:
+    sizes = shape if isinstance(shape, Iterable) else [shape]
+    return [_UNKNOWN if size in (None, -1) else integer("a padded size", size, 0) for size in sizes]

@@ -1,0 +1,163 @@
+"""The stages of Dataset that change, pick or order elements."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _spec
+from ._arguments import integer, optional_flag, optional_integer, seed_bits
+from ._base import Base
+from ._callbacks import Callback
+from ._options import AUTOTUNE
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Transforms(Base):
+    def map(
+        self,
+        map_func: Callable[..., Any] | _core.Op,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+        *,
+        output_signature: Any = None,
+    ) -> Self:
+        """Applies a function or an operation to each element.
+
+        A function gets NumPy values that it may change, with a tuple spread over its parameters.
+        One with a parameter named `rng` also gets a NumPy generator that belongs to the element.
+        Calls are serial unless `num_parallel_calls` is a number or AUTOTUNE, and then overlap while
+        they release the GIL. Results are converted and checked by `output_signature`. They keep
+        their order unless `deterministic` is False.
+        """
+        if isinstance(map_func, _core.Op):
+            settings = _map_settings(num_parallel_calls, deterministic, output_signature)
+            return self._then(lambda native: native.map(map_func, *settings))
+        if getattr(map_func, "__module__", None) in ("headrace.ops", "headrace.image"):
+            raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
+        return self._map_python(
+            "map", map_func, num_parallel_calls, deterministic, output_signature
+        )
+
+    def _map_python(self, name: str, function: Callable[..., Any], *options: Any) -> Self:
+        callback, settings = Callback("map_func", function), _map_settings(*options)
+        return self._then(
+            lambda native: native.map_python(name, callback.weak, callback.takes_rng, *settings)
+        )
+
+    def flat_map(self, map_func: Callable[..., Base]) -> Self:
+        """The elements of the dataset that `map_func` returns, for each element in turn."""
+        callback = self._expander(map_func)
+        return self._then(lambda native: native.flat_map(callback.weak, callback.takes_rng))
+
+    def interleave(
+        self,
+        map_func: Callable[..., Base],
+        cycle_length: int | None = None,
+        block_length: int | None = None,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+    ) -> Self:
+        """`flat_map`, but `cycle_length` datasets (8) take turns of `block_length` elements (1).
+
+        With `num_parallel_calls`, that many are read at once, on threads. The order is the same,
+        unless `deterministic` is False.
+        """
+        callback = self._expander(map_func)
+        settings = (
+            AUTOTUNE if cycle_length is None else integer("cycle_length", cycle_length),
+            1 if block_length is None else integer("block_length", block_length),
+            optional_integer("num_parallel_calls", num_parallel_calls),
+            optional_flag(deterministic),
+        )
+        return self._then(
+            lambda native: native.interleave(callback.weak, callback.takes_rng, *settings)
+        )
+
+    def _expander(self, function: Callable[..., Base]) -> Callback:
+        as_datasets = functools.partial(_spec.map_structure, self._rows_of)
+        return Callback("map_func", function, as_datasets if self._windows else None)
+
+    def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], tuple[Any, Any]]) -> Self:
+        """A map with a state that checkpoints hold: `state, output = scan_func(state, x)`."""
+        callback = Callback("scan_func", scan_func)
+        return self._then(lambda native: native.scan(initial_state, callback.weak))
+
+    def enumerate(self, start: int = 0) -> Self:
+        """Tuples of a count and an element."""
+        return self._then(lambda native: native.enumerate(integer("start", start)))
+
+    def filter(self, predicate: Callable[..., Any]) -> Self:
+        """The elements for which `predicate` is true. It is called as a serial map function is."""
+        callback = Callback("predicate", predicate)
+        return self._relay(lambda native: native.filter(callback.weak, callback.takes_rng))
+
+    def take_while(self, predicate: Callable[..., Any]) -> Self:
+        """The elements before the first for which `predicate` is false."""
+        callback = Callback("predicate", predicate)
+        return self._relay(lambda native: native.take_while(callback.weak, callback.takes_rng))
+
+    def ignore_errors(self, log_warning: bool = False, *, substitute: bool = False) -> Self:
+        """Drops the elements that failed. Warnings thin out after the tenth, unless `log_warning`.
+
+        `substitute` puts another element in each one's place instead. It needs random access, and
+        keeps it.
+        """
+        return self._relay(lambda native: native.ignore_errors(bool(log_warning), bool(substitute)))
+
+    def shuffle(
+        self,
+        buffer_size: int | None = None,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool | None = True,
+    ) -> Self:
+        """Draws elements from a buffer or, with no size, permutes them all in constant memory.
+
+        The second needs random access. Without a seed, runs still repeat: the seed is 0.
+        """
+        size = optional_integer("buffer_size", buffer_size)
+        bits = None if seed is None else seed_bits(seed)
+        reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
+        return self._relay(lambda native: native.shuffle(size, bits, reshuffle))
+
+    def repeat(self, count: int | None = None) -> Self:
+        """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
+        passes = -1 if count is None else integer("count", count)
+        return self._relay(lambda native: native.repeat(passes))
+
+    def take(self, count: int) -> Self:
+        """The first `count` elements, or all for -1."""
+        return self._relay(lambda native: native.take(integer("count", count)))
+
+    def skip(self, count: int) -> Self:
+        """All but the first `count` elements, or none for -1."""
+        return self._relay(lambda native: native.skip(integer("count", count)))
+
+    def shard(self, num_shards: int, index: int) -> Self:
+        """The elements whose position is `index` modulo `num_shards`."""
+        numbers = integer("num_shards", num_shards), integer("index", index)
+        return self._relay(lambda native: native.shard(*numbers))
+
+    def split(self, sizes: Iterable[float], seed: int | None = 0) -> list[Self]:
+        """Disjoint parts, drawn at random by `seed` alone, and the same in every epoch.
+
+        `sizes` are fractions that add up to 1, or counts that add up to the length. It needs random
+        access.
+        """
+        settings = [float(size) for size in sizes], seed_bits(seed)
+
+        def build(index: int, native: _core.Dataset) -> _core.Dataset:
+            return native.split(*settings)[index]
+
+        count = len(self._native.split(*settings))
+        return [self._then(functools.partial(build, index)) for index in range(count)]
+
+
+def _map_settings(
+    calls: int | None, deterministic: bool | None, signature: Any
+) -> tuple[int | None, bool | None, Any]:
+    calls = optional_integer("num_parallel_calls", calls)
+    return calls, optional_flag(deterministic), _spec.signature(signature)

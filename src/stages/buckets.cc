@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "stages/group.h"
+#include "stages/padding.h"
+#include "stages/stack.h"
+#include "stages/user_function.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+constexpr char kName[] = "bucket_by_sequence_length";
+
+struct Bucketing {
+  UserFunction<std::int64_t> length;
+  std::vector<std::int64_t> boundaries;
+  BatchSizes batches;  // One size for each bucket.
+  BucketOptions options;
+  Padding padding;
+};
+
+// A failed element has no length, so it comes out alone, at once.
+class BucketCursor final : public StatefulCursor {
+ public:
+  BucketCursor(CursorPtr input, const Bucketing& how, BlockPool& memory)
+      : input_(std::move(input)), how_(how), memory_(memory), buckets_(how.batches.sizes.size()) {}
+
+  bool next(Item& out) override {
+    while (input_->next(out)) {
+      const std::size_t index = bucket_of(out);
+      if (out.error) return true;
+      buckets_[index].push_back(std::exchange(out, {}));
+      if (std::ssize(buckets_[index]) >= how_.batches.sizes[index]) return flush(index, out);
+    }
+    for (std::size_t index = 0; index < buckets_.size() && !how_.batches.drop_remainder; ++index) {
+      if (!buckets_[index].empty()) return flush(index, out);
+    }
+    return false;
+  }
+
+ private:
+  std::size_t bucket_of(Item& item) const {
+    if (item.error) return 0;
+    try {
+      const std::int64_t length = how_.length(item);
+      const auto above = std::ranges::upper_bound(how_.boundaries, length);
+      if (above == how_.boundaries.end() && how_.options.pad_to_bucket_boundary) {
+        fail(Code::kInvalidArgument, "the length ", length,
+             " is not below the last boundary, as pad_to_bucket_boundary needs");
+      }
+      return above - how_.boundaries.begin();
+    } catch (...) {
+      item.fail_in(kName);
+      return 0;
+    }
+  }
+
+  bool flush(std::size_t index, Item& out) {
+    const auto combine = [&](std::span<Item> rows, BlockPool& memory, Element& batch) {
+      if (how_.options.no_padding) return stack(rows, memory, batch);
+      const bool to_boundary =
+          how_.options.pad_to_bucket_boundary && index < how_.boundaries.size();
+      how_.padding.stack(rows, to_boundary ? how_.boundaries[index] - 1 : kUnknown, memory, batch);
+    };
+    combine_into(out, buckets_[index], combine, memory_, kName);
+    buckets_[index].clear();
+    return true;
+  }
+
+  void visit(State& state) override {
+    for (std::vector<Item>& bucket : buckets_) state(bucket);
+    state(*input_);
+  }
+
+  CursorPtr input_;
+  const Bucketing& how_;
+  BlockPool& memory_;
+  std::vector<std::vector<Item>> buckets_;
+};
+
+}  // namespace
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::bucket_by_sequence_length(Function<std::int64_t> length,
+                                           std::vector<std::int64_t> boundaries,
+                                           std::vector<std::int64_t> batch_sizes,
+                                           const BucketOptions& options) const {
+  Node node = Node::after(*this, kName);
+  require(batch_sizes.size() == boundaries.size() + 1, kName,
+          absl::StrCat(boundaries.size(), " boundaries need ", boundaries.size() + 1,
+                       " batch sizes, but got ", batch_sizes.size()));
+  require(std::ranges::adjacent_find(boundaries, std::greater_equal()) == boundaries.end() &&
+              (boundaries.empty() || boundaries.front() >= 1),
+          kName, "the boundaries must ascend, from at least 1");
+  node.vary_length();
+  node.hold_elements();
+  Padding padding = in_stage(kName, [&] { return Padding(options.padding, node.traits.spec); });
+  absl::StrAppend(&node.identity, absl::StrJoin(boundaries, ","), ";",
+                  absl::StrJoin(batch_sizes, ","), options.pad_to_bucket_boundary ? "boundary" : "",
+                  options.no_padding ? "plain" : padding.identity());
+  if (!options.no_padding)
+    node.traits.spec = in_stage(kName, [&] { return padding.padded_spec(); });
+  BatchSizes batches{std::move(batch_sizes), options.padding.drop_remainder};
+  describe_batches(node, batches);
+  Bucketing how{{std::move(length), node},
+                std::move(boundaries),
+                std::move(batches),
+                options,
+                std::move(padding)};
+  return std::move(node).finish([how = std::move(how)](const Node& self, const Context& context) {
+    return std::make_unique<BucketCursor>(self.input()->open(context), how,
+                                          *context.resources->memory);
+  });
+}
+
+}  // namespace headrace

@@ -1,0 +1,113 @@
+// The input is always opened with one key, so every filling gives the same pass. A cache's state is
+// therefore only a position, which restoring reaches by reading the store or by filling it again.
+#include "core/warnings.h"
+#include "runtime/fingerprint.h"
+#include "stages/cache_store.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+struct Cache {
+  std::unique_ptr<CacheStore> store;
+  bool on_disk;
+  WarnOnce warn_once{};
+};
+
+class CacheCursor final : public StatefulCursor {
+ public:
+  CacheCursor(const Cache& cache, const Node& node, const Context& context)
+      : cache_(cache),
+        traits_(node.traits),
+        context_(context),
+        reader_(cache.store->reader(context.resources->seed.low)) {
+    Resources& resources = *context.resources;
+    if (reader_ == nullptr) {
+      writer_ = cache.store->writer(resources.seed.low);
+      input_ = node.input()->open(context.with_key(resources.seed.child(stable_hash("cache"))));
+    }
+    if (!traits_.unrepeatable.empty() && !(cache.on_disk && reader_ != nullptr)) {
+      resources.save_obstacle.note("restoring would have to fill a cache again from " +
+                                   traits_.unrepeatable);
+    }
+  }
+
+  bool next(Item& out) override {
+    context_.throw_if_stopped();
+    if (!(reader_ != nullptr ? read(out) : fill(out))) return false;
+    // Stages downstream get new random numbers in each epoch.
+    out.key = context_.key.child(out.key.low);
+    return true;
+  }
+
+  std::int64_t skip(std::int64_t count) override {
+    if (reader_ == nullptr) return Cursor::skip(count);
+    count = std::min(count, reader_->size() - position_);
+    position_ += count;
+    return count;
+  }
+
+  bool seeks() const override { return true; }
+
+ private:
+  bool read(Item& out) {
+    if (position_ == reader_->size()) return false;
+    reader_->read(position_++, out);
+    return true;
+  }
+
+  bool fill(Item& out) {
+    const bool got = input_->next(out);
+    if (got) ++position_;
+    if (writer_ == nullptr) return got;
+    if (got && out.error) {
+      cache_.warn_once(
+          "cache: an element failed, so this pass is not kept; put ignore_errors before cache");
+      writer_ = nullptr;
+      return true;
+    }
+    if (got) writer_->add(out);
+    // A loop that counts its steps never asks for the end.
+    if (!got || position_ == traits_.cardinality) std::exchange(writer_, nullptr)->commit();
+    return got;
+  }
+
+  void visit(State& state) override {
+    std::int64_t position = position_;
+    state(position);
+    if (!state.restoring()) return;
+    skip_exactly(position);
+    if (reader_ == nullptr && position > 0) context_.resources->save_obstacle.throw_if_any();
+  }
+
+  const Cache& cache_;
+  const Traits& traits_;
+  Context context_;
+  std::unique_ptr<CacheStore::Reader> reader_;
+  std::unique_ptr<CacheStore::Writer> writer_;
+  CursorPtr input_;  // Null if there is a reader.
+  std::int64_t position_ = 0;
+};
+
+}  // namespace
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::cache(const std::filesystem::path& path) const {
+  Node node = Node::after(*this, "cache");
+  require(cardinality() != kInfinite, node.name, "the input never ends; put this before repeat()");
+  node.require_host();
+  node.limit_access(Access::kStream);
+  node.depends_on_length = node.needs_order = true;
+  node.traits.reshuffled = false;
+  node.traits.shuffle_seed.reset();
+  const auto fingerprint = [written = node.input()] { return output_fingerprint(*written); };
+  const std::shared_ptr<const Cache> cache(
+      new Cache{path.empty() ? memory_store() : file_store(path, fingerprint), !path.empty()});
+  return std::move(node).finish([cache](const Node& self, const Context& context) {
+    return std::make_unique<CacheCursor>(*cache, self, context);
+  });
+}
+
+}  // namespace headrace

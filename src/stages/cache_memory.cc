@@ -1,0 +1,59 @@
+#include <deque>
+#include <map>
+
+#include "core/mutex.h"
+#include "stages/cache_store.h"
+
+namespace headrace::internal {
+namespace {
+
+using Pass = std::deque<Item>;
+
+class MemoryStore final : public CacheStore {
+ public:
+  std::unique_ptr<Reader> reader(std::uint64_t seed) override {
+    const Lock lock(mutex_);
+    const auto found = passes_.find(seed);
+    return found == passes_.end() ? nullptr : std::make_unique<PassReader>(found->second);
+  }
+
+  std::unique_ptr<Writer> writer(std::uint64_t seed) override {
+    return std::make_unique<PassWriter>(*this, seed);
+  }
+
+ private:
+  class PassReader final : public Reader {
+   public:
+    explicit PassReader(const Pass& pass) : pass_(pass) {}
+    std::int64_t size() const override { return std::ssize(pass_); }
+    void read(std::int64_t index, Item& out) override { out = pass_[index]; }
+
+   private:
+    const Pass& pass_;
+  };
+
+  class PassWriter final : public Writer {
+   public:
+    PassWriter(MemoryStore& store, std::uint64_t seed) : store_(store), seed_(seed) {}
+    void add(const Item& item) override { pass_.push_back(item); }
+
+    void commit() override {
+      const Lock lock(store_.mutex_);
+      store_.passes_.try_emplace(seed_, std::move(pass_));
+    }
+
+   private:
+    MemoryStore& store_;
+    std::uint64_t seed_;
+    Pass pass_;
+  };
+
+  Mutex mutex_;
+  std::map<std::uint64_t, Pass> passes_ ABSL_GUARDED_BY(mutex_);  // Never changed once there.
+};
+
+}  // namespace
+
+std::unique_ptr<CacheStore> memory_store() { return std::make_unique<MemoryStore>(); }
+
+}  // namespace headrace::internal

@@ -1,0 +1,141 @@
+#include "stages/for_replica.h"
+
+#include "core/arithmetic.h"
+#include "core/tensors.h"
+#include "stages/batch.h"
+#include "stages/stack.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+Tensor padded(const Tensor& tensor, std::int64_t rows, BlockPool& memory) {
+  const Shape shape = tensor.shape().row().batched(rows);
+  if (shape == tensor.shape()) return tensor;
+  if (tensor.dtype() == DType::kBytes) {
+    const auto values = tensor.values<std::string_view>();
+    std::vector strings(values.begin(), values.end());
+    strings.resize(shape.count());
+    return Tensors::copy_strings(shape, strings);
+  }
+  Tensor result = allocate(memory, {shape, tensor.dtype()});
+  std::byte* out = Tensors::writable(result);
+  std::fill(std::copy_n(Tensors::writable(tensor), tensor.nbytes(), out), out + result.nbytes(),
+            std::byte{});
+  return result;
+}
+
+class ForReplicaCursor final : public StatelessCursor {
+ public:
+  ForReplicaCursor(CursorPtr input, const ForReplicaStage& stage, BlockPool& memory)
+      : StatelessCursor(std::move(input)), stage_(stage), memory_(memory) {}
+
+  bool next(Item& out) override {
+    if (!pull(out)) return false;
+    out.key = out.key.child(stage_.replica.rank);
+    const bool filler = std::exchange(out.filler, false);
+    try {
+      if (!out.error) take_share(out.element, filler);
+    } catch (...) {
+      out.fail_in("for_replica");
+    }
+    return true;
+  }
+
+  Readiness await(std::chrono::milliseconds limit) override { return input_->await(limit); }
+  std::int64_t skip(std::int64_t count) override { return input_->skip(count); }
+
+ private:
+  void take_share(Element& batch, bool filler) const {
+    const std::int64_t rows = row_count(batch);
+    const Share share =
+        stage_.divided ? Share{0, filler ? 0 : rows} : share_of(rows, stage_.replica);
+    if (share.size < rows) {
+      for (Tensor& column : batch.tensors())
+        column = Tensors::rows(column, share.first, share.size);
+    }
+    if (stage_.pad) {
+      const std::int64_t whole = std::max(stage_.batch_size, stage_.divided ? 0 : rows);
+      pad(batch, share.size, divide_up(whole, stage_.replica.count));
+    } else if (share.size == 0) {
+      (*stage_.warn_once)(
+          "for_replica: a batch has fewer rows than there are replicas, so this one's share is "
+          "empty. "
+          "Give batch drop_remainder, or for_replica pad");
+    }
+  }
+
+  void pad(Element& batch, std::int64_t rows, std::int64_t size) const {
+    for (Tensor& column : batch.tensors()) column = padded(column, size, memory_);
+    Tensor valid = allocate(memory_, {{size}, DType::kBool});
+    auto* flags = reinterpret_cast<bool*>(Tensors::writable(valid));
+    std::fill(std::fill_n(flags, rows, true), flags + size, false);
+    batch = Element::tuple({std::move(batch), std::move(valid)});
+  }
+
+  const ForReplicaStage& stage_;
+  BlockPool& memory_;
+};
+
+Spec spec_of_share(Spec spec, const ForReplicaStage& stage, bool batched) {
+  std::int64_t size = kUnknown;
+  for (std::size_t i = 0; i < spec.tensors().size(); ++i) {
+    const Shape& shape = spec.tensors()[i].shape;
+    require(shape.rank() > 0, "for_replica",
+            field_name(spec.structure(), i) +
+                " is a scalar; put this after a batch of the global size");
+    size = std::max(size, shape[0]);
+  }
+  if (stage.pad && (size != kUnknown || (batched && stage.batch_size > 0))) {
+    size = divide_up(std::max(size, stage.batch_size), stage.replica.count);
+  } else if (size != kUnknown) {
+    size = share_of(size, stage.replica).size;
+  }
+  for (TensorSpec& column : spec.tensors()) column.shape = column.shape.row().batched(size);
+  return stage.pad ? Spec::tuple({std::move(spec), TensorSpec{{size}, DType::kBool}}) : spec;
+}
+
+}  // namespace
+
+CursorPtr ForReplicaStage::open(const Node& node, const Context& context) const {
+  return std::make_unique<ForReplicaCursor>(node.input()->open(context), *this,
+                                            *context.resources->memory);
+}
+
+const Node* batch_behind(const Node& node) {
+  if (node.as<BatchStage>() != nullptr) return &node;
+  return node.relays ? batch_behind(*node.input()) : nullptr;
+}
+
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::for_replica(std::int64_t rank, std::int64_t count,
+                             const ReplicaOptions& options) const {
+  Node node = Node::after(*this, absl::StrCat("for_replica(", rank, ", ", count, ")"));
+  require(count >= 1, node.name, "there must be at least 1 replica");
+  require(rank >= 0 && rank < count, node.name,
+          absl::StrCat("the rank must be from 0 to ", count - 1));
+  require(!node.traits.replica, node.name, "the batches have been through for_replica already");
+  node.require_host();
+  node.limit_access(Access::kStream);
+  node.needs_order = true;
+  node.traits.replica = {rank, count};
+
+  // On a table, the state is a count of steps.
+  const Node* batch = batch_behind(*node.input());
+  const bool on_table = batch != nullptr && batch->input()->traits.access != Access::kStream;
+  node.identity =
+      absl::StrCat("for_replica", options.pad ? " padded" : "", on_table ? " on a table" : "");
+
+  auto stage = std::make_shared<ForReplicaStage>();
+  stage->replica = {rank, count};
+  stage->pad = options.pad;
+  stage->batch_size = std::exchange(node.traits.batch_size, 0);
+  if (std::optional<Spec>& spec = node.traits.spec)
+    spec = spec_of_share(*spec, *stage, node.traits.batched);
+  return std::move(node).finish(std::move(stage));
+}
+
+}  // namespace headrace

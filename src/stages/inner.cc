@@ -1,0 +1,103 @@
+#include "stages/inner.h"
+
+#include "absl/cleanup/cleanup.h"
+#include "runtime/fingerprint.h"
+
+namespace headrace::internal {
+namespace {
+
+// The inner and the outer dataset number their random stages apart, so keys change at each border.
+constexpr std::uint64_t kBorder = 0x696E6E6572;
+
+class InnerCursor final : public StatefulCursor {
+ public:
+  InnerCursor(const UserFunction<Dataset>& function, Item outer, const std::string& stage,
+              Permits& permits, const Context& context)
+      : function_(function),
+        outer_(std::move(outer)),
+        stage_(stage),
+        permits_(permits),
+        context_(context.with_key(outer_.key.child(kBorder))) {}
+
+  bool next(Item& out) override {
+    permits_.acquire(context_.stop);
+    const absl::Cleanup release = [&] { permits_.release(); };
+    if (!std::exchange(begun_, true) && !begin()) {
+      std::swap(out, outer_);
+      return true;
+    }
+    if (cursor_ == nullptr || !cursor_->next(out)) return false;
+    out.key = out.key.child(kBorder);
+    if (out.from.file.empty() && !outer_.from.file.empty()) out.from = outer_.from;
+    return true;
+  }
+
+ private:
+  // Returns false if `outer_` has failed.
+  bool begin() {
+    if (outer_.error) return false;
+    try {
+      written_ = Node::of(function_(outer_));
+      if (written_->traits.placement) {
+        fail(Code::kInvalidArgument,
+             "the function's dataset has a to_device; put that after this stage");
+      }
+      planned_ = context_.resources->plan(written_);
+      fingerprint_ = position_fingerprint(*written_);
+      cursor_ = planned_->open(context_);
+    } catch (...) {
+      outer_.fail_in(stage_);
+    }
+    return cursor_ != nullptr;
+  }
+
+  void visit(State& state) override {
+    bool open = cursor_ != nullptr;
+    std::uint64_t fingerprint = fingerprint_;
+    state(begun_, open, fingerprint);
+    if (!open) return;
+    if (state.restoring() && !begin()) std::rethrow_exception(outer_.error);
+    if (fingerprint != fingerprint_) {
+      fail(Code::kFailedPrecondition, "the checkpoint is from another pipeline: the function of ",
+           stage_, " now returns a different dataset");
+    }
+    state(*cursor_);
+  }
+
+  const UserFunction<Dataset>& function_;
+  Item outer_;
+  const std::string& stage_;
+  Permits& permits_;
+  Context context_;
+  bool begun_ = false;
+  std::uint64_t fingerprint_ = 0;
+  NodePtr written_;  // It may own what the planned graph only refers to.
+  NodePtr planned_;
+  CursorPtr cursor_;
+};
+
+}  // namespace
+
+void Permits::acquire(const std::stop_token& stop) {
+  if (!limited_) return;
+  const Lock lock(mutex_);
+  if (!released_.wait(mutex_, stop,
+                      [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return free_ > 0; })) {
+    fail(Code::kCancelled, "the iterator was closed");
+  }
+  --free_;
+}
+
+void Permits::release() {
+  if (!limited_) return;
+  const Lock lock(mutex_);
+  ++free_;
+  released_.notify_one();
+}
+
+CursorPtr open_inner(const UserFunction<Dataset>& function, Item outer, const std::string& stage,
+                     Permits& permits, const Context& context) {
+  return std::make_unique<InnerCursor>(function, std::move(outer), stage, permits, context);
+}
+
+}  // namespace headrace::internal

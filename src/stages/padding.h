@@ -1,0 +1,49 @@
+// Stacking rows of different shapes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/block_pool.h"
+#include "headrace/options.h"
+#include "runtime/item.h"
+
+namespace headrace::internal {
+
+// Pads as PaddedBatchOptions says. Immutable and thread-safe.
+class Padding {
+ public:
+  // `known` is the rows' spec, if there is one. Throws if the options do not fit it.
+  Padding(PaddedBatchOptions options, std::optional<Spec> known);
+
+  // All that affects the output.
+  std::string identity() const;
+
+  // What a row is after padding, with its lengths, if the spec is known.
+  std::optional<Spec> padded_spec() const;
+
+  // Sizes that may vary are padded to `open_size`, or if that is kUnknown to the rows' largest.
+  void stack(std::span<const Item> rows, std::int64_t open_size, BlockPool& memory,
+             Element& batch) const;
+
+ private:
+  // The sizes asked for in each field of `spec`, which may be kUnknown.
+  Spec targets(const Spec& spec) const;
+  Tensor value_for(const Spec& spec, std::size_t index) const;
+
+  // Adds to `whole` a field for each of the lengths: `length(index)` of that field of `spec`.
+  template <typename Leaf>
+  void add_lengths(const Spec& spec, Nested<Leaf>& whole, const auto& length) const;
+
+  PaddedBatchOptions options_;
+  std::optional<Spec> known_;
+};
+
+// The scalar `value` as a `dtype`. Throws unless it fits, calling it `what`.
+Tensor scalar_as(DType dtype, const Tensor& value, std::string_view what);
+
+// Sets every value of `tensor`, which nobody else can see yet, to the number `value`.
+void fill(const Tensor& tensor, const Tensor& value);
+
+}  // namespace headrace::internal
