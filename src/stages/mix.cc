@@ -131,6 +131,17 @@ class ChooseCursor final : public MixCursor {
   }
 };
 
+bool is_endless(const std::vector<Dataset>& datasets, const SampleOptions& options) {
+  bool any = false;
+  bool all = true;
+  for (std::size_t i = 0; i < datasets.size(); ++i) {
+    if (options.weights[i] == 0) continue;
+    any |= datasets[i].cardinality() == kInfinite;
+    all &= datasets[i].cardinality() == kInfinite;
+  }
+  return options.stop_on_empty_dataset ? all : any;
+}
+
 }  // namespace
 }  // namespace internal
 
@@ -152,6 +163,10 @@ Dataset Dataset::sample_from_datasets(const std::vector<Dataset>& datasets,
   if (options.stop_on_empty_dataset) node.identity += "stop";
   const ShuffleSeed seed({options.seed, options.rerandomize_each_iteration}, node);
   node.traits.shuffle_seed.reset();
+  if (is_endless(datasets, settled)) {
+    node.traits.cardinality = kInfinite;
+    node.traits.reshuffled = false;
+  }
   return std::move(node).finish([settled, seed](const Node& self, const Context& context) {
     return std::make_unique<SampleCursor>(self, settled,
                                           seed.of_pass(context.key, *context.resources), context);

@@ -47,6 +47,7 @@ TEST(Concatenate, WidensShapesAndRefusesOtherConflicts) {
 TEST(Sample, FollowsItsWeights) {
   const Dataset mix =
       Dataset::sample_from_datasets({always(0), always(1), always(2)}, {.weights = {3, 1, 0}});
+  EXPECT_EQ(mix.cardinality(), kInfinite);
   const Ints values = ints(mix.take(10'000));
   EXPECT_NEAR(std::ranges::count(values, 1), 2500, 200);
   EXPECT_EQ(std::ranges::count(values, 2), 0);

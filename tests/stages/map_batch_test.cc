@@ -102,7 +102,7 @@ TEST(Batch, FollowsAChangeOfShapeAndNamesAMismatch) {
         ElementsAre(
             R"({"name": bytes[2], "x": int64[2,1]} n n 1 1)",
             R"({"name": bytes[2], "x": int64[2,1]} n n 1 1)",
-            R"(error: batch(2): field "x" is int64[1] in element 6 but int64[2] in element 7; resize or pad them to one shape first)",
+            R"(error: batch(2): field "x" is int64[1] in element 6 but int64[2] in element 7; resize first, or use padded_batch)",
             R"({"name": bytes[2], "x": int64[2,2]} n n 2 2 2 2)",
             R"({"name": bytes[1], "x": int64[1,1]} n 1)"));
   }

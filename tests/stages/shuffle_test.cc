@@ -51,7 +51,7 @@ TEST(GlobalShuffle, NamesWhatIsInItsWay) {
   EXPECT_ERROR(range.batch(2).take(3).shuffle(), "which batch(2) does not have");
   EXPECT_ERROR(range.shuffle(4).shuffle(), "which shuffle(4) does not have");
   EXPECT_ERROR(counting_stream(3).shuffle(), "which from_generator does not have");
-  EXPECT_ERROR(range.repeat().shuffle(), "shuffle before repeat()");
+  EXPECT_ERROR(range.repeat().shuffle(), "put this before repeat()");
 }
 
 }  // namespace

@@ -49,7 +49,20 @@ def random_source(rng):
 
 
 def doubled(*parts):
-    return tf.nest.map_structure(lambda x: x + x, parts if len(parts) > 1 else parts[0])
+    return tf.nest.map_structure(lambda x: x + x, whole(parts))
+
+
+def whole(parts):
+    return parts if len(parts) > 1 else parts[0]
+
+
+def copies(library, count):
+    """For a function of `enumerate`: an element as often as its position says."""
+    return lambda i, x: library.data.Dataset.from_tensors((i, x)).repeat(i % count)
+
+
+def stacked(library, size):
+    return lambda *windows: library.data.Dataset.zip(whole(windows)).batch(size)
 
 
 def random_stage(rng):
@@ -67,6 +80,30 @@ def random_stage(rng):
         "shuffle of one": lambda ds, _: ds.shuffle(1),
         "map": lambda ds, _: ds.map(doubled, calls),
         "map to a dict": lambda ds, _: ds.map(lambda *parts: {"first": parts[0]}, calls),
+        "enumerate": lambda ds, _: ds.enumerate(index - 1),
+        "filter": lambda ds, _: ds.enumerate().filter(lambda i, _: i % n != index),
+        "take_while": lambda ds, _: ds.enumerate().take_while(lambda i, _: i != 3 * index),
+        "map with a state": lambda ds, _: ds.scan(np.int64(n), lambda s, x: (2 * s, (s, x))),
+        "map to datasets": lambda ds, lib: ds.enumerate().flat_map(copies(lib, n)),
+        "map to datasets in turn": lambda ds, lib: ds.enumerate().interleave(
+            copies(lib, 5), n, index + 1, calls and min(calls, n)
+        ),
+        "map to windows": lambda ds, lib: ds.window(n, index + 1, 1 + flag, bool(calls)).flat_map(
+            stacked(lib, n)
+        ),
+        "padded_batch": lambda ds, _: ds.padded_batch(n, drop_remainder=flag),
+        "buckets": lambda ds, _: ds.enumerate().bucket_by_sequence_length(
+            lambda i, _: tf.cast(i % 5, tf.int32), [1, 3], [n, 2, 3], drop_remainder=flag
+        ),
+        "unbatch": lambda ds, _: ds.padded_batch(n, drop_remainder=flag).unbatch(),
+        "rebatch": lambda ds, _: ds.padded_batch(30).rebatch([n, 2] if calls else n, flag),
+        "concatenate": lambda ds, _: ds.take(count).concatenate(ds.skip(index)),
+        "zip": lambda ds, lib: lib.data.Dataset.zip({"b": ds.skip(index), "a": (ds, ds.take(9))}),
+        "choose": lambda ds, lib: lib.data.Dataset.choose_from_datasets(
+            [ds, ds.skip(n)], lib.data.Dataset.range(2).repeat(5 * n), flag
+        ),
+        "cache": lambda ds, _: ds.cache().repeat(n),
+        "ignore_errors": lambda ds, _: ds.ignore_errors(),
     }
     return rng.choice(list(stages.items()))
 
@@ -87,7 +124,7 @@ def outcome(dataset):
     return elements, False
 
 
-@pytest.mark.parametrize("seed", range(400))
+@pytest.mark.parametrize("seed", range(600))
 def test_random_pipeline(seed):
     rng = random.Random(seed)
     source = random_source(rng)

@@ -1,0 +1,173 @@
+"""Checkpoints and caches, across processes and releases."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import headrace as hr
+from support import D, finish_program, plain, run_program, start_program, values
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+class Walk:
+    """Random numbers that only their state can repeat. The object outlives its passes."""
+
+    def __init__(self, seed=None):
+        self.rng, self.step = np.random.default_rng(seed), 0
+
+    def __iter__(self):
+        while self.step < 6:
+            self.step += 1
+            yield self.rng.integers(1000)
+        self.step = 0
+
+    def state_dict(self):
+        return {"rng": self.rng.bit_generator.state, "step": self.step}
+
+    def load_state_dict(self, state):
+        self.rng.bit_generator.state, self.step = state["rng"], state["step"]
+
+
+class CalledWalk(Walk):
+    def __call__(self):
+        return Walk.__iter__(self)
+
+
+class Steps(Walk):
+    """An iterator, which starts afresh when it is asked for one."""
+
+    def __iter__(self):
+        self.step = 0
+        return self
+
+    def __next__(self):
+        if self.step == 6:
+            raise StopIteration
+        self.step += 1
+        return self.rng.integers(1000)
+
+
+def held(walk):
+    return lambda: walk
+
+
+@pytest.mark.parametrize(
+    "source", [lambda: held(Walk()), lambda: Walk().__iter__, CalledWalk, lambda: held(Steps())]
+)
+@pytest.mark.parametrize("position", range(8))
+def test_hooks_resume_a_generator_twice_over(source, position):
+    def pipeline():
+        return D.from_generator(source()).repeat(2).batch(2).to_device("cpu")
+
+    original = iter(pipeline())
+    for _ in range(position):
+        next(original, None)
+    restored = pipeline().iterator(pipeline().iterator(original.save()).save())
+    assert values(restored) == values(original)
+
+
+def test_inferring_a_spec_puts_the_state_back():
+    dataset = D.from_generator(CalledWalk(1))
+    assert dataset.element_spec.dtype == np.int64
+    assert values(dataset) == list(Walk(1))
+
+
+def test_saving_says_what_is_missing_or_broken():
+    class Trainer(Walk):
+        def batches(self):
+            yield 1
+
+    for generator in (lambda: range(3)), Trainer().batches:
+        with pytest.raises(hr.errors.FailedPreconditionError, match=r"state_dict.*repeatable"):
+            iter(D.from_generator(generator)).save()
+
+    class Broken(Walk):
+        def state_dict(self):
+            raise KeyError("mine")
+
+    iterator = iter(D.from_generator(Broken).prefetch())
+    assert len(values(iterator)) == 6
+    with pytest.raises(KeyError, match="mine"):
+        iterator.save()
+
+
+def every_stage():
+    """Stored checkpoints are of this, so it must not change."""
+    train, rest = D.range(40).split([30, 10], seed=1)
+    table = train.shuffle().shard(2, 1).concatenate(rest).shuffle(4).ignore_errors(substitute=True)
+    walk = D.from_generator(lambda: Walk(3)).repeat().take_while(lambda x: x >= 0)
+    mixed = D.sample_from_datasets([table.repeat(), walk], [2, 1], seed=2)
+    chosen = D.choose_from_datasets([mixed, D.range(7).cache().repeat()], D.range(2).repeat())
+    runs = chosen.enumerate().interleave(lambda i, x: D.range(i % 3 + 1).map(lambda n: x + n), 3, 2)
+    sums = runs.skip(1).scan(0, lambda total, x: (total + x, (total + x) % 97)).filter(lambda x: x)
+    sequences = sums.window(3, 2).map(lambda w: w[: w[0] % 3 + 1]).shuffle(3)
+    padded = sequences.bucket_by_sequence_length(len, [2], [2, 3]).unbatch().padded_batch(2, [3])
+    packed = padded.rebatch([1, 2]).unbatch().pack(7, eos=99).map(lambda row: row["tokens"])
+    return packed.batch(5).for_replica(1, 2).take(9)
+
+
+def on_a_table():
+    return D.range(50).shuffle().repeat(2).batch(8).for_replica(2, 3, pad=True)
+
+
+def cached(path, function):
+    rows = {"n": np.arange(3), "text": ["a", "", "ccc"], "x": np.eye(3, dtype="float16")}
+    return D.from_tensor_slices(rows).shuffle().map(function).cache(path)
+
+
+def as_json(elements):
+    return json.loads(json.dumps(values(elements), default=bytes.decode))
+
+
+@pytest.mark.parametrize("pipeline", [every_stage, on_a_table])
+def test_stored_checkpoints_open(pipeline):
+    expected = json.loads((STORED / "format1/expected.json").read_text())[pipeline.__name__]
+    state = (STORED / f"format1/{pipeline.__name__}.checkpoint").read_bytes()
+    assert as_json(pipeline().iterator(epoch=2)) == expected
+    assert as_json(pipeline().iterator(state)) == expected[4:]
+
+
+def test_a_stored_cache_opens(tmp_path):
+    expected = json.loads((STORED / "format1/expected.json").read_text())["cached"]
+    path = shutil.copy(STORED / "format1/rows.cache", tmp_path)
+    assert as_json(cached(path, lambda _: 1 / 0)) == expected
+
+
+def test_a_new_process_resumes_with_other_threads():
+    iterator = iter(every_stage().to_device("cpu").with_options(hr.Options(threads=1)))
+    for _ in range(3):
+        next(iterator)
+    program = f"""
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        from test_resume import every_stage, hr, values
+        print(values(every_stage().with_options(hr.Options(threads=16)).iterator({iterator.save()})))
+    """
+    assert run_program(program) == str(values(iterator))
+
+
+def test_a_cache_survives_a_kill_and_a_rival(tmp_path):
+    path = tmp_path / "new folder" / "rows"
+    program = f"""
+        import headrace as hr
+        dataset = hr.Dataset.range(40).map(lambda x: np.full(20_000, x)).cache({str(path)!r})
+        for step, row in enumerate(dataset):
+            if step == 30:
+                print(input("halfway\\n"))
+        print(sum(row[-1] for row in dataset))
+    """
+    victim, *rivals = (start_program(program, stdin=-1) for _ in range(3))
+    for process in victim, *rivals:
+        assert process.stdout.readline() == "halfway\n"
+    victim.kill()
+    victim.communicate()
+    assert not path.exists()
+    for process in rivals:
+        process.stdin.write("\n")
+        process.stdin.flush()
+    assert [finish_program(process) for process in rivals] == ["780"] * 2
+    rows = D.range(40).map(lambda _: 1 / 0).cache(path)
+    assert [plain(row[0]) for row in rows] == list(range(40))
