@@ -2,7 +2,8 @@ find_package(benchmark REQUIRED)
 find_package(JPEG REQUIRED)
 
 set(support ${PROJECT_SOURCE_DIR}/tests/support)
-headrace_program(headrace_bench arrays.cc photos.cc ${support}/allocations.cc ${support}/photos.cc)
+headrace_program(headrace_bench arrays.cc photos.cc resume.cc
+  ${support}/allocations.cc ${support}/photos.cc)
 target_include_directories(headrace_bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(headrace_bench PRIVATE headrace::headrace benchmark::benchmark_main JPEG::JPEG)
 if(HEADRACE_CUDA)

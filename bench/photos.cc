@@ -105,10 +105,18 @@ void photos(benchmark::State& state) {
     const OneCore confined;
     return run_pipeline(1);
   };
+  // It gets through the global batches, whose rows count here, by making a quarter of them.
+  const auto run_one_of_four = [&] {
+    for (const Element& batch : pipeline.for_replica(1, 4).iterator(0))
+      benchmark::DoNotOptimize(batch);
+    return static_cast<double>(count);
+  };
   auto rates = take_turns(state, {{"bare", run_bare},
+                                  {"one_of_four", run_one_of_four},
                                   {"headrace", [&] { return run_pipeline(cores); }},
                                   {"one_core", run_on_one_core}});
   state.counters["cores"] = cores;
+  state.counters["share_of_time_for_one_of_four"] = rates["headrace"] / rates["one_of_four"];
   state.counters["share_of_bare"] = rates["headrace"] / rates["bare"];
   state.counters["speedup_over_one_core"] = rates["headrace"] / rates["one_core"];
 }
