@@ -145,13 +145,14 @@ struct SampleOptions {
   std::vector<double> weights{};
 
   // Combined with Options::seed.
-  std::uint64_t seed = 0;
+  std::optional<std::uint64_t> seed{};
 
   // Whether to end at the first dataset that runs out, or go on with the others.
   bool stop_on_empty_dataset = false;
 
-  // If false, every epoch makes the same choices.
-  bool rerandomize_each_iteration = true;
+  // If false, every epoch makes the same choices. As in tf.data, it is false by default with a
+  // seed.
+  std::optional<bool> rerandomize_each_iteration{};
 };
 
 struct ChooseOptions {

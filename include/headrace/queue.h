@@ -22,7 +22,7 @@ class Queue;
 // Calls that wait are served in order, and throw Code::kCancelled if `stop` is requested first.
 class FIFOQueue {
  public:
-  // If there is a `spec`, every element must match it.
+  // A capacity of -1 is no limit. If there is a `spec`, every element must match it.
   explicit FIFOQueue(std::int64_t capacity, std::optional<Spec> spec = {});
 
   // Both wait for room, and throw Code::kCancelled if the queue is closed. The second adds the rows

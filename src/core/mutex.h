@@ -62,13 +62,13 @@ class ABSL_SCOPED_LOCKABLE Lock {
   Mutex& mutex_;
 };
 
-// Lets go of a held mutex for a while.
-class ABSL_SCOPED_LOCKABLE Unlock {
+// Lets go of a held mutex for a while. The analysis goes on thinking that it is held.
+class Unlock {
  public:
-  explicit Unlock(Mutex& mutex) ABSL_UNLOCK_FUNCTION(mutex) : mutex_(mutex) { mutex_.unlock(); }
+  explicit Unlock(Mutex& mutex) ABSL_NO_THREAD_SAFETY_ANALYSIS : mutex_(mutex) { mutex_.unlock(); }
   Unlock(const Unlock&) = delete;
   Unlock& operator=(const Unlock&) = delete;
-  ~Unlock() ABSL_UNLOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS { mutex_.lock(); }
+  ~Unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS { mutex_.lock(); }
 
  private:
   Mutex& mutex_;

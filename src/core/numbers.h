@@ -8,7 +8,7 @@
 #include <type_traits>
 
 #include "core/errors.h"
-#include "headrace/dtype.h"
+#include "headrace/tensor.h"
 
 namespace headrace::internal {
 
@@ -93,6 +93,12 @@ decltype(auto) visit_number(DType dtype, Visitor&& visitor) {
   }
   // clang-format on
   fail(Code::kInvalidArgument, "expected numbers, but got byte strings");
+}
+
+// The one value of `scalar`, converted.
+template <Number To>
+To number_in(const Tensor& scalar) {
+  return visit_number(scalar.dtype(), [&]<typename T>(T) { return convert<To>(scalar.item<T>()); });
 }
 
 }  // namespace headrace::internal

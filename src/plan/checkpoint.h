@@ -15,7 +15,6 @@ struct Checkpoint {
   Snapshot position;
 };
 
-// Throws if the position holds a user's exception.
 std::string encode(const Checkpoint& checkpoint);
 
 // Throws if `bytes` is not a whole checkpoint in a format that this release knows.

@@ -52,7 +52,9 @@ void Run::check_caller() const {
          "an iterator does not survive fork(); make a new one in the child process");
   }
   if (reentered()) {
-    fail(Code::kFailedPrecondition, "a function cannot use the iterator that is calling it");
+    fail(Code::kFailedPrecondition,
+         "a function cannot use the iterator that is calling it, nor a signal handler the one that "
+         "it has interrupted");
   }
 }
 
@@ -60,6 +62,7 @@ void Run::restore(const Snapshot& position) {
   const Lock lock(mutex_);
   const auto restoring = doing(resources_, Activity::kRestoring);
   cursor_->restore(position);
+  resources_.lockstep = false;
 }
 
 Readiness Run::await(std::chrono::milliseconds limit) {

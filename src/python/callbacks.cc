@@ -81,7 +81,10 @@ class Callback {
     const bool stop = PyErr_ExceptionMatches(PyExc_StopIteration) != 0;
     const Raised raised = Raised::fetch();
     if (stop) call_helper("raise_for_stop_iteration", raised.value());
-    if (ends_wait) wait->interruption_ = std::make_exception_ptr(raised);
+    if (ends_wait) {
+      wait->interruption_ = std::make_exception_ptr(raised);
+      InterruptScope::hurry();
+    }
     throw raised;
   }
 };

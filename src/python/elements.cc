@@ -38,7 +38,8 @@ class Flattener {
     if (depth > kMaxDepth) fail(Code::kInvalidArgument, "the value is nested too deeply");
     const bool alone = Py_REFCNT(value.ptr()) == holders;
     const bool sequence = guide == nullptr
-                              ? PyTuple_Check(value.ptr())
+                              ? PyTuple_Check(value.ptr()) != 0
+
                               : guide->kind() == Kind::kTuple &&
                                     (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()));
     if (!sequence && !is_mapping(value)) {

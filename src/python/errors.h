@@ -24,6 +24,11 @@ class Raised : public std::runtime_error {
   Ref value_;
 };
 
+// Runs the handlers of signals that have come, and throws what they raise. Requires the GIL.
+inline void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw Raised::fetch();
+}
+
 // Makes the exception that is being handled Python's. Requires the GIL.
 void set_python_error() noexcept;
 

@@ -20,10 +20,6 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kCollectPatience = 100ms;
 constexpr auto kExitPatience = 1s;
 
-void check_signals() {
-  if (PyErr_CheckSignals() != 0) throw Raised::fetch();
-}
-
 // An Iterator that never waits while it holds the GIL. The GIL guards its members.
 class PyIterator {
  public:
@@ -68,12 +64,14 @@ class PyIterator {
 
   nb::bytes save() {
     run_.check_caller();
-    std::string state;
-    take_turn([&] {
-      state = iterator_->save();
-      return true;
-    });
-    return nb::bytes(state.data(), state.size());
+    // Signal handlers run between attempts, when they are free to use this iterator.
+    for (;; check_signals()) {
+      const std::optional<std::string> state = wait_for([&] {
+        const std::unique_lock turn(turn_, kInterruptInterval);
+        return turn ? std::optional(iterator_->save()) : std::nullopt;
+      });
+      if (state) return nb::bytes(state->data(), state->size());
+    }
   }
 
   std::int64_t epoch() const { return run_.epoch(); }
@@ -133,34 +131,29 @@ class PyIterator {
     run_.check_caller();
     issue_warnings();
     if (closed_.valid()) return false;
-    // Giving up the GIL can cost milliseconds, so an element that is ready is taken with it held.
-    if (const std::unique_lock turn(turn_, std::try_to_lock);
-        turn && run_.await(0ms) == Readiness::kReady) {
-      return run_.next(out);
-    }
-    bool got = false;
-    take_turn([&] {
-      if (run_.await(kInterruptInterval) == Readiness::kPending) return false;
-      try {
-        got = run_.next(out);
-      } catch (...) {
-        if (!Waiting::ended()) throw;
+    for (;; check_signals()) {
+      // Giving up the GIL can cost milliseconds, so an element that is ready is taken with it held.
+      // So is one that has been waited for, as a signal that came meanwhile must not lose it.
+      if (const std::unique_lock turn(turn_, std::try_to_lock);
+          turn && run_.await(0ms) == Readiness::kReady) {
+        return run_.next(out);
       }
-      if (Waiting::ended()) run_.stop();  // Elements may have been lost.
-      return true;
-    });
-    return got;
+      if (const std::optional<bool> got = wait_for([&] { return wait_or_make(out); })) return *got;
+    }
   }
 
-  // Calls `attempt()` without the GIL until it returns true. Signal handlers run in between, when
-  // they are free to use this iterator.
-  void take_turn(const auto& attempt) {
-    while (!wait_for([&] {
-      const std::unique_lock turn(turn_, kInterruptInterval);
-      return turn && attempt();
-    })) {
-      check_signals();
+  // Runs without the GIL. Returns nothing if other threads make the element, or have the turn.
+  std::optional<bool> wait_or_make(Element& out) {
+    const std::unique_lock turn(turn_, kInterruptInterval);
+    if (!turn || run_.await(kInterruptInterval) != Readiness::kUnknown) return std::nullopt;
+    bool got = false;
+    try {
+      got = run_.next(out);
+    } catch (...) {
+      if (!Waiting::ended()) throw;
     }
+    if (Waiting::ended()) run_.stop();  // Elements may have been lost.
+    return got;
   }
 
   nb::object present(const Tensor& tensor) const {

@@ -2,6 +2,19 @@
 #include "python/bindings.h"
 #include "python/errors.h"
 
+namespace {
+
+// Releases what the engine has dropped when it goes itself. Python code in a __del__ would do, but
+// Ctrl-C there is swallowed.
+struct Janitor {
+  ~Janitor() {
+    const nanobind::error_scope keep_pending_exception;
+    headrace::python::release_dropped();
+  }
+};
+
+}  // namespace
+
 NB_MODULE(_core, module) {
   using namespace headrace::python;
   // A callback that is stuck at exit keeps its objects.
@@ -13,7 +26,7 @@ NB_MODULE(_core, module) {
   bind_iterator(module);
   bind_queue(module);
   bind_dataset(module);
-  module.def("release_dropped", &release_dropped);
+  nb::class_<Janitor>(module, "Janitor").def(nb::init<>());
   module.def("issue_warnings", &issue_warnings, nb::arg("discard") = false);
   module.attr("__version__") = HEADRACE_VERSION;
 }

@@ -3,6 +3,8 @@
 #include "core/errors.h"
 #include "python/bindings.h"
 #include "python/elements.h"
+#include "python/errors.h"
+#include "stages/stack.h"
 
 namespace headrace::python {
 namespace {
@@ -40,14 +42,29 @@ struct PyQueue {
 
   nb::object dequeue() const {
     Element element;
-    if (!Queue::of(queue)->try_take(element)) element = wait_for([&] { return queue.dequeue(); });
+    if (!Queue::of(queue)->try_take(element)) {
+      element = wait_for([&] { return queue.dequeue(); });
+      on_signal_put_back([&] { return std::vector{element}; });
+    }
     make_exclusive(element);
     return to_numpy(element);
   }
 
   nb::object dequeue_batch(std::int64_t count, bool up_to) const {
-    return to_numpy(
-        wait_for([&] { return up_to ? queue.dequeue_up_to(count) : queue.dequeue_many(count); }));
+    const Element batch =
+        wait_for([&] { return up_to ? queue.dequeue_up_to(count) : queue.dequeue_many(count); });
+    on_signal_put_back([&] { return rows_of(batch); });
+    return to_numpy(batch);
+  }
+
+  // A signal that came during a wait would otherwise be raised as the call returns.
+  void on_signal_put_back(const std::function<std::vector<Element>()>& elements) const {
+    try {
+      check_signals();
+    } catch (...) {
+      Queue::of(queue)->put_back(elements());
+      throw;
+    }
   }
 
   std::optional<Spec> signature;  // Values are converted to its dtypes.

@@ -50,10 +50,10 @@ PaddedBatchOptions padding(const std::map<std::string, Counts>& shapes,
                            std::map<std::string, std::string> lengths) {
   PaddedBatchOptions options{.drop_remainder = drop_remainder, .lengths = std::move(lengths)};
   for (const auto& [path, sizes] : shapes) options.padded_shapes.emplace(path, sizes);
-  for (const auto& [path, value] : values) {
-    options.padding_values[path] = in_stage(
-        "padding_values", [&, value = value] { return element_from(value, Use::kCopy).tensor(); });
-  }
+  in_stage("padding_values", [&] {
+    for (const auto& [path, value] : values)
+      options.padding_values[path] = element_from(value, Use::kCopy).tensor();
+  });
   return options;
 }
 
@@ -109,7 +109,7 @@ void bind_picking(nb::class_<Dataset>& type) {
 }
 
 void bind_grouping(nb::module_& module, nb::class_<Dataset>& type) {
-  nb::class_<PaddedBatchOptions>(module, "Padding");
+  const nb::class_<PaddedBatchOptions> opaque(module, "Padding");
   module.def("padding", &padding);
   type.def(
           "batch",
@@ -150,10 +150,14 @@ void bind_joins(nb::module_& module, nb::class_<Dataset>& type) {
   module.def("zip_tuple", nb::overload_cast<const Datasets&>(&Dataset::zip));
   module.def("zip_dict",
              nb::overload_cast<const std::vector<std::pair<std::string, Dataset>>&>(&Dataset::zip));
-  module.def("sample_from_datasets", [](const Datasets& datasets, std::vector<double> weights,
-                                        std::uint64_t seed, bool stop, bool rerandomize) {
-    return Dataset::sample_from_datasets(datasets, {std::move(weights), seed, stop, rerandomize});
-  });
+  module.def(
+      "sample_from_datasets",
+      [](const Datasets& datasets, std::vector<double> weights, std::optional<std::uint64_t> seed,
+         bool stop, Flag rerandomize) {
+        return Dataset::sample_from_datasets(datasets,
+                                             {std::move(weights), seed, stop, rerandomize});
+      },
+      "datasets"_a, "weights"_a, "seed"_a.none(), "stop"_a, "rerandomize"_a.none());
   module.def("choose_from_datasets",
              [](const Datasets& datasets, const Dataset& choices, bool stop) {
                return Dataset::choose_from_datasets(datasets, choices, {stop});

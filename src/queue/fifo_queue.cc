@@ -15,8 +15,7 @@ void FIFOQueue::enqueue(Element element, const std::stop_token& stop) const {
 
 void FIFOQueue::enqueue_many(const Element& batch, const std::stop_token& stop) const {
   in_stage("enqueue_many", [&] {
-    std::vector<Element> rows(row_count(batch));
-    for (std::int64_t row = 0; row < std::ssize(rows); ++row) read_row(batch, row, rows[row]);
+    std::vector<Element> rows = rows_of(batch);
     Queue::of(*this)->put(rows, stop);
   });
 }

@@ -22,7 +22,10 @@ class QueueCursor final : public StatefulCursor {
     out.start(context_.key, position_);
     if (!queue_.try_take(out.element)) {
       std::vector<Element> taken = queue_.take(1, 1, context_.stop);
-      if (taken.empty()) return false;
+      if (taken.empty()) {
+        if (queue_.was_cancelled()) context_.resources->cut_short = true;
+        return false;
+      }
       out.element = std::move(taken.front());
     }
     ++position_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.h"
 #include "core/errors.h"
 #include "core/tensors.h"
 #include "runtime/caller.h"
@@ -27,8 +28,8 @@ auto wake_on_stop(const std::stop_token& stop, Mutex& mutex, std::condition_vari
 }  // namespace
 
 Queue::Queue(std::int64_t capacity, std::optional<Spec> spec)
-    : capacity_(capacity), spec_(std::move(spec)) {
-  require(capacity >= 1, "FIFOQueue", "the capacity must be at least 1");
+    : capacity_(capacity == -1 ? kInt64Max : capacity), spec_(std::move(spec)) {
+  require(capacity_ >= 1, "FIFOQueue", "the capacity must be at least 1, or -1 for no limit");
 }
 
 const std::shared_ptr<Queue>& Queue::of(const FIFOQueue& queue) {
@@ -173,6 +174,7 @@ std::int64_t Queue::size() {
 void Queue::close(bool cancel_pending) {
   const Lock lock(checked_mutex());
   closed_ = true;
+  cancelled_ |= cancel_pending;
   while (cancel_pending && !putters_.empty()) dismiss_first(putters_);
   serve();
 }
@@ -180,6 +182,11 @@ void Queue::close(bool cancel_pending) {
 bool Queue::is_closed() {
   const Lock lock(checked_mutex());
   return closed_;
+}
+
+bool Queue::was_cancelled() {
+  const Lock lock(checked_mutex());
+  return cancelled_;
 }
 
 }  // namespace headrace::internal

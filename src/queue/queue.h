@@ -47,6 +47,7 @@ class Queue {
   std::int64_t size();
   void close(bool cancel_pending);
   bool is_closed();
+  bool was_cancelled();
 
  private:
   struct Waiter {
@@ -86,6 +87,7 @@ class Queue {
   std::list<Putter*> putters_ ABSL_GUARDED_BY(mutex_);
   std::list<Taker*> takers_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace headrace::internal

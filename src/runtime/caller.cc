@@ -55,4 +55,8 @@ void InterruptScope::poll() {
   scope->next_poll_ = coarse_now() + kInterruptInterval;
 }
 
+void InterruptScope::hurry() {
+  if (innermost_scope != nullptr) innermost_scope->next_poll_ = {};
+}
+
 }  // namespace headrace::internal

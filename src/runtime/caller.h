@@ -50,6 +50,9 @@ class InterruptScope {
   // Cheap enough to call for every element.
   static void poll();
 
+  // Makes the next poll() ask at once.
+  static void hurry();
+
  private:
   bool (*interrupted_)();
   std::chrono::nanoseconds next_poll_;

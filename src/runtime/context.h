@@ -72,6 +72,8 @@ struct Resources {
   std::function<NodePtr(const NodePtr&)> plan;  // For a graph that a stage opens by itself.
   std::atomic<Activity> activity;
   SaveObstacle save_obstacle{};
+  std::atomic<bool> lockstep = false;   // While it is set, nothing is read ahead.
+  std::atomic<bool> cut_short = false;  // Whether a source has ended before its time.
   std::shared_ptr<BlockPool> memory = BlockPool::host();
 };
 
@@ -82,6 +84,13 @@ struct Context {
   std::stop_token stop;
   bool threaded;  // If not, every stage runs on the thread that pulls.
   int windows_downstream = 0;
+  bool* stamp_due = nullptr;  // The nearest one's.
+
+  // Says that restoring could not replay this stretch of the stream, so Windows must stamp after
+  // it.
+  void demand_stamp() const {
+    if (stamp_due != nullptr) *stamp_due = true;
+  }
 
   Context with_key(const Key& other) const {
     Context context = *this;

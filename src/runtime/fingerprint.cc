@@ -8,7 +8,7 @@ std::uint64_t add(std::uint64_t hash, const Node& node, bool of_output, bool len
     hash = split_mix(stable_hash(node.identity, hash), node.inputs.size());
     if (length_matters) hash = split_mix(hash, node.length);
     if (of_output) {
-      hash = split_mix(hash, node.stage->digest());
+      hash = split_mix(stable_hash(node.adjustable, hash), node.stage->digest());
     } else if (node.as<OrderStage>() != nullptr && node.traits.access == Access::kStream) {
       ++hash;  // It keeps its own state on a stream, and none on a table.
     }

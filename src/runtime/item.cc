@@ -7,19 +7,12 @@
 namespace headrace::internal {
 namespace {
 
-void write_error(WireWriter& out, const Item& item) {
-  try {
-    std::rethrow_exception(item.error);
-  } catch (const Error& error) {
-    out.number(static_cast<std::uint64_t>(error.code()));
-    out.string(error.cause());
-    out.string(error.stage());
-    out.string(error.origin().file);
-    out.number(error.origin().index);
-  } catch (...) {
-    fail(Code::kFailedPrecondition,
-         "a stage holds an exception from your function, which cannot be stored");
-  }
+void write_error(WireWriter& out, const Error& error) {
+  out.number(static_cast<std::uint64_t>(error.code()));
+  out.string(error.cause());
+  out.string(error.stage());
+  out.string(error.origin().file);
+  out.number(error.origin().index);
 }
 
 std::exception_ptr read_error(WireReader& in) {
@@ -36,6 +29,18 @@ std::exception_ptr read_error(WireReader& in) {
 void Item::fail_in(std::string_view stage) noexcept {
   error = current_error(stage, from);
   element.clear();
+}
+
+Error Item::as_error() const {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Error& own) {
+    return own;
+  } catch (const std::exception& other) {
+    return {Code::kInvalidArgument, other.what(), {}, from.origin()};
+  } catch (...) {
+    return {Code::kInvalidArgument, "a function threw an exception", {}, from.origin()};
+  }
 }
 
 std::exception_ptr current_error(std::string_view stage, const Provenance& from) noexcept {
@@ -58,7 +63,7 @@ void write_item(WireWriter& out, const Item& item) {
   out.string(item.from.file);
   out.number(item.error ? 1 : 0);
   if (item.error) {
-    write_error(out, item);
+    write_error(out, item.as_error());
   } else {
     out.element(item.element);
   }

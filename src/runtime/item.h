@@ -59,13 +59,16 @@ struct Item {
 
   // Puts the exception that is being handled in the element's place.
   void fail_in(std::string_view stage) noexcept;
+
+  // Requires an error. A user's exception becomes an Error with its message.
+  Error as_error() const;
 };
 
 // The exception that is being handled. An Error gains `stage` and the origin where it has none;
 // anything else belongs to the user, and is left alone.
 std::exception_ptr current_error(std::string_view stage, const Provenance& from = {}) noexcept;
 
-// As checkpoints and caches store an item. The first throws if it holds a user's exception.
+// As checkpoints and caches store an item.
 void write_item(WireWriter& out, const Item& item);
 Item read_item(WireReader& in);
 

@@ -135,6 +135,9 @@ struct Node {
   std::int64_t length = 0;
   bool depends_on_length = false;
 
+  // Settings that affect the output, but may change between saving and restoring.
+  std::string adjustable;
+
   // Whether it hands its input's elements on unchanged, and holds no more than a Window does.
   bool relays = false;
 

@@ -16,7 +16,8 @@ constexpr auto kSpinTime = 50us;
 constexpr auto kStampInterval = 10ms;
 constexpr int kPullsPerMeasurement = 8;
 
-Context for_input(Context context, std::stop_token stop) {
+Context for_input(Context context, std::stop_token stop, bool& stamp_due) {
+  context.stamp_due = &stamp_due;
   context.stop = std::move(stop);
   ++context.windows_downstream;
   return context;
@@ -41,7 +42,7 @@ Window::Window(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener
                const Context& context)
     : schedule_(schedule),
       context_(context),
-      input_(input(for_input(context, stop_input_.get_token()))),
+      input_(input(for_input(context, stop_input_.get_token(), stamp_due_))),
       input_seeks_(input_->seeks()),
       work_(std::move(work)),
       tuner_(schedule, context.resources->pool_share.limit),
@@ -97,6 +98,7 @@ bool Window::next(Item& out) {
 
   Entry& entry = take_head();
   if (entry.stamp) stamp_ = *std::exchange(entry.stamp, std::nullopt);
+  if (entry.stamp_demanded) context_.demand_stamp();
   progress_ = entry.progress;
   ended_ = entry.last;
   if (entry.fatal) std::rethrow_exception(std::exchange(entry.fatal, nullptr));
@@ -258,11 +260,9 @@ Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexc
     if (measure) start = Clock::now();
     entry.last = !work_->pull(*input_, slot);
     entry.progress = input_->progress(consumed_ += slot.consumed);
-    if (measure) {
-      const Clock::time_point pulled = Clock::now();
-      timing.pull = pulled - start;
-      if (!entry.last && !input_seeks_ && pulled >= next_stamp_) stamp(entry, pulled);
-    }
+    if (measure) timing.pull = Clock::now() - start;
+    entry.stamp_demanded = std::exchange(stamp_due_, false);
+    if (entry.stamp_demanded || (measure && !input_seeks_ && start >= next_stamp_)) stamp(entry);
   } catch (...) {
     entry.last = true;
     entry.fatal = std::current_exception();
@@ -277,7 +277,8 @@ Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexc
 }
 
 // A stamp bounds how much restoring has to skip, and must cost little next to the work.
-void Window::stamp(Entry& entry, Clock::time_point start) {
+void Window::stamp(Entry& entry) {
+  const Clock::time_point start = Clock::now();
   entry.stamp = {input_->save(), entry.progress};
   next_stamp_ = start + std::max<Clock::duration>(kStampInterval, 50 * (Clock::now() - start));
 }
@@ -299,6 +300,8 @@ void Window::publish(Entry& entry, const Timing& timing, Wakeups& wakeups) {
 }
 
 bool Window::may_claim() const {
+  if (context_.resources->lockstep.load(std::memory_order_relaxed))
+    return size_ == 0 && reader_waits_;
   if (size_ == 0) return reader_waits_ || work_->has_room();
   return size_ < tuner_.depth() && context_.resources->budget.allows(slot_bytes_) &&
          work_->has_room();

@@ -59,7 +59,8 @@ class Window final : public Cursor, private Job {
     std::int64_t charge = 0;      // Bytes of the budget.
     std::int64_t progress = 0;    // The input's, after this slot.
     std::optional<Stamp> stamp;   // Taken after this slot.
-    bool last = false;            // It holds no item: the input ended, or threw `fatal`.
+    bool stamp_demanded = false;
+    bool last = false;  // It holds no item: the input ended, or threw `fatal`.
     std::exception_ptr fatal;
   };
 
@@ -100,7 +101,7 @@ class Window final : public Cursor, private Job {
   // The driver's side.
   void drive() noexcept;
   Timing produce(Entry& entry, bool measure, bool fill_here) noexcept;
-  void stamp(Entry& entry, Clock::time_point start);
+  void stamp(Entry& entry);
   void publish(Entry& entry, const Timing& timing, Wakeups& wakeups)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool may_claim() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -120,7 +121,8 @@ class Window final : public Cursor, private Job {
   const Schedule schedule_;
   const Context context_;
   std::stop_source stop_input_;
-  const CursorPtr input_;  // The driver's alone, once started.
+  bool stamp_due_ = false;  // The driver's alone, once started.
+  const CursorPtr input_;   // The driver's alone, once started.
   const bool input_seeks_;
   const std::unique_ptr<Work> work_;
 

@@ -76,14 +76,8 @@ class BatchWork final : public Work {
   void finish(Slot& any) override {
     auto& slot = static_cast<BatchSlot&>(any);
     const std::span<Item> rows = slot.rows();
-    slot.item.key = batch_key(rows.front().key);
     slot.item.filler = rows.front().filler;
-    const auto failed =
-        std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
-    if (failed != rows.end()) {
-      slot.item.element.clear();
-      slot.item.error = failed->error;
-    } else {
+    if (begin_group(rows, slot.item)) {
       try {
         if (std::ranges::count(slot.placed, 0) > 0) restack(slot);
         stack_strings(rows, slot.item.element);

@@ -41,7 +41,7 @@ class CacheCursor final : public StatefulCursor {
   }
 
   std::int64_t skip(std::int64_t count) override {
-    if (reader_ == nullptr) return Cursor::skip(count);
+    if (reader_ == nullptr) return refill(count);
     count = std::min(count, reader_->size() - position_);
     position_ += count;
     return count;
@@ -68,16 +68,29 @@ class CacheCursor final : public StatefulCursor {
     }
     if (got) writer_->add(out);
     // A loop that counts its steps never asks for the end.
-    if (!got || position_ == traits_.cardinality) std::exchange(writer_, nullptr)->commit();
+    if (!got || position_ == traits_.cardinality) commit();
     return got;
+  }
+
+  std::int64_t refill(std::int64_t count) {
+    count = Cursor::skip(count);
+    Resources& resources = *context_.resources;
+    if (count > 0 && resources.activity == Activity::kRestoring)
+      resources.save_obstacle.throw_if_any();
+    return count;
+  }
+
+  // An interruption, or a queue's failed producer, can pass for the end of the input.
+  void commit() {
+    const std::unique_ptr<CacheStore::Writer> writer = std::move(writer_);
+    context_.throw_if_stopped();
+    if (!context_.resources->cut_short) writer->commit();
   }
 
   void visit(State& state) override {
     std::int64_t position = position_;
     state(position);
-    if (!state.restoring()) return;
-    skip_exactly(position);
-    if (reader_ == nullptr && position > 0) context_.resources->save_obstacle.throw_if_any();
+    if (state.restoring()) skip_exactly(position);
   }
 
   const Cache& cache_;

@@ -59,6 +59,7 @@ class GeneratorCursor final : public StatefulCursor {
 
   void start() {
     generator_ = recipe_.factory(state_);
+    if (generator_.save) context_.demand_stamp();
     if (generator_.save || recipe_.options.repeatable) return;
     context_.resources->save_obstacle.note(
         "from_generator cannot be resumed. Give the generator state hooks (save and restore, or in "

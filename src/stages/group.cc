@@ -124,6 +124,7 @@ Dataset batched_in_turn(Node node, std::vector<std::int64_t> sizes, const BatchO
 
 void combine_into(Item& out, std::span<Item> rows, const Combine& combine, BlockPool& memory,
                   std::string_view stage) {
+  out.clear();
   try {
     if (begin_group(rows, out)) combine(rows, memory, out.element);
   } catch (...) {

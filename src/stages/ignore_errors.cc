@@ -16,7 +16,7 @@ class ErrorLog {
     if (activity == Activity::kSampling || activity == Activity::kRestoring) return;
     const std::int64_t count = ++count_;
     if (every_ || is_milestone(count)) {
-      warn(absl::StrCat("ignore_errors: error ", count, ": ", message_of(item)));
+      warn(absl::StrCat("ignore_errors: error ", count, ": ", item.as_error().what()));
     }
   }
 
@@ -26,19 +26,6 @@ class ErrorLog {
     if (count <= 10) return true;
     while (count % 10 == 0) count /= 10;
     return count == 1;
-  }
-
-  static std::string message_of(const Item& item) {
-    std::string cause = "an exception";
-    try {
-      std::rethrow_exception(item.error);
-    } catch (const Error& error) {
-      return error.what();
-    } catch (const std::exception& error) {
-      cause = error.what();
-    } catch (...) {  // NOLINT(bugprone-empty-catch): there is nothing more to say of it.
-    }
-    return Error(Code::kInvalidArgument, cause, {}, item.from.origin()).what();
   }
 
   bool every_;
@@ -53,6 +40,7 @@ class DropCursor final : public StatelessCursor {
   bool next(Item& out) override {
     while (pull(out)) {
       if (!out.error) return true;
+      context_.throw_if_stopped();  // An interruption may look like an error.
       log_.add(out, context_);
     }
     return false;

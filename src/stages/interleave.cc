@@ -41,8 +41,6 @@ class InterleaveCursor final : public StatefulCursor {
       }
       if (!stage_.ordered && !is_ready(inner, passed_over++ >= open_)) continue;
       if (inner.cursor->next(out)) {
-        if (out.error && out.error == inner.outer.error)
-          inner.outer.clear();  // It may not be storable.
         if (++in_block_ >= stage_.options.block_length) end_turn();
         return true;
       }

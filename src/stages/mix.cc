@@ -1,5 +1,6 @@
 // sample_from_datasets and choose_from_datasets, which take each element from one of their inputs.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -46,10 +47,9 @@ class SampleCursor final : public MixCursor {
   SampleCursor(const Node& node, const SampleOptions& options, std::uint64_t seed,
                const Context& context)
       : MixCursor(node, options.stop_on_empty_dataset, context),
-        weights_(options.weights),
-        saved_weights_(weights_),
+        wanted_(options.weights),
         seed_(seed),
-        resources_(*context.resources) {}
+        context_(context) {}
 
   bool next(Item& out) override {
     while (!stopped_) {
@@ -62,36 +62,45 @@ class SampleCursor final : public MixCursor {
 
  private:
   // Restoring replays a stretch of the stream, which was drawn with the weights of its day.
-  const std::vector<double>& weights() const {
-    return resources_.activity == Activity::kRestoring ? saved_weights_ : weights_;
+  void update_weights() {
+    if (weights_ == wanted_ ||
+        (!weights_.empty() && context_.resources->activity == Activity::kRestoring))
+      return;
+    weights_ = wanted_;
+    context_.demand_stamp();
   }
 
   std::optional<std::size_t> draw() {
-    const std::vector<double>& all = weights();
-    const auto weight = [&](std::size_t i) { return inputs_[i].ended ? 0 : all[i]; };
+    update_weights();
+    const auto weight = [&](std::size_t i) { return inputs_[i].ended ? 0 : weights_[i]; };
     double total = 0;
-    for (std::size_t i = 0; i < all.size(); ++i) total += weight(i);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) total += weight(i);
     const double point =
         std::ldexp(static_cast<double>(split_mix(seed_, step_++) >> 11), -53) * total;
     std::optional<std::size_t> chosen;
     double start = 0;
-    for (std::size_t i = 0; i < all.size() && start <= point; start += weight(i++)) {
+    for (std::size_t i = 0; i < inputs_.size() && start <= point; start += weight(i++)) {
       if (weight(i) > 0) chosen = i;
     }
     return chosen;
   }
 
   void visit(State& state) override {
-    if (!state.restoring()) saved_weights_ = weights();
-    for (double& weight : saved_weights_) state(weight);
+    std::vector<double> weights = weights_.empty() ? wanted_ : weights_;
+    for (double& weight : weights) state(weight);
+    if (state.restoring()) {
+      // What was read ahead during the replay would be drawn with either, as timing had it.
+      if (weights != wanted_) context_.resources->lockstep = true;
+      weights_ = std::move(weights);
+    }
     state(step_);
     MixCursor::visit(state);
   }
 
-  const std::vector<double>& weights_;
-  std::vector<double> saved_weights_;
+  const std::vector<double>& wanted_;
+  std::vector<double> weights_;  // In use. Empty before the first draw.
   std::uint64_t seed_;
-  const Resources& resources_;
+  Context context_;
   std::int64_t step_ = 0;
 };
 
@@ -122,8 +131,7 @@ class ChooseCursor final : public MixCursor {
       fail(Code::kInvalidArgument, "a choice must be one integer, but got ",
            choice.spec().to_string());
     }
-    const std::int64_t index = visit_number(
-        choice.dtype(), [&]<typename T>(T) { return convert<std::int64_t>(choice.item<T>()); });
+    const auto index = number_in<std::int64_t>(choice);
     if (index < 0 || index >= count) {
       fail(Code::kInvalidArgument, "a choice must be from 0 to ", count - 1, ", but got ", index);
     }
@@ -160,8 +168,11 @@ Dataset Dataset::sample_from_datasets(const std::vector<Dataset>& datasets,
   require(std::isfinite(total) && total > 0 && std::ranges::min(weights) >= 0, node.name,
           "the weights must be finite, not negative, and not all 0");
   node.limit_access(Access::kStream);
+  for (const double weight : weights)
+    absl::StrAppend(&node.adjustable, std::bit_cast<std::uint64_t>(weight), " ");
   if (options.stop_on_empty_dataset) node.identity += "stop";
-  const ShuffleSeed seed({options.seed, options.rerandomize_each_iteration}, node);
+  const ShuffleSeed seed({options.seed, options.rerandomize_each_iteration.value_or(!options.seed)},
+                         node);
   node.traits.shuffle_seed.reset();
   if (is_endless(datasets, settled)) {
     node.traits.cardinality = kInfinite;

@@ -92,6 +92,11 @@ class PackCursor final : public StatefulCursor {
             Structure::of(Structure::Kind::kDict, {{kTokens, &Structure::tensor()}});
         sequence.reset(lone);
       }
+      // An empty list from Python comes as float32.
+      if (const Tensor& tokens = sequence[kTokens].tensor();
+          tokens.spec() == TensorSpec{{0}, DType::kFloat32}) {
+        sequence = sequence.with(kTokens, std::vector<std::int64_t>());
+      }
       if (held_.empty()) learn_layout(sequence);
       check_signature(sequence_spec_, sequence);
       row_count(sequence);

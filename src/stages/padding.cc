@@ -70,22 +70,33 @@ Shape room_for(std::span<const Item> rows, std::size_t index, const Shape& targe
   return Shape(sizes);
 }
 
-Spec ranks_of(const Element& element) {
-  Spec spec = spec_of(element);
-  for (TensorSpec& leaf : spec.tensors())
-    leaf.shape = Shape(std::vector(leaf.shape.rank(), kUnknown));
+// An empty list from Python has no dtype of its own, so only tensors with values have a say in
+// that.
+Spec ranks_of(std::span<const Item> rows) {
+  Spec spec = spec_of(rows.front().element);
+  for (std::size_t i = 0; i < spec.tensors().size(); ++i) {
+    TensorSpec& field = spec.tensors()[i];
+    for (std::size_t row = 1; row < rows.size() && field.shape.count() == 0; ++row) {
+      const Element& element = rows[row].element;
+      if (&element.structure() == &spec.structure()) field = element.tensors()[i].spec();
+    }
+    field.shape = Shape(std::vector(field.shape.rank(), kUnknown));
+  }
   return spec;
 }
 
 void check_ranks(const Spec& spec, std::span<const Item> rows) {
+  const auto fits = [](const TensorSpec& field, const Tensor& tensor) {
+    return field.accepts(
+        {tensor.shape(), tensor.shape().count() == 0 ? field.dtype : tensor.dtype()});
+  };
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const Element& element = rows[row].element;
-    if (&element.structure() == &spec.structure() &&
-        std::ranges::equal(spec.tensors(), element.tensors(), &TensorSpec::accepts, {},
-                           &Tensor::spec))
-      continue;
-    fail(Code::kInvalidArgument, "expected ", spec.to_string(), ", but got ", element.to_string(),
-         whereabouts(rows, row));
+    if (&element.structure() != &spec.structure() ||
+        !std::ranges::equal(spec.tensors(), element.tensors(), fits)) {
+      fail(Code::kInvalidArgument, "expected ", spec.to_string(), ", but got ", element.to_string(),
+           whereabouts(rows, row));
+    }
   }
 }
 
@@ -180,7 +191,7 @@ Tensor Padding::value_for(const Spec& spec, std::size_t index) const {
 
 void Padding::stack(std::span<const Item> rows, std::int64_t open_size, BlockPool& memory,
                     Element& batch) const {
-  const Spec spec = known_ ? *known_ : ranks_of(rows.front().element);
+  const Spec spec = known_ ? *known_ : ranks_of(rows);
   check_ranks(spec, rows);
   Spec room = targets(spec);
   for (std::size_t i = 0; i < room.tensors().size(); ++i) {
@@ -215,13 +226,10 @@ Tensor scalar_as(DType dtype, const Tensor& value, std::string_view what) {
     fail(Code::kInvalidArgument, what, " is ", name_of(value.dtype()), ", but must be ",
          name_of(dtype));
   }
-  const auto [real, whole] = visit_number(value.dtype(), [&]<typename From>(From) {
-    return std::pair(convert<double>(value.item<From>()),
-                     convert<std::int64_t>(value.item<From>()));
-  });
-  return visit_number(dtype, [&, real = real, whole = whole]<typename To>(To) {
+  const auto real = number_in<double>(value);
+  return visit_number(dtype, [&]<typename To>(To) {
     if constexpr (std::is_integral_v<To>) {
-      const To result = convert<To>(whole);
+      const To result = convert<To>(number_in<std::int64_t>(value));
       if (convert<double>(result) != real) {
         fail(Code::kInvalidArgument, what, " is ", real, ", which ", name_of(dtype),
              " cannot hold");

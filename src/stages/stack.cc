@@ -86,12 +86,14 @@ void stack(std::span<Item> rows, BlockPool& memory, Element& batch) {
 }
 
 bool begin_group(std::span<const Item> rows, Item& group) {
-  group.clear();
   group.key = batch_key(rows.front().key);
   const auto failed =
       std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
-  if (failed != rows.end()) group.error = failed->error;
-  return failed == rows.end();
+  if (failed == rows.end()) return true;
+  group.element.clear();
+  group.error = failed->error;
+  group.from = failed->from;
+  return false;
 }
 
 std::int64_t row_count(const Element& batch) {
@@ -114,6 +116,12 @@ std::int64_t row_count(const Element& batch) {
 void read_row(const Element& batch, std::int64_t row, Element& out) {
   const std::span<Tensor> tensors = out.reset(batch.structure());
   for (std::size_t i = 0; i < tensors.size(); ++i) tensors[i] = batch.tensors()[i].row(row);
+}
+
+std::vector<Element> rows_of(const Element& batch) {
+  std::vector<Element> rows(row_count(batch));
+  for (std::int64_t row = 0; row < std::ssize(rows); ++row) read_row(batch, row, rows[row]);
+  return rows;
 }
 
 }  // namespace headrace::internal

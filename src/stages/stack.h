@@ -39,8 +39,9 @@ bool begin_group(std::span<const Item> rows, Item& group);
 // The first size that all the tensors of `batch` share. Throws if there is none.
 std::int64_t row_count(const Element& batch);
 
-// Row `row` of each tensor of `batch`.
+// Row `row` of each tensor of `batch`, or every row.
 void read_row(const Element& batch, std::int64_t row, Element& out);
+std::vector<Element> rows_of(const Element& batch);
 
 // " in cats/1.jpg" or " in row 3", for a message.
 std::string whereabouts(std::span<const Item> rows, std::size_t row);

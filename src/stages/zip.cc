@@ -109,7 +109,7 @@ Node zipped(std::string name, Structure::Kind kind, const std::vector<ZipInput>&
   std::vector<Dataset> datasets;
   for (const ZipInput& input : inputs) datasets.push_back(input.dataset);
   Node node = Node::after(datasets, std::move(name));
-  node.needs_order = true;
+  node.depends_on_length = node.needs_order = true;
   node.traits.shuffle_seed.reset();
   node.traits.cardinality = kInfinite;
   Layout layout{kind, {}};

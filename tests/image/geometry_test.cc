@@ -67,7 +67,7 @@ TEST(Kernels, GiveTheSameBytesOnEveryInstructionSet) {
                                 .map(image::random_flip());
       for (const auto layout : {image::Layout::kHWC, image::Layout::kCHW}) {
         results.push_back(contents(
-            first_of(crops.map(image::normalize({7.7F}, {3.3F}, {.layout = layout})).batch(20))));
+            first_of(crops.map(image::normalize(7.7F, 3.3F, {.layout = layout})).batch(20))));
       }
     }
     return results;
@@ -132,9 +132,9 @@ TEST(Normalize, ScalesEachChannelInEitherLayout) {
 
 TEST(ImageOps, RefuseLikelySlips) {
   const Tensor image = make_image(4, 4, 3);
-  EXPECT_ERROR(applied(image::normalize({0.5F}, {0.2F}), image), "multiply mean and std by 255");
+  EXPECT_ERROR(applied(image::normalize(0.5F, 0.2F), image), "multiply mean and std by 255");
   EXPECT_ERROR(applied(image::normalize({1, 2}, {1}), image), "values for 2 channels");
-  EXPECT_ERROR(image::normalize({1}, {0}), "above 0");
+  EXPECT_ERROR(image::normalize(1, 0), "above 0");
   EXPECT_ERROR(image::resize(0), "from 1 to 65535");
   EXPECT_ERROR(image::random_resized_crop(8, {.scale = {1, 0.5}}), "ascending");
   EXPECT_ERROR(applied(image::resize(2), Tensor::scalar("x")), "decode it first");

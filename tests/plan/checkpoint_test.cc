@@ -86,6 +86,9 @@ TEST(Checkpoint, AllowsAnotherNumberOfEpochs) {
 }
 
 TEST(Checkpoint, IsRefusedByAnotherPipeline) {
+  EXPECT_ERROR(Dataset::range(2).repeat(2).enumerate().iterator(
+                   saved_after(Dataset::range(2).repeat(1).enumerate(), 3)),
+               "another pipeline");
   const Dataset range = Dataset::range(20);
   const std::string state = saved_after(range.take(10).shuffle().batch(2), 1);
   for (const Dataset& other :
@@ -172,10 +175,14 @@ TEST(Checkpoint, SaysWhyItCannotBeMade) {
   const auto factory = [] { return []() -> std::optional<Element> { return Tensor(); }; };
   EXPECT_ERROR(saved_after(Dataset::from_generator(factory, TensorSpec()).prefetch(), 1),
                "repeatable = true");
+}
+
+TEST(Checkpoint, KeepsTheMessageOfAUsersException) {
   const auto thrower = [](const Element& /*element*/) -> Element {
     throw std::runtime_error("mine");
   };
-  EXPECT_ERROR(saved_after(counting_stream(9).map(thrower).shuffle(4), 1), "holds an exception");
+  const Dataset dataset = counting_stream(2).map(thrower).shuffle(2);
+  EXPECT_ERROR(dataset.iterator(saved_after(dataset, 1)).next(), "mine (element ");
 }
 
 }  // namespace

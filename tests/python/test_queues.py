@@ -127,3 +127,25 @@ def test_exit_with_blocked_producers_and_consumers():
         print(next(iterator))
     """
     assert run_program(program) == "1"
+
+
+@pytest.mark.parametrize("take", ["queue.dequeue()", "queue.dequeue_many(1)[0]", "next(iterator)"])
+def test_an_element_that_comes_with_a_signal_is_not_lost(take):
+    program = f"""
+        import headrace as hr
+        queue, waiting = hr.FIFOQueue(-1), threading.Lock()
+        iterator = iter(hr.Dataset.from_queue(queue).prefetch())
+        def both():
+            with waiting:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                queue.enqueue(7)
+                queue.close()
+        sys.setswitchinterval(100)  # So that thread runs only once this one waits.
+        with waiting:
+            threading.Thread(target=both).start()
+        try:
+            {take}
+        except KeyboardInterrupt:
+            print({take})
+    """
+    assert run_program(program) == "7"

@@ -171,3 +171,34 @@ def test_a_cache_survives_a_kill_and_a_rival(tmp_path):
     assert [finish_program(process) for process in rivals] == ["780"] * 2
     rows = D.range(40).map(lambda _: 1 / 0).cache(path)
     assert [plain(row[0]) for row in rows] == list(range(40))
+
+
+def test_a_restored_pass_takes_a_shared_object_over():
+    dataset = D.from_generator(held(Walk(5))).repeat().prefetch(100)
+    old = iter(dataset)
+    next(old)
+    new = dataset.iterator(old.save())
+    assert [next(new) for _ in range(5)] == list(Walk(5))[1:]
+    with pytest.raises(hr.errors.FailedPreconditionError, match="a newer pass has taken over"):
+        values(old)
+
+
+def test_hooks_are_used_from_a_generators_first_element_on():
+    def pipeline():
+        return D.range(3).concatenate(D.from_generator(Walk)).prefetch(1).batch(2).prefetch(1)
+
+    original = iter(pipeline())
+    next(original), next(original)
+    assert values(pipeline().iterator(original.save())) == values(original)
+
+
+def test_an_interrupted_pass_is_not_cached(tmp_path):
+    def interrupted(x):
+        if x == 2:
+            raise KeyboardInterrupt
+        return x
+
+    for length in 3, 9:
+        with pytest.raises(KeyboardInterrupt):
+            values(D.range(length).map(interrupted).ignore_errors().cache(tmp_path / "rows"))
+        assert not (tmp_path / "rows").exists()

@@ -155,3 +155,9 @@ def test_replicas():
     assert steps.element_spec == (hr.TensorSpec([None], "int64"),) * 2
     with pytest.raises(Invalid, match="does not divide evenly among 3"):
         hr.distribute_datasets_from_function(make, ["cpu"] * 3)
+
+
+def test_an_empty_list_takes_its_neighbours_dtype():
+    words = D.from_tensor_slices(["", "a b"]).map(bytes.split)
+    assert values(words.padded_batch(2)) == [[[b"", b""], [b"a", b"b"]]]
+    assert first(yielding([], [1], []).pack(4, eos=9))["tokens"].tolist() == [9, 1, 9, 9]

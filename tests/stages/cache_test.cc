@@ -84,6 +84,24 @@ TEST_F(Cache, NoticesAnotherPipeline) {
   EXPECT_ERROR(data.repeat().cache(), "put this before repeat()");
 }
 
+TEST_F(Cache, NoticesOtherWeights) {
+  const auto mix = [&](double weight) {
+    return Dataset::sample_from_datasets({Dataset::range(3), Dataset::range(3)},
+                                         {.weights = {weight, 1}})
+        .cache(path);
+  };
+  drain(mix(1));
+  EXPECT_ERROR(mix(2).iterator(), "another pipeline");
+}
+
+TEST_F(Cache, DoesNotKeepWhatACancelledQueueGave) {
+  const FIFOQueue queue(9);
+  queue.enqueue_many(Ints{1, 2});
+  queue.close(true);
+  EXPECT_EQ(ints(Dataset::from_queue(queue).cache(path)), (Ints{1, 2}));
+  EXPECT_THAT(files(), IsEmpty());
+}
+
 TEST_F(Cache, NeverGivesAWrongStreamFromADamagedFile) {
   const Dataset cached = Dataset::range(3).cache(path);
   drain(cached);
@@ -147,7 +165,7 @@ TEST_F(Cache, OfAPlainGeneratorResumesOnlyFromItsFile) {
   drain(Dataset::zip({in_memory, on_disk}));
   drain(on_disk);
   EXPECT_ERROR(saved_after(in_memory, 1), "fill a cache again from a generator");
-  const std::string state = saved_after(on_disk, 1);
+  const std::string state = saved_after(on_disk.prefetch(), 1);
   Iterator restored = on_disk.iterator(state);
   EXPECT_EQ(drain(restored).size(), 2);
   std::filesystem::remove(path);

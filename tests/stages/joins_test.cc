@@ -53,6 +53,10 @@ TEST(Sample, FollowsItsWeights) {
   EXPECT_EQ(std::ranges::count(values, 2), 0);
   EXPECT_NE(values, ints(mix.take(10'000).iterator(1)));
 
+  const Dataset seeded =
+      Dataset::sample_from_datasets({always(0), always(1)}, {.seed = 1}).take(99);
+  EXPECT_EQ(ints(seeded), ints(seeded.iterator(1)));
+
   const Ints stopped = ints(Dataset::sample_from_datasets({always(0), always(1).take(3)},
                                                           {.stop_on_empty_dataset = true}));
   EXPECT_EQ(std::ranges::count(stopped, 1), 3);
@@ -74,6 +78,23 @@ TEST(Sample, ResumesWithOtherWeightsAndLosesNothing) {
   EXPECT_GE(rest.front(), 100);
   values.insert(values.end(), rest.begin(), rest.end());
   EXPECT_THAT(values, ::testing::UnorderedElementsAreArray(ints(Dataset::range(200))));
+}
+
+TEST(Sample, ResumesExactlyAfterAChangeOfWeights) {
+  const auto mix = [](double weight) {
+    return Dataset::sample_from_datasets({Dataset::range(100), Dataset::range(100, 200)},
+                                         {.weights = {weight, 1}})
+        .prefetch()
+        .shuffle(4)
+        .prefetch();
+  };
+  const std::string state = saved_after(mix(9), 20);
+  const Ints rest = ints(mix(0.1).iterator(state));
+  for (std::size_t position = 0; position < 12; ++position) {
+    Iterator changed = mix(0.1).iterator(state);
+    drain(changed, position);
+    EXPECT_EQ(ints(mix(0.1).iterator(changed.save())), Ints(rest.begin() + position, rest.end()));
+  }
 }
 
 TEST(Choose, PassesOverEndedDatasetsOnlyIfAsked) {

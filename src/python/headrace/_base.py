@@ -30,11 +30,9 @@ class Base:
         self._build = build
         self._inputs = inputs
         self._native: _core.Dataset = build(*(dataset._native for dataset in inputs))
+        self._inferred: _core.Dataset | None = None
+        self._janitor = _core.Janitor()  # It goes last, and frees the arrays that were borrowed.
         _core.issue_warnings()
-
-    def __del__(self) -> None:
-        vars(self).clear()
-        _core.release_dropped()  # The arrays that the engine had borrowed.
 
     @classmethod
     def _source(cls, native: _core.Dataset) -> Self:
@@ -68,9 +66,9 @@ class Base:
         """
         return self._with_spec.element_spec()
 
-    @functools.cached_property
+    @property
     def _with_spec(self) -> _core.Dataset:
-        native = self._native
+        native = self._inferred or self._native
         if native.element_spec() is None:
             inputs = [dataset._with_spec for dataset in self._inputs]
             _core.issue_warnings()
@@ -79,6 +77,7 @@ class Base:
         if native.element_spec() is None:
             with _generators.inferring():
                 native = native.inferred(self._native)
+        self._inferred = native
         return native
 
     def cardinality(self) -> int:

@@ -56,6 +56,7 @@ class Op:
 
 # The rest is private.
 
+class Janitor: ...
 class Padding: ...
 
 class Queue:
@@ -140,7 +141,6 @@ class Dataset:
         self, state: bytes | None, epoch: int | None, convert: Callable[[Any], Any] | None
     ) -> Iterator: ...
 
-def release_dropped() -> None: ...
 def issue_warnings(discard: bool = False) -> None: ...
 def padding(
     shapes: Mapping[str, Sequence[int]],
@@ -154,9 +154,9 @@ def zip_dict(datasets: Sequence[tuple[str, Dataset]], /) -> Dataset: ...
 def sample_from_datasets(
     datasets: Sequence[Dataset],
     weights: Sequence[float],
-    seed: int,
+    seed: int | None,
     stop: bool,
-    rerandomize: bool,
+    rerandomize: bool | None,
     /,
 ) -> Dataset: ...
 def choose_from_datasets(

@@ -168,15 +168,16 @@ class Dataset(Grouping):
     ) -> Dataset:
         """Takes each element from one of `datasets`, drawn at random by `weights`.
 
-        The weights may change between saving and restoring.
+        As in tf.data, with a `seed` every epoch makes the same choices unless you ask otherwise. The
+        weights may change between saving and restoring.
         """
         if isinstance(weights, Dataset):
             raise TypeError("weights must be numbers; to vary them, use choose_from_datasets")
         settings = (
             [] if weights is None else [float(weight) for weight in weights],
-            seed_bits(seed),
+            None if seed is None else seed_bits(seed),
             bool(stop_on_empty_dataset),
-            optional_flag(rerandomize_each_iteration) is not False,
+            optional_flag(rerandomize_each_iteration),
         )
         inputs = _each_checked("sample_from_datasets", datasets)
         return Dataset(lambda *natives: _core.sample_from_datasets(natives, *settings), *inputs)

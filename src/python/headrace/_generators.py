@@ -9,9 +9,12 @@ import contextlib
 import copy
 import pickle
 import threading
+import weakref
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
+
+from .errors import FailedPreconditionError
 
 
 class _Inference(contextlib.ExitStack):
@@ -71,6 +74,47 @@ def _owner(generator: Any) -> Any:
     return generator
 
 
+class _HookedPass:
+    """A pass whose state is in `holder`. It ends any earlier one that still reads from that."""
+
+    _latest: ClassVar["weakref.WeakValueDictionary[int, _HookedPass]"] = weakref.WeakValueDictionary()
+
+    def __init__(self, holder: Any) -> None:
+        self.iterator: Iterator[Any] = iter(())
+        self._holder = holder
+        self._lock = threading.Lock()
+        self._superseded = False
+        if (earlier := self._latest.get(id(holder))) is not None:
+            with earlier._lock:
+                earlier._superseded = True
+                earlier.iterator = iter(())  # A generator's clean-up must not come after the load.
+        self._latest[id(holder)] = self
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __next__(self) -> Any:
+        with self._lock:
+            self._check()
+            return next(self.iterator)
+
+    def save(self) -> bytes:
+        with self._lock:
+            self._check()
+            return pickle.dumps(self._holder.state_dict(), protocol=5)
+
+    def load(self, state: bytes | None) -> None:
+        if state is not None:
+            self._holder.load_state_dict(pickle.loads(state))
+
+    def _check(self) -> None:
+        if self._superseded:
+            raise FailedPreconditionError(
+                f"from_generator: a newer pass has taken over this {type(self._holder).__name__} "
+                "and its state; to read two at once, have the function make a new object each time"
+            )
+
+
 class Source:
     """Starts a pass each time that it is called."""
 
@@ -89,15 +133,18 @@ class Source:
         if self._begun:
             return self._begun.popleft().resume(), None
 
-        def load(holder: Any) -> None:
-            if state is not None:
-                holder.load_state_dict(pickle.loads(state))
+        passes: list[_HookedPass] = []
 
-        iterator, holder = self._start(load)
-        if holder is None:
+        def take_over(holder: Any) -> None:
+            passes.append(_HookedPass(holder))
+            passes[0].load(state)
+
+        iterator, _ = self._start(take_over)
+        if not passes:
             return iterator, None
-        load(holder)  # Again, since starting may read the state, or else reset it.
-        return iterator, lambda: pickle.dumps(holder.state_dict(), protocol=5)
+        passes[0].iterator = iterator
+        passes[0].load(state)  # Again, since starting may read the state, or else reset it.
+        return passes[0], passes[0].save
 
     def _start(self, on_holder: Callable[[Any], None]) -> tuple[Iterator[Any], Any]:
         """Also returns the first object on the way that has hooks, having shown it at once."""

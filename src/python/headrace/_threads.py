@@ -120,12 +120,17 @@ class QueueRunner:
 
         A producer's exception stops `coord`, and a stop closes the queue and cancels its enqueues.
         """
-        return self.create_threads(coord, start=True)
+        return self.create_threads(coord=coord, start=True)
 
     def create_threads(
-        self, coord: Coordinator | None = None, *, daemon: bool = True, start: bool = False
+        self,
+        sess: Any = None,
+        coord: Coordinator | None = None,
+        daemon: bool = True,
+        start: bool = False,
     ) -> list[threading.Thread]:
-        """As `start`, but by default leaves the threads for you to start."""
+        """TensorFlow's form of `start`. The session is not used, and may be left out."""
+        coord = sess if isinstance(sess, Coordinator) else coord
         group = coord or Coordinator()
         group._close_on_stop(self.queue)
         # Threads that are given one iterator take turns at it.

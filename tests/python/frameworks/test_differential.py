@@ -77,13 +77,13 @@ def random_stage(rng):
         "repeat for ever": lambda ds, _: ds.repeat().take(5 * n),
         "batch": lambda ds, _: ds.batch(n, flag),
         "prefetch": lambda ds, _: ds.prefetch(index - 1),
-        "shuffle of one": lambda ds, _: ds.shuffle(1),
+        "shuffle of one": lambda ds, _: ds.shuffle(1, reshuffle_each_iteration=False),
         "map": lambda ds, _: ds.map(doubled, calls),
         "map to a dict": lambda ds, _: ds.map(lambda *parts: {"first": parts[0]}, calls),
         "enumerate": lambda ds, _: ds.enumerate(index - 1),
         "filter": lambda ds, _: ds.enumerate().filter(lambda i, _: i % n != index),
         "take_while": lambda ds, _: ds.enumerate().take_while(lambda i, _: i != 3 * index),
-        "map with a state": lambda ds, _: ds.scan(np.int64(n), lambda s, x: (2 * s, (s, x))),
+        "map with a state": lambda ds, _: ds.scan(np.int64(n), lambda s, x: (s + 2, (s, x))),
         "map to datasets": lambda ds, lib: ds.enumerate().flat_map(copies(lib, n)),
         "map to datasets in turn": lambda ds, lib: ds.enumerate().interleave(
             copies(lib, 5), n, index + 1, calls and min(calls, n)
@@ -132,16 +132,23 @@ def test_random_pipeline(seed):
     names = []
     for _ in range(rng.randint(1, 5)):
         name, stage = random_stage(rng)
+        if name == "concatenate" and "choose" in names:
+            continue  # tf.data gets its own shapes wrong there, and fails.
         names.append(name)
         ours, theirs = stage(ours, hr), stage(theirs, tf)
         expected = outcome(theirs)
         assert outcome(ours) == expected, names
         if expected[1]:
             return  # The two differ in which later stages meet an error.
-        if (count := int(theirs.cardinality())) != tf.data.UNKNOWN_CARDINALITY:
+        # Unlike TensorFlow's, our functions do not say what shapes they give.
+        has_shapes = not any(name.startswith("map") for name in names)
+        count = int(theirs.cardinality())
+        if count != tf.data.UNKNOWN_CARDINALITY and (
+            has_shapes or not any(name in ("unbatch", "rebatch") for name in names)
+        ):
             # tf.data can take an empty dataset that is repeated for an endless one.
             assert ours.cardinality() in (count, len(expected[0])), names
-        if not any(name.startswith("map") for name in names):
+        if has_shapes:
             specs = tf.nest.map_structure(
                 lambda s: hr.TensorSpec(s.shape, s.dtype), theirs.element_spec
             )
