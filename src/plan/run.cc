@@ -112,9 +112,14 @@ std::string Run::save() {
 void Run::close() {
   stop();  // First, to make a next() that holds the mutex return.
   if (reentered()) return;
-  const Lock lock(mutex_);
-  cursor_ = nullptr;
-  item_.clear();
+  const Lock closing(closing_);
+  CursorPtr cursor;
+  {
+    const Lock lock(mutex_);
+    cursor = std::move(cursor_);
+    item_.clear();
+  }
+  cursor = nullptr;  // It may wait for ever, and other calls must still find the iterator closed.
   resources_.memory->close();
 }
 

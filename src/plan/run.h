@@ -49,6 +49,7 @@ class Run {
   Resources resources_;
   std::stop_source stop_;  // Stopped once closed, failed or interrupted.
 
+  Mutex closing_;
   Mutex mutex_;
   CursorPtr cursor_ ABSL_GUARDED_BY(mutex_);
   Item item_ ABSL_GUARDED_BY(mutex_);

@@ -130,8 +130,8 @@ class PyIterator {
   bool advance(Element& out) {
     run_.check_caller();
     issue_warnings();
-    if (closed_.valid()) return false;
     for (;; check_signals()) {
+      if (closed_.valid()) return false;
       // Giving up the GIL can cost milliseconds, so an element that is ready is taken with it held.
       // So is one that has been waited for, as a signal that came meanwhile must not lose it.
       if (const std::unique_lock turn(turn_, std::try_to_lock);

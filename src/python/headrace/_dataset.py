@@ -168,8 +168,8 @@ class Dataset(Grouping):
     ) -> Dataset:
         """Takes each element from one of `datasets`, drawn at random by `weights`.
 
-        As in tf.data, with a `seed` every epoch makes the same choices unless you ask otherwise. The
-        weights may change between saving and restoring.
+        As in tf.data, with a `seed` every epoch makes the same choices unless you ask otherwise.
+        The weights may change between saving and restoring.
         """
         if isinstance(weights, Dataset):
             raise TypeError("weights must be numbers; to vary them, use choose_from_datasets")
