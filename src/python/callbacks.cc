@@ -31,8 +31,7 @@ class ParallelCalls {
   class Call {
    public:
     explicit Call(ParallelCalls& calls) : calls_(calls) {
-      ++calls_.running_;  // Only at exit does taking the GIL throw, so this needs no undoing.
-      const bool sample = calls_.running_ > 1 && waiting_threads > 0 &&
+      const bool sample = calls_.running_ > 0 && waiting_threads > 0 &&
                           calls_.watch_.sample_due(std::chrono::steady_clock::now());
       // This thread has only just let go of the GIL, so a fair sample gives the others a moment.
       if (sample) std::this_thread::sleep_for(std::chrono::microseconds(100));
@@ -40,6 +39,7 @@ class ParallelCalls {
       gil_.emplace();
       if (sample) calls_.record(sleeps_so_far() > sleeps);
       if (sample || calls_.watch_.suspected()) report_contention();
+      ++calls_.running_;
     }
     Call(const Call&) = delete;
     ~Call() { --calls_.running_; }

@@ -77,7 +77,9 @@ def _owner(generator: Any) -> Any:
 class _HookedPass:
     """A pass whose state is in `holder`. It ends any earlier one that still reads from that."""
 
-    _latest: ClassVar["weakref.WeakValueDictionary[int, _HookedPass]"] = weakref.WeakValueDictionary()
+    _latest: ClassVar["weakref.WeakValueDictionary[int, _HookedPass]"] = (
+        weakref.WeakValueDictionary()
+    )
 
     def __init__(self, holder: Any) -> None:
         self.iterator: Iterator[Any] = iter(())
