@@ -23,12 +23,14 @@ DeviceBlock::~DeviceBlock() {
   memory_ = nullptr;
 }
 
-void DeviceBlock::fill(const void* source, std::size_t size, cudaStream_t stream) {
+void DeviceBlock::fill(const void* source, std::size_t size, cudaStream_t stream,
+                       cudaEvent_t begun) {
   const Lock lock(mutex_);
   for (const Consumer& consumer : std::span(consumers_).first(used_)) {
     check(cudaStreamWaitEvent(stream, consumer.done.get(), 0), "wait for a batch's last use");
   }
   used_ = 0;
+  check(cudaEventRecord(begun, stream), "record a copy");
   check(cudaMemcpyAsync(data(), source, size, cudaMemcpyHostToDevice, stream), "copy to the GPU");
   check(cudaEventRecord(filled_.get(), stream), "record a copy");
 }

@@ -21,8 +21,9 @@ class DeviceBlock final : public internal::Block {
   std::byte* data() const override { return static_cast<std::byte*>(memory_.get()); }
   Device device() const override { return device_; }
 
-  // Queues on `stream` a copy from pinned memory, after all earlier use of the block.
-  void fill(const void* source, std::size_t size, cudaStream_t stream);
+  // Queues on `stream` a copy from pinned memory, after all earlier use of the block. It records
+  // `begun` between the two.
+  void fill(const void* source, std::size_t size, cudaStream_t stream, cudaEvent_t begun);
 
   void use_on(Stream stream) override;
 

@@ -40,6 +40,9 @@ using PinnedMemory = std::unique_ptr<void, Destroy<cudaFreeHost>>;
 // An event without timing. The host sleeps, rather than spins, when it waits for one.
 Event make_event();
 
+// The same with timing, which makes it slower for streams to wait on.
+Event make_timing_event();
+
 // A stream that does not synchronise with the legacy default stream.
 OwnedStream make_stream();
 

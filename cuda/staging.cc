@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include "core/errors.h"
 #include "core/tensors.h"
@@ -47,7 +48,10 @@ class CudaUploader final : public Uploader {
  public:
   explicit CudaUploader(const Shared& shared) : shared_(shared) {
     const DeviceScope scope(shared_.device);
-    for (Copy& copy : copies_) copy.done = make_event();
+    for (Copy& copy : copies_) {
+      copy.begun = make_timing_event();
+      copy.done = make_timing_event();
+    }
   }
 
   ~CudaUploader() override {
@@ -62,6 +66,11 @@ class CudaUploader final : public Uploader {
     Copy& copy = copies_[uploads_++ % copies_.size()];
     check(cudaEventSynchronize(copy.done.get()), "wait for a copy to the GPU");
     copy.source = {};
+    if (std::exchange(copy.timed, false)) {
+      float milliseconds = 0;
+      check(cudaEventElapsedTime(&milliseconds, copy.begun.get(), copy.done.get()), "time a copy");
+      copy_time_ += milliseconds / 1e3;
+    }
     if (!is_pinned_together(element, Tensors::buffer(*first).get())) pin(element);
 
     copy.source = Tensors::buffer(*first);
@@ -83,14 +92,18 @@ class CudaUploader final : public Uploader {
       return false;
     }
     const auto& [reference, block] = loan;
-    static_cast<DeviceBlock*>(block)->fill(source, size, shared_.copy_stream.get());
+    static_cast<DeviceBlock*>(block)->fill(source, size, shared_.copy_stream.get(),
+                                           copy.begun.get());
     check(cudaEventRecord(copy.done.get(), shared_.copy_stream.get()), "record a copy");
+    copy.timed = true;
     for (Tensor& tensor : element.tensors()) {
       if (!is_numeric(tensor)) continue;
       tensor = Tensors::view(tensor.spec(), reference, block->data() + offset(tensor));
     }
     return true;
   }
+
+  double take_copy_time() override { return std::exchange(copy_time_, 0); }
 
   bool has_room() const override {
     return shared_.device_pool->has_room(last_size_.load(std::memory_order_relaxed));
@@ -101,7 +114,9 @@ class CudaUploader final : public Uploader {
   // again until the host has seen `done`.
   struct Copy {
     BufferRef source;
+    Event begun;
     Event done;
+    bool timed = false;  // Whether the events are of a copy that has not been counted.
   };
 
   bool is_pinned_together(const Element& element, const Buffer* buffer) const {
@@ -128,6 +143,7 @@ class CudaUploader final : public Uploader {
   // far ahead of the GPU.
   std::array<Copy, 3> copies_;
   std::size_t uploads_ = 0;
+  double copy_time_ = 0;
   std::atomic<std::size_t> last_size_ = 0;
   Element pageable_;
 };

@@ -1,6 +1,7 @@
 find_package(TBB 2021.5 REQUIRED)
 headrace_library(core
   core/block_pool.cc
+  core/crc32c.cc
   core/device.cc
   core/dlpack.cc
   core/dtype.cc
@@ -14,9 +15,14 @@ headrace_library(core
   core/random.cc
   core/shape.cc
   core/structure.cc
+  core/table.cc
   core/tensor.cc
   core/warnings.cc
   core/wire.cc
+  explain/summary.cc
+  explain/survey.cc
+  explain/text.cc
+  explain/verdict.cc
   ops/numeric.cc
   ops/read_file.cc
   plan/batch_into_staging.cc
@@ -38,8 +44,13 @@ headrace_library(core
   runtime/fingerprint.cc
   runtime/item.cc
   runtime/node.cc
+  runtime/pacing.cc
+  runtime/policy.cc
   runtime/pool_executor.cc
+  runtime/profile.cc
+  runtime/stopwatch.cc
   runtime/thread_executor.cc
+  runtime/trace.cc
   runtime/tuner.cc
   runtime/window.cc
   runtime/work.cc
@@ -67,6 +78,7 @@ headrace_library(core
   stages/pack.cc
   stages/padded_batch.cc
   stages/padding.cc
+  stages/permits.cc
   stages/prefetch.cc
   stages/range.cc
   stages/repeat.cc
@@ -85,6 +97,13 @@ headrace_library(core
   stages/zip.cc
 )
 target_link_libraries(headrace_core PRIVATE TBB::tbb Threads::Threads absl::flat_hash_map)
+
+if(HEADRACE_CUDA)
+  target_sources(headrace_core PRIVATE ${PROJECT_SOURCE_DIR}/cuda/nvtx.cc)
+  target_include_directories(headrace_core SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(headrace_core PRIVATE HEADRACE_NVTX)
+  target_link_libraries(headrace_core PRIVATE ${CMAKE_DL_LIBS})
+endif()
 
 headrace_library(headrace devices.cc)
 target_link_libraries(headrace_headrace PUBLIC headrace::core)

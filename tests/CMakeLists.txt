@@ -34,7 +34,7 @@ headrace_test(library_test
     plan/stability_test.cc
     python/gil_watch_test.cc
     queue/queue_test.cc
-    runtime/tuner_test.cc
+    runtime/pacing_test.cc
     runtime/window_test.cc
     stages/cache_test.cc
     stages/conformance_test.cc

@@ -15,4 +15,5 @@
 #include "headrace/queue.h"
 #include "headrace/replicas.h"
 #include "headrace/rng.h"
+#include "headrace/stats.h"
 #include "headrace/tensor.h"

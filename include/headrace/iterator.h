@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "headrace/element.h"
+#include "headrace/stats.h"
 
 namespace headrace {
 
@@ -37,6 +39,17 @@ class Iterator {
   std::string save() const;
 
   std::int64_t epoch() const;
+
+  // What has been measured since the first next(). These three do not wait for their turn, so they
+  // work while a next() is stuck, and also after close().
+  Stats stats() const;
+
+  // The same as a table for people, with the stage that limits the loop and what to change.
+  std::string explain() const;
+
+  // Adds TensorBoard scalars at `step` to a run's folder: the share of time that the loop has
+  // waited, and each stage's rate, both since the last call.
+  void write_summary(const std::filesystem::path& directory, std::int64_t step);
 
   // Stops all work, waits for calls to your functions to return, and frees the buffers. A next()
   // that is waiting on another thread returns nothing. Called from one of those functions, it

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -33,6 +34,9 @@ struct Options {
 
   // Whether stages are fused. Default: true.
   std::optional<bool> optimize{};
+
+  // A file for a timeline that Perfetto opens, or "" for none. Default: $HEADRACE_TRACE.
+  std::optional<std::filesystem::path> trace{};
 };
 
 struct GeneratorOptions {

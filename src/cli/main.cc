@@ -1,95 +1,91 @@
-#include <cmath>
+#include <algorithm>
+#include <array>
 #include <exception>
+#include <filesystem>
 #include <iostream>
 #include <string>
 
-#include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
+#include "absl/flags/reflection.h"
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
-#include "core/errors.h"
-#include "train/trainer.h"
+#include "cli/commands.h"
 
-ABSL_FLAG(std::string, model, "cnn", "The model to train.");
-ABSL_FLAG(std::string, data_dir, "",
-          "A folder of idx files, or of class folders of JPEG photos, or of train and test folders "
-          "of those. With no test split, a fifth is held out.");
-ABSL_FLAG(int, num_epochs, 2, "Passes over the training data.");
-ABSL_FLAG(int, batch_size, 64, "Images in each step.");
-ABSL_FLAG(int, image_size, 0,
-          "The side that photos are brought to. 0 is the model's own: 64 for cnn.");
-ABSL_FLAG(std::string, optimizer, "adam", "adam, momentum or sgd.");
-ABSL_FLAG(double, learning_rate, 0,
-          "The starting rate, which falls to 0 along a cosine. 0 is the optimizer's own.");
 ABSL_FLAG(std::string, device, "best", "cpu, cuda, cuda:N, or best for a GPU if there is one.");
-ABSL_FLAG(std::uint64_t, seed, 0, "Decides the starting weights, the order and the augmentation.");
 
-namespace headrace {
+namespace headrace::cli {
 namespace {
 
 using internal::fail;
 
 constexpr char kUsage[] =
-    "trains a classifier through a Headrace pipeline.\n\n"
-    "  headrace train --data_dir=DIR [flags]";
+    "trains through a Headrace pipeline, and measures GPU starvation.\n\n"
+    "  headrace train --data_dir=DIR [flags]\n"
+    "  headrace starve [flags]";
 
-int flag_within(const absl::Flag<int>& flag, const char* name, int low, int high) {
-  const int value = absl::GetFlag(flag);
-  if (value < low || value > high) {
-    fail(Code::kInvalidArgument, "--", name, " must be from ", low, " to ", high, ", not ", value);
-  }
-  return value;
+constexpr char kEveryCommand[] = "every command";
+
+struct Command {
+  std::string_view name;
+  void (*run)();
+};
+
+constexpr std::array<Command, 2> kCommands{{{"starve", starve}, {"train", train}}};
+
+// Null if there is none.
+const Command* find_command(std::string_view name) {
+  const auto* found = std::ranges::find(kCommands, name, &Command::name);
+  return found == kCommands.end() ? nullptr : found;
 }
 
-train::Optimizer parse_optimizer(const std::string& name) {
-  if (name == "adam") return train::Optimizer::kAdam;
-  if (name == "momentum") return train::Optimizer::kMomentum;
-  if (name == "sgd") return train::Optimizer::kSgd;
-  fail(Code::kInvalidArgument, "unknown optimizer \"", name, "\"; use adam, momentum or sgd");
-}
-
-train::Settings read_settings() {
-  const std::string device = absl::GetFlag(FLAGS_device);
-  train::Settings settings{.model = absl::GetFlag(FLAGS_model),
-                           .data_dir = absl::GetFlag(FLAGS_data_dir),
-                           .device = device == "best" ? Device::best() : Device::parse(device),
-                           .num_epochs = flag_within(FLAGS_num_epochs, "num_epochs", 1, 1'000'000),
-                           .batch_size = flag_within(FLAGS_batch_size, "batch_size", 1, 65536),
-                           .image_size = flag_within(FLAGS_image_size, "image_size", 0, 2048),
-                           .optimizer = parse_optimizer(absl::GetFlag(FLAGS_optimizer)),
-                           .learning_rate = absl::GetFlag(FLAGS_learning_rate),
-                           .seed = absl::GetFlag(FLAGS_seed)};
-  if (settings.data_dir.empty())
-    fail(Code::kInvalidArgument, "give the data's folder with --data_dir");
-  if (!std::isfinite(settings.learning_rate) || settings.learning_rate < 0) {
-    fail(Code::kInvalidArgument, "--learning_rate must be a positive number");
-  }
-  return settings;
-}
-
-void run(int argc, char** argv) {
+// Abseil groups flags by their file, so this makes those groups the commands.
+void configure_help(const Command* only) {
   absl::SetProgramUsageMessage(kUsage);
   absl::FlagsUsageConfig config;
-  config.contains_help_flags = [](absl::string_view file) { return file == "train"; };
   config.normalize_filename = [](absl::string_view file) {
-    return std::string(file == __FILE__ ? "train" : file);
+    const std::string stem = std::filesystem::path(std::string(file)).stem();
+    return file == __FILE__ ? kEveryCommand : stem;
+  };
+  config.contains_help_flags = [only](absl::string_view group) {
+    const Command* command = find_command(std::string(group));
+    return group == kEveryCommand || (command != nullptr && (only == nullptr || command == only));
   };
   config.version_string = [] { return "headrace " HEADRACE_VERSION "\n"; };
   absl::SetFlagsUsageConfig(config);
+}
 
-  const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
-  if (words.size() != 2 || std::string_view(words[1]) != "train") {
-    fail(Code::kInvalidArgument, "expected `headrace train --data_dir=DIR`; see headrace --help");
+void refuse_flags_of_others(const Command& command) {
+  for (const auto& [name, flag] : absl::GetAllFlags()) {
+    const Command* owner = find_command(flag->Filename());
+    if (owner != nullptr && owner != &command && flag->CurrentValue() != flag->DefaultValue()) {
+      fail(Code::kInvalidArgument, "--", name, " is a flag of headrace ", owner->name);
+    }
   }
-  train::train(read_settings(), std::cout);
+}
+
+void run(int argc, char** argv) {
+  configure_help(argc > 1 ? find_command(argv[1]) : nullptr);
+  const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
+  const Command* command = words.size() == 2 ? find_command(words[1]) : nullptr;
+  if (command == nullptr) {
+    fail(Code::kInvalidArgument, "expected one command, train or starve; see headrace --help");
+  }
+  refuse_flags_of_others(*command);
+  command->run();
 }
 
 }  // namespace
-}  // namespace headrace
+
+Device chosen_device() {
+  const std::string name = absl::GetFlag(FLAGS_device);
+  return name == "best" ? Device::best() : Device::parse(name);
+}
+
+}  // namespace headrace::cli
 
 int main(int argc, char** argv) {
   try {
-    headrace::run(argc, argv);
+    headrace::cli::run(argc, argv);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "headrace: " << error.what() << '\n';

@@ -20,6 +20,9 @@ class Uploader {
   // If it does not fit in the memory limit, this throws if it is `needed_now`, or returns false.
   virtual bool upload(Element& element, bool needed_now) = 0;
 
+  // The seconds that copies have taken on the device, of those seen to end since the last call.
+  virtual double take_copy_time() = 0;
+
   // Whether another element like the last fits in the memory limit. Safe on any thread.
   virtual bool has_room() const = 0;
 };

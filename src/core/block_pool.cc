@@ -12,6 +12,8 @@
 namespace headrace::internal {
 namespace {
 
+constexpr std::size_t kAlwaysKept = std::size_t{16} << 20;
+
 // There are eight size classes to each power of two, so a block wastes at most an eighth.
 std::size_t class_of(std::size_t size) {
   const std::size_t last = std::max<std::size_t>(size, 256) - 1;
@@ -80,7 +82,6 @@ Block* BlockPool::reuse_or_reserve(std::size_t size_class, Blocks& evicted) {
   peak_lent_bytes_ = std::max(peak_lent_bytes_, lent_bytes_);
   if (Block* block = pop_idle(size_class)) return block;
   // Without a bound, elements of many sizes would leave a peak's worth idle in every class.
-  constexpr std::size_t kAlwaysKept = std::size_t{16} << 20;
   evict_down_to(std::min(limit_ - lent_bytes_, peak_lent_bytes_ + kAlwaysKept), evicted);
   return nullptr;
 }
@@ -90,6 +91,7 @@ Block* BlockPool::pop_idle(std::size_t size_class) {
   if (block != nullptr) {
     idle_[size_class] = block->next_idle_;
     idle_bytes_ -= size_of_class(size_class);
+    least_idle_bytes_ = std::min(least_idle_bytes_, idle_bytes_);
   }
   return block;
 }
@@ -117,6 +119,13 @@ void BlockPool::take_back(Block* block) noexcept {
 bool BlockPool::has_room(std::size_t size) const {
   const Lock lock(mutex_);
   return size_of_class(class_of(size)) <= limit_ - lent_bytes_;
+}
+
+void BlockPool::trim() {
+  Blocks evicted;
+  const Lock lock(mutex_);
+  evict_down_to(idle_bytes_ - least_idle_bytes_ + kAlwaysKept, evicted);
+  least_idle_bytes_ = idle_bytes_;
 }
 
 void BlockPool::close() {

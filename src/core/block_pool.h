@@ -64,6 +64,9 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   // Whether acquire(size) would stay within the limit.
   bool has_room(std::size_t size) const;
 
+  // Frees as many bytes as have been idle ever since the last call, beyond a few megabytes.
+  void trim();
+
   // Frees the idle blocks, and from now on those that come back.
   void close();
 
@@ -83,6 +86,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   mutable Mutex mutex_;
   std::array<Block*, 512> idle_ ABSL_GUARDED_BY(mutex_) = {};  // A stack for each size class.
   std::size_t idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t least_idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Since the last trim().
   std::size_t lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t peak_lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;

@@ -9,9 +9,10 @@ NodePtr fuse_maps(const NodePtr& node) {
   if (first == nullptr || second == nullptr || first->schedule != second->schedule) return node;
   // Two stages of four calls each allow eight at once, which one stage of four would not.
   if (first->schedule.parallel() && first->schedule.parallelism != kAutotune) return node;
-  return rewired(
-      *node, node->input()->input(),
-      std::make_shared<MapStage>(first->transform.then(second->transform), first->schedule));
+  return rewired(*node, node->input()->input(),
+                 std::make_shared<MapStage>(
+                     first->transform.charging(node->input()->meter).then(second->transform),
+                     first->schedule));
 }
 
 }  // namespace headrace::internal

@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "core/warnings.h"
+#include "explain/text.h"
 #include "plan/checkpoint.h"
 #include "plan/run.h"
 
@@ -50,6 +51,14 @@ std::string Iterator::save() const {
 }
 
 std::int64_t Iterator::epoch() const { return run().epoch(); }
+
+Stats Iterator::stats() const { return run().stats(); }
+
+std::string Iterator::explain() const { return explanation(stats()); }
+
+void Iterator::write_summary(const std::filesystem::path& directory, std::int64_t step) {
+  in_stage("write_summary", [&] { run().write_summary(directory, step); });
+}
 
 void Iterator::close() {
   if (run_ != nullptr && !run_->forked()) run_->close();

@@ -10,7 +10,7 @@ NodePtr map_into_batch(const NodePtr& node) {
   if (map == nullptr || batch == nullptr || !map->schedule.parallel() || !map->schedule.ordered)
     return node;
   auto fused = std::make_shared<BatchStage>(*batch);
-  fused->transform = map->transform;
+  fused->transform = map->transform.charging(node->input()->meter);
   fused->schedule = map->schedule;
   return rewired(*node, node->input()->input(), std::move(fused));
 }

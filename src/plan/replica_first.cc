@@ -42,11 +42,21 @@ NodePtr shares_of(const Replica& replica, const Node& node) {
   return relay(rewired(node, share, local), steps_stage(deal, total));
 }
 
+// What explain() says of the work that is not divided.
+const char* shared_work(const Node* batch) {
+  if (batch == nullptr) return "every replica does all the work above";
+  if (batch->input()->traits.access != Access::kStream) return "";
+  return "every replica reads the whole stream; only the maps just before batch are divided";
+}
+
 }  // namespace
 
 NodePtr replica_first(const NodePtr& node) {
   const auto* stage = node->as<ForReplicaStage>();
-  if (stage == nullptr || batch_behind(*node->input()) == nullptr) return node;
+  if (stage == nullptr) return node;
+  const Node* batch = batch_behind(*node->input());
+  if (node->meter != nullptr && stage->replica.count > 1) node->meter->note = shared_work(batch);
+  if (batch == nullptr) return node;
   auto divided = std::make_shared<ForReplicaStage>(*stage);
   divided->divided = true;
   auto result = rewired(*node, shares_of(stage->replica, *node->input()), std::move(divided));

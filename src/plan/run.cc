@@ -1,25 +1,39 @@
 #include "plan/run.h"
 
+#include <cstdlib>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "core/arithmetic.h"
+#include "explain/survey.h"
 #include "plan/checkpoint.h"
 #include "plan/plan.h"
 #include "runtime/fingerprint.h"
+#include "runtime/nvtx.h"
+#include "runtime/trace.h"
 
 namespace headrace::internal {
 namespace {
 
-Resources make_resources(const Options& options, Activity activity) {
+constexpr char kWaitName[] = "next";
+
+std::shared_ptr<Trace> trace_for(const Options& options) {
+  const char* variable = std::getenv("HEADRACE_TRACE");
+  const std::filesystem::path path = options.trace.value_or(variable != nullptr ? variable : "");
+  return path.empty() ? nullptr : Trace::at(path);
+}
+
+Resources make_resources(const Options& options, Activity activity, bool timed) {
   const std::size_t budget = options.memory_budget.value_or(allowance().memory / 4);
-  return {.seed = Key{options.seed.value_or(0)},
-          .budget = Budget(static_cast<std::int64_t>(std::min<std::size_t>(budget, kInt64Max))),
-          .pool_share = {options.threads.value_or(std::min(allowance().cores, kMaxThreads))},
-          // A stage cannot tell whether one downstream needs the order, so it keeps it by default.
-          .plan = [optimize = options.optimize](
-                      const NodePtr& node) { return plan(node, {.optimize = optimize}); },
-          .activity = activity};
+  return {
+      .seed = Key{options.seed.value_or(0)},
+      .budget = Budget(static_cast<std::int64_t>(std::min<std::size_t>(budget, kInt64Max))),
+      .pool_share = {options.threads.value_or(std::min(allowance().cores, kMaxThreads))},
+      // A stage cannot tell whether one downstream needs the order, so it keeps it by default.
+      .plan = [optimize = options.optimize](
+                  const NodePtr& node) { return plan(node, {.optimize = optimize}); },
+      .activity = activity,
+      .profile = Profile(activity == Activity::kSampling ? nullptr : trace_for(options), timed)};
 }
 
 // Says what the iterator is doing, for a while.
@@ -31,11 +45,11 @@ auto doing(Resources& resources, Activity activity) {
 
 }  // namespace
 
-Run::Run(NodePtr written, std::int64_t epoch, Activity activity)
+Run::Run(NodePtr written, std::int64_t epoch, Activity activity, bool timed)
     : written_(std::move(written)),
-      planned_(plan(written_, written_->traits.options)),
       epoch_(epoch),
-      resources_(make_resources(written_->traits.options, activity)),
+      resources_(make_resources(written_->traits.options, activity, timed)),
+      planned_(plan(resources_.profile.label(*written_, nullptr), written_->traits.options)),
       cursor_(planned_->open({.key = resources_.seed.child(epoch),
                               .resources = &resources_,
                               .stop = stop_.get_token(),
@@ -46,11 +60,15 @@ std::uint64_t Run::fingerprint_of(const Node& written) {
   return split_mix(position_fingerprint(written), written.traits.options.seed.value_or(0));
 }
 
-void Run::check_caller() const {
+void Run::check_process() const {
   if (forked()) {
     fail(Code::kFailedPrecondition,
          "an iterator does not survive fork(); make a new one in the child process");
   }
+}
+
+void Run::check_caller() const {
+  check_process();
   if (reentered()) {
     fail(Code::kFailedPrecondition,
          "a function cannot use the iterator that is calling it, nor a signal handler the one that "
@@ -65,11 +83,32 @@ void Run::restore(const Snapshot& position) {
   resources_.lockstep = false;
 }
 
+void Run::begin_wait() {
+  if (resources_.profile.timed() && resources_.profile.loop().ask())
+    wait_range_ = nvtx_begin(kWaitName);
+}
+
+void Run::end_wait(bool delivered) {
+  if (!resources_.profile.timed()) return;
+  LoopClock& loop = resources_.profile.loop();
+  loop.answer(delivered);
+  nvtx_end(wait_range_);
+  if (Trace* trace = resources_.profile.trace()) {
+    trace->slice(kWaitName, loop.asked(), loop.answered());
+  }
+}
+
 Readiness Run::await(std::chrono::milliseconds limit) {
   check_caller();
   const Lock lock(mutex_);
+  if (stop_.stop_requested()) return Readiness::kUnknown;
+  const IteratorCall call;
+  begin_wait();
   try {
-    return stop_.stop_requested() ? Readiness::kUnknown : cursor_->await(limit);
+    const Readiness readiness = cursor_->await(limit);
+    // The caller may give up after a wait. Otherwise it is about to call again.
+    if (readiness == Readiness::kPending && limit.count() > 0) end_wait(false);
+    return readiness;
   } catch (const std::exception&) {
     return Readiness::kUnknown;  // next() meets the same fault.
   }
@@ -81,20 +120,42 @@ bool Run::next(Element& out) {
   const Lock lock(mutex_);
   if (stop_.stop_requested()) return false;
   const WorkingFor working(resources_);
+  const IteratorCall call;
+  bool got = false;
+  begin_wait();
   try {
-    if (!cursor_->next(item_)) return false;
-    if (const auto& placement = written_->traits.placement) {
+    got = cursor_->next(item_);
+    if (const auto& placement = written_->traits.placement; got && placement) {
       for (const Tensor& tensor : item_.element.tensors()) tensor.use_on(placement->stream);
     }
   } catch (...) {
+    end_wait(false);
     // Joining is left to close(), as a function may be stuck.
     const bool closed = !stop_.request_stop();
     if (closed) return false;
     throw;
   }
+  end_wait(got);
+  if (!got) {
+    flush_trace();
+    return false;
+  }
   if (item_.error) std::rethrow_exception(std::exchange(item_.error, nullptr));
   std::swap(out, item_.element);
   return true;
+}
+
+Stats Run::stats() {
+  check_process();
+  return judge(take_survey(resources_));
+}
+
+void Run::write_summary(const std::filesystem::path& directory, std::int64_t step) {
+  summaries_.write(directory, step, stats());
+}
+
+void Run::flush_trace() const {
+  if (Trace* trace = resources_.profile.trace()) trace->flush();
 }
 
 std::string Run::save() {
@@ -118,9 +179,11 @@ void Run::close() {
     const Lock lock(mutex_);
     cursor = std::move(cursor_);
     item_.clear();
+    if (resources_.profile.loop().asking()) end_wait(false);
   }
   cursor = nullptr;  // It may wait for ever, and other calls must still find the iterator closed.
   resources_.memory->close();
+  flush_trace();
 }
 
 }  // namespace headrace::internal

@@ -7,6 +7,7 @@
 
 #include "core/mutex.h"
 #include "core/process.h"
+#include "explain/summary.h"
 #include "headrace/iterator.h"
 #include "runtime/node.h"
 
@@ -15,8 +16,10 @@ namespace headrace::internal {
 // An open pipeline: what is behind an Iterator. Thread-safe, and calls take turns.
 class Run {
  public:
-  // For sampling, every stage runs on the thread that calls next().
-  Run(NodePtr written, std::int64_t epoch, Activity activity = Activity::kReading);
+  // For sampling, every stage runs on the thread that calls next(). Only the benchmark of
+  // the statistics' own cost has a run that is not `timed`.
+  Run(NodePtr written, std::int64_t epoch, Activity activity = Activity::kReading,
+      bool timed = true);
 
   // What a checkpoint of `written` must match.
   static std::uint64_t fingerprint_of(const Node& written);
@@ -38,21 +41,32 @@ class Run {
   std::string save();
   void close();
 
+  // These need no turn.
+  Stats stats();
+  void write_summary(const std::filesystem::path& directory, std::int64_t step);
+
   // The part of close() that never waits.
   void stop() { stop_.request_stop(); }
 
  private:
+  void check_process() const;
+  void flush_trace() const;
+  void begin_wait() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void end_wait(bool delivered) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   const NodePtr written_;
-  const NodePtr planned_;
   const std::int64_t epoch_;
   const ProcessMark process_;
   Resources resources_;
+  const NodePtr planned_;
+  SummaryWriter summaries_;
   std::stop_source stop_;  // Stopped once closed, failed or interrupted.
 
   Mutex closing_;
   Mutex mutex_;
   CursorPtr cursor_ ABSL_GUARDED_BY(mutex_);
   Item item_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t wait_range_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace headrace::internal

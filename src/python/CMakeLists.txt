@@ -16,6 +16,7 @@ nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DO
   operations.cc
   queue.cc
   stages.cc
+  stats.cc
 )
 headrace_settings(headrace_python)
 target_link_libraries(headrace_python PRIVATE headrace::headrace Python::NumPy absl::strings)

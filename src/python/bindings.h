@@ -18,6 +18,9 @@ void bind_stages(nb::module_& module, nb::class_<Dataset>& type);
 // An hr.Iterator. Unless `convert` is None, it is called on each tensor.
 nb::object wrap_iterator(Iterator iterator, nb::object convert);
 
+// An hr.Stats.
+nb::object stats_to_python(const Stats& stats);
+
 // An hr.DeviceTensor.
 nb::object wrap_tensor(const Tensor& tensor);
 

@@ -1,7 +1,6 @@
 #include "python/callbacks.h"
 
 #include <atomic>
-#include <thread>
 
 #include "core/process.h"
 #include "core/warnings.h"
@@ -24,43 +23,37 @@ Element result_to_element(nb::object result, const std::optional<Spec>& signatur
   return element_from(result, Use::kTake, signature ? &*signature : nullptr);
 }
 
-// Tells parallel calls from ones that only take turns, for the tuner and for the user.
+// Warns of parallel calls that only take turns while the loop waits for them. Thread-safe.
 class ParallelCalls {
  public:
-  // Takes the GIL for one call.
+  // Surrounds one call.
   class Call {
    public:
-    explicit Call(ParallelCalls& calls) : calls_(calls) {
-      const bool sample = calls_.running_ > 0 && waiting_threads > 0 &&
-                          calls_.watch_.sample_due(std::chrono::steady_clock::now());
-      // This thread has only just let go of the GIL, so a fair sample gives the others a moment.
-      if (sample) std::this_thread::sleep_for(std::chrono::microseconds(100));
-      const std::int64_t sleeps = sample ? sleeps_so_far() : 0;
-      gil_.emplace();
-      if (sample) calls_.record(sleeps_so_far() > sleeps);
-      if (sample || calls_.watch_.suspected()) report_contention();
-      ++calls_.running_;
-    }
+    explicit Call(ParallelCalls& calls) : calls_(calls) {}
     Call(const Call&) = delete;
-    ~Call() { --calls_.running_; }
+    ~Call() { calls_.record(now() - start_, gil_wait_of_thread() - waited_before_); }
 
    private:
     ParallelCalls& calls_;
-    std::optional<Gil> gil_;
+    Seconds start_ = now();
+    Seconds waited_before_ = gil_wait_of_thread();
   };
 
  private:
-  void record(bool taken) {
-    watch_.record(taken);
-    if (!watch_.certain()) return;
+  void record(Seconds time, Seconds waited) {
+    // The mutex would not survive a fork.
+    if (waiting_threads == 0 || process_.forked()) return;
+    const Lock lock(mutex_);
+    if (!watch_.record(time, waited)) return;
     warn_once_(
         "a function with num_parallel_calls holds the GIL, so its calls take turns and the loop "
         "waits for them. Use Headrace's operations, or NumPy and Pillow calls that release the "
         "GIL, or apply the function to whole batches");
   }
 
-  std::atomic<int> running_ = 0;
-  GilWatch watch_;
+  const ProcessMark process_;
+  Mutex mutex_;
+  GilWatch watch_ ABSL_GUARDED_BY(mutex_);
   WarnOnce warn_once_;
 };
 
@@ -146,13 +139,9 @@ Function<Element> map_callback(nb::object function, CallbackOptions options) {
   const auto call = [function = Ref(std::move(function)), options = std::move(options),
                      calls = std::make_shared<ParallelCalls>()](Element& element, Rng& rng) {
     make_exclusive(element);
-    std::optional<Gil> serial;
     std::optional<ParallelCalls::Call> parallel;
-    if (options.parallel) {
-      parallel.emplace(*calls);
-    } else {
-      serial.emplace();
-    }
+    if (options.parallel) parallel.emplace(*calls);
+    const Gil gil;
     return result_to_element(call_with(function, options.takes_rng, element, rng),
                              options.signature);
   };

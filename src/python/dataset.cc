@@ -106,6 +106,12 @@ void bind_dataset(nb::module_& module) {
              return self.element_spec() ? spec_to_python(*self.element_spec()) : nb::none();
            })
       .def("inferred", &inferred)
+      .def("labelled",
+           [](const Dataset& self, const std::string& function) {
+             Node node = *Node::of(self);
+             node.label = absl::StrCat(node.name, "(", function, ")");
+             return std::move(node).finish();
+           })
       .def(
           "iterator",
           [](const Dataset& self, std::optional<nb::bytes> state, std::optional<std::int64_t> epoch,

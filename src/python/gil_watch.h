@@ -1,53 +1,34 @@
 #pragma once
 
-#include <chrono>
+#include <cmath>
 
-#include "core/mutex.h"
+#include "runtime/policy.h"
 
 namespace headrace::python {
 
-// Judges whether a parallel callback is bound by the GIL, from samples of whether it was taken when
-// a call wanted it. It has no clock and no threads of its own. Thread-safe.
+// Judges whether a function's parallel calls only take turns at the GIL. It has no clock.
 class GilWatch {
  public:
-  using Time = std::chrono::steady_clock::time_point;
+  using Seconds = internal::Seconds;
 
-  // Whether the caller should take a sample now.
-  bool sample_due(Time now) {
-    const internal::Lock lock(mutex_);
-    if (now < next_sample_) return false;
-    next_sample_ = now + std::chrono::milliseconds(10);
-    return true;
+  // A call took `time`, and was without the GIL for `waited` of it. Returns the judgement.
+  bool record(Seconds time, Seconds waited) {
+    const double kept = std::exp(-time / kMemory);
+    time_ = kept * time_ + time;
+    waited_ = kept * waited_ + waited;
+    return ++calls_ >= kLeastCalls && time_ >= kLeastTime &&
+           waited_ >= internal::kGilBoundShare * time_;
   }
-
-  void record(bool taken) {
-    const internal::Lock lock(mutex_);
-    if (samples_ == kMemory) {
-      samples_ /= 2;
-      taken_ /= 2;
-    }
-    ++samples_;
-    taken_ += taken ? 1 : 0;
-  }
-
-  // Enough evidence to add no more threads for now.
-  bool suspected() const { return mostly_taken(1); }
-
-  // Enough to tell the user.
-  bool certain() const { return mostly_taken(12); }
 
  private:
-  static constexpr int kMemory = 256;
+  static constexpr Seconds kMemory = 4;
+  // Less than the tuner needs, so that the user hears of it before the calls are taken away.
+  static constexpr Seconds kLeastTime = 0.3;
+  static constexpr int kLeastCalls = 8;
 
-  bool mostly_taken(int least_samples) const {
-    const internal::Lock lock(mutex_);
-    return samples_ >= least_samples && 100 * taken_ >= 85 * samples_;
-  }
-
-  mutable internal::Mutex mutex_;
-  Time next_sample_ ABSL_GUARDED_BY(mutex_);
-  int samples_ ABSL_GUARDED_BY(mutex_) = 0;
-  int taken_ ABSL_GUARDED_BY(mutex_) = 0;
+  Seconds time_ = 0;
+  Seconds waited_ = 0;
+  std::int64_t calls_ = 0;
 };
 
 }  // namespace headrace::python

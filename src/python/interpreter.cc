@@ -10,6 +10,7 @@
 #include "core/errors.h"
 #include "core/process.h"
 #include "python/errors.h"
+#include "runtime/stopwatch.h"
 
 namespace headrace::python {
 
@@ -19,6 +20,9 @@ struct Ref::Holder {
 };
 
 namespace {
+
+// Just under the 5 ms after which Python makes a thread hand the GIL over.
+constexpr internal::Seconds kSwitchInterval = 0.004;
 
 // A stack with no lock, which a fork could leave held.
 std::atomic<Ref::Holder*> dropped = nullptr;
@@ -75,13 +79,22 @@ struct KeptState {
 
 Gil::Gil() {
   if (!enter()) internal::fail(Code::kCancelled, "Python is shutting down");
+  const internal::Seconds asked = internal::now();
   previous_ = take_gil();
+  const internal::Seconds got = internal::now();
+  internal::add_gil_wait(got - asked);
+  if (got - asked >= kSwitchInterval) contended_ = {got, internal::thread_cpu_time()};
   if (internal::on_library_thread()) {
     thread_local const KeptState kept;
   }
 }
 
 Gil::~Gil() {
+  // A call that computes for this long has had to hand the GIL over in its turn.
+  if (const internal::Seconds cpu = contended_ ? internal::thread_cpu_time() - contended_->cpu : 0;
+      cpu >= kSwitchInterval) {
+    internal::add_gil_wait(internal::now() - contended_->wall - cpu);
+  }
   PyGILState_Release(previous_);
   leave();
 }

@@ -9,13 +9,17 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
+
+#include "core/clocks.h"
 
 namespace headrace::python {
 
 namespace nb = nanobind;
 
-// Holds the GIL, on any thread. Throws an Error if Python is shutting down.
+// Holds the GIL, on any thread. Throws an Error if Python is shutting down. It tells the
+// thread's stopwatch how long it has been without it.
 class Gil {
  public:
   Gil();
@@ -24,7 +28,13 @@ class Gil {
   ~Gil();
 
  private:
+  struct Start {
+    internal::Seconds wall;
+    internal::Seconds cpu;
+  };
+
   PyGILState_STATE previous_;
+  std::optional<Start> contended_;  // Set if it had to be wrested from another thread.
 };
 
 // Lets go of the GIL for a while.

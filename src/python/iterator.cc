@@ -1,3 +1,6 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+
 #include <future>
 #include <mutex>
 #include <thread>
@@ -75,6 +78,9 @@ class PyIterator {
   }
 
   std::int64_t epoch() const { return run_.epoch(); }
+
+  // For the calls that need no turn.
+  Iterator& native() const { return *iterator_; }
 
   void close() {
     while (!close_within(kInterruptInterval) && !shutting_down()) check_signals();
@@ -202,6 +208,19 @@ void bind_iterator(nb::module_& module) {
       .def("save", &PyIterator::save,
            "The position after the last element, as bytes for `Dataset.iterator(state)`.")
       .def_prop_ro("epoch", &PyIterator::epoch, "The epoch that this iterator goes through.")
+      .def(
+          "stats", [](const PyIterator& self) { return stats_to_python(self.native().stats()); },
+          "What has been measured so far, as a `Stats`. It works at any time, on any thread.")
+      .def(
+          "explain", [](const PyIterator& self) { return self.native().explain(); },
+          "A table of the stages, with the one that limits the loop and what to change.")
+      .def(
+          "write_summary",
+          [](const PyIterator& self, const std::filesystem::path& directory, std::int64_t step) {
+            self.native().write_summary(directory, step);
+          },
+          nb::arg("directory"), nb::arg("step"), nb::call_guard<NoGil>(),
+          "Adds TensorBoard scalars: the wait share and the stages' rates since the last call.")
       .def("close", &PyIterator::close,
            "Stops all work, waits for calls of your functions to return, and frees the buffers.")
       .def("__enter__", [](nb::object self) { return self; })

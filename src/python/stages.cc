@@ -1,4 +1,5 @@
 // Dataset's stages, with positional arguments that the package's Python files have checked.
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -181,11 +182,13 @@ void bind_delivery(nb::class_<Dataset>& type) {
       .def(
           "with_options",
           [](const Dataset& self, std::optional<std::uint64_t> seed, std::optional<int> threads,
-             std::optional<std::size_t> memory_budget, Flag deterministic, Flag optimize) {
-            return self.with_options({seed, threads, memory_budget, deterministic, optimize});
+             std::optional<std::size_t> memory_budget, Flag deterministic, Flag optimize,
+             std::optional<std::filesystem::path> trace) {
+            return self.with_options(
+                {seed, threads, memory_budget, deterministic, optimize, std::move(trace)});
           },
           "seed"_a.none(), "threads"_a.none(), "memory_budget"_a.none(), "deterministic"_a.none(),
-          "optimize"_a.none());
+          "optimize"_a.none(), "trace"_a.none());
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ using namespace internal;
 
 Dataset Dataset::from_queue(const FIFOQueue& queue) {
   Node node = Node::source("from_queue");
+  node.role = Role::kQueue;
   node.limit_access(Access::kStream);
   node.traits.spec = Queue::of(queue)->spec();
   node.traits.unrepeatable = "a queue";

@@ -1,6 +1,5 @@
 #include "runtime/caller.h"
 
-#include <ctime>
 #include <utility>
 
 namespace headrace::internal {
@@ -8,14 +7,6 @@ namespace {
 
 thread_local const WorkingFor* innermost_work = nullptr;
 thread_local InterruptScope* innermost_scope = nullptr;
-thread_local bool contended = false;
-
-// It ticks every few milliseconds, and costs a fraction of the precise clock.
-std::chrono::nanoseconds coarse_now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 }  // namespace
 
@@ -35,13 +26,9 @@ const Resources* WorkingFor::innermost() {
   return innermost_work != nullptr ? &innermost_work->iterator_ : nullptr;
 }
 
-void report_contention() { contended = true; }
-
-bool take_contention() { return std::exchange(contended, false); }
-
 InterruptScope::InterruptScope(bool (*interrupted)())
     : interrupted_(interrupted),
-      next_poll_(coarse_now() + kInterruptInterval),
+      next_poll_(coarse_now() + in_seconds(kInterruptInterval)),
       outer_(std::exchange(innermost_scope, this)) {}
 
 InterruptScope::~InterruptScope() { innermost_scope = outer_; }
@@ -52,7 +39,7 @@ void InterruptScope::poll() {
   InterruptScope* scope = innermost_scope;
   if (scope == nullptr || coarse_now() < scope->next_poll_) return;
   if (scope->interrupted_()) throw Interrupted();
-  scope->next_poll_ = coarse_now() + kInterruptInterval;
+  scope->next_poll_ = coarse_now() + in_seconds(kInterruptInterval);
 }
 
 void InterruptScope::hurry() {

@@ -3,6 +3,8 @@
 
 #include <chrono>
 
+#include "core/clocks.h"
+
 namespace headrace::internal {
 
 struct Resources;
@@ -25,11 +27,6 @@ class WorkingFor {
   const Resources& iterator_;
   const WorkingFor* outer_;
 };
-
-// A blocking function calls the first when it slept on a lock that more threads would only share.
-// The second says whether that has happened on this thread since it was last asked.
-void report_contention();
-bool take_contention();
 
 inline constexpr std::chrono::milliseconds kInterruptInterval{50};
 
@@ -55,7 +52,7 @@ class InterruptScope {
 
  private:
   bool (*interrupted_)();
-  std::chrono::nanoseconds next_poll_;
+  Seconds next_poll_;
   InterruptScope* outer_;
 };
 

@@ -14,18 +14,23 @@
 #include "core/random.h"
 #include "runtime/caller.h"
 #include "runtime/executor.h"
+#include "runtime/profile.h"
+#include "runtime/tuner.h"
 
 namespace headrace::internal {
 
 // The bytes that an iterator's Windows hold between them. Thread-safe.
 class Budget {
  public:
-  explicit Budget(std::int64_t limit) : left_(limit) {}
+  explicit Budget(std::int64_t limit) : limit_(limit), left_(limit) {}
+
+  std::int64_t limit() const { return limit_; }
 
   void charge(std::int64_t bytes) { left_.fetch_sub(bytes, std::memory_order_relaxed); }
   bool allows(std::int64_t bytes) const { return bytes <= left_.load(std::memory_order_relaxed); }
 
  private:
+  const std::int64_t limit_;
   std::atomic<std::int64_t> left_;
 };
 
@@ -53,9 +58,6 @@ class SaveObstacle {
   std::exception_ptr error_ ABSL_GUARDED_BY(mutex_);
 };
 
-struct Node;
-using NodePtr = std::shared_ptr<const Node>;
-
 // What an iterator's user has asked it for.
 enum class Activity : std::uint8_t {
   kReading,
@@ -71,10 +73,12 @@ struct Resources {
   PoolShare pool_share;
   std::function<NodePtr(const NodePtr&)> plan;  // For a graph that a stage opens by itself.
   std::atomic<Activity> activity;
+  Profile profile;
   SaveObstacle save_obstacle{};
   std::atomic<bool> lockstep = false;   // While it is set, nothing is read ahead.
   std::atomic<bool> cut_short = false;  // Whether a source has ended before its time.
   std::shared_ptr<BlockPool> memory = BlockPool::host();
+  Tuner tuner{profile, {pool_share.limit, budget.limit()}, *memory};
 };
 
 // What a cursor is opened with.
@@ -85,6 +89,9 @@ struct Context {
   bool threaded;  // If not, every stage runs on the thread that pulls.
   int windows_downstream = 0;
   bool* stamp_due = nullptr;  // The nearest one's.
+  Meter* meter = nullptr;     // The stage's own, if it has one.
+
+  Account* account() const { return resources->profile.account(meter); }
 
   // Says that restoring could not replay this stretch of the stream, so Windows must stamp after
   // it.
@@ -95,6 +102,12 @@ struct Context {
   Context with_key(const Key& other) const {
     Context context = *this;
     context.key = other;
+    return context;
+  }
+
+  Context with_meter(Meter* other) const {
+    Context context = *this;
+    context.meter = other;
     return context;
   }
 

@@ -49,6 +49,9 @@ class Cursor {
   // Whether a late snapshot restores no sooner than an early one with more to skip.
   virtual bool seeks() const { return false; }
 
+  // Whether it charges its own time to its stage, as it does its work on other threads.
+  virtual bool times_itself() const { return false; }
+
   // What Snapshot::skip has grown by, now that next() has given `given` items. That counts the
   // items of the nearest StatefulCursor, and a batch stands for several.
   virtual std::int64_t progress(std::int64_t given) const { return given; }

@@ -3,6 +3,8 @@
 
 #include <memory>
 
+#include "core/clocks.h"
+
 namespace headrace::internal {
 
 inline constexpr int kMaxThreads = 1024;
@@ -31,10 +33,13 @@ class Executor {
 // One iterator's claim on the pool.
 struct PoolShare {
   int limit;
-  int running = 0;  // Guarded by the pool's mutex.
+
+  // The pool's mutex guards these.
+  int running = 0;
+  Seconds served = 0;
 };
 
-// For jobs that only compute. Shares take turns, and within one the lowest `rank` goes first.
+// For jobs that only compute. Shares get equal time, and within one the lowest `rank` goes first.
 std::unique_ptr<Executor> pool_executor(Job& job, PoolShare& share, int rank);
 
 // For jobs that wait. Each chain of calls has a thread to itself.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "runtime/metered_cursor.h"
 
 namespace headrace {
 namespace internal {
@@ -26,6 +27,7 @@ void merge(Options& options, const Options& later) {
   if (later.memory_budget) options.memory_budget = later.memory_budget;
   if (later.deterministic) options.deterministic = later.deterministic;
   if (later.optimize) options.optimize = later.optimize;
+  if (later.trace) options.trace = later.trace;
 }
 
 void merge(Traits& traits, const Traits& other) {
@@ -106,6 +108,17 @@ void Node::hold_elements() {
 
 void Node::require_host() const {
   require(!traits.placement, name, "this stage runs on the host, so put it before to_device");
+}
+
+CursorPtr Node::open(const Context& context) const {
+  CursorPtr cursor = open_bare(context);
+  if (context.resources->profile.account(meter) == nullptr) return cursor;
+  return std::make_unique<MeteredCursor>(std::move(cursor), *meter);
+}
+
+CursorPtr Node::open_bare(const Context& context) const {
+  if (meter != nullptr) meter->opened = true;
+  return stage->open(*this, context.with_meter(meter));
 }
 
 Dataset Node::finish(std::shared_ptr<const Stage> behaviour) && {

@@ -117,7 +117,10 @@ struct Node {
   Dataset finish(Opener opener) &&;  // Its captures outlive its cursors.
   Dataset finish() && { return Dataset(std::move(*this)); }
 
-  CursorPtr open(const Context& context) const { return stage->open(*this, context); }
+  CursorPtr open(const Context& context) const;
+
+  // The stage's own cursor, with nothing around it to count and time it.
+  CursorPtr open_bare(const Context& context) const;
   const NodePtr& input() const { return inputs.front(); }
 
   // The stage, if it is a T.
@@ -127,6 +130,11 @@ struct Node {
   }
 
   std::string name;  // For messages, such as "batch(32)".
+
+  // For explain(). The label, if there is one, stands in for the name.
+  std::string label;
+  Role role = Role::kOther;
+  Meter* meter = nullptr;  // Set in an iterator's copy of the graph.
 
   // What a checkpoint must match. It is empty if the stage does not affect the output. `length`
   // is a count that only decides where the stream ends, and matters only if a stage downstream

@@ -3,6 +3,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "core/mutex.h"
@@ -11,6 +12,8 @@
 
 namespace headrace::internal {
 namespace {
+
+constexpr Seconds kMostCredit = 0.05;
 
 thread_local bool running_job = false;
 
@@ -102,10 +105,16 @@ class Pool {
     --client.queued;
     ++client.running;
     ++client.share.running;
+    // A share that has been idle has earned only a little by that.
+    virtual_time_ = std::max(virtual_time_, client.share.served);
+    client.share.served = std::max(client.share.served, virtual_time_ - kMostCredit);
     running_job = true;
     mutex_.unlock();
+    const Seconds start = now();
     const bool again = client.job.run();
+    const Seconds time = now() - start;
     mutex_.lock();
+    client.share.served += time;
     running_job = false;
     --client.share.running;
     --client.running;
@@ -113,24 +122,24 @@ class Pool {
     if (client.closed) finished_.notify_all();
   }
 
-  // The client furthest downstream, in the share whose turn it is.
+  // The client furthest downstream, in the share that has the fewest threads and has had least
+  // time.
   Client* choose() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    const auto first = std::ranges::find_if(clients_, &Client::runnable);
-    if (first == clients_.end()) return nullptr;
-    Client* best = *first;
-    for (Client* other : clients_) {
-      if (&other->share == &best->share && other->queued > 0 && other->rank < best->rank) {
-        best = other;
-      }
-    }
-    std::rotate(first, first + 1, clients_.end());
-    return best;
+    const auto precedence = [](const Client* client) {
+      return std::tuple(!client->runnable(), client->share.running, client->share.served,
+                        client->rank);
+    };
+    const auto best = std::ranges::min_element(clients_, {}, precedence);
+    if (best == clients_.end() || !(*best)->runnable()) return nullptr;
+    std::rotate(best, best + 1, clients_.end());  // Equals take turns.
+    return clients_.back();
   }
 
   const ProcessMark process_;
   Mutex mutex_;
   std::condition_variable finished_;
   std::vector<Client*> clients_ ABSL_GUARDED_BY(mutex_);
+  Seconds virtual_time_ ABSL_GUARDED_BY(mutex_) = 0;  // The most that a chosen share had had.
   int size_ ABSL_GUARDED_BY(mutex_) = 0;
   int servers_ ABSL_GUARDED_BY(mutex_) = 0;  // Calls of serve(), enqueued or running.
   std::unique_ptr<tbb::global_control> control_ ABSL_GUARDED_BY(mutex_);

@@ -2,118 +2,137 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.h"
+#include "absl/strings/str_cat.h"
+#include "runtime/trace.h"
 
 namespace headrace::internal {
 namespace {
 
-using Duration = Tuner::Duration;
+constexpr Seconds kPeriod = 0.05;
+constexpr Seconds kTrimInterval = 2;
 
-// Long enough to make the hand-offs negligible, and short enough to share the cores evenly.
-constexpr Duration kTaskTime{100};
-constexpr Duration kHandOffTime{2};
-constexpr Duration kWakeTime{25};
-constexpr std::int64_t kMaxBurst = 256;
-
-// A reader that is faster than its producers still lets the Window fill now and then, when it loses
-// its core or the GIL. Idleness below this share of the time, or this length, is put down to that.
-constexpr double kIgnoredIdleShare = 0.04;
-constexpr Duration kLeastSpareTime{20'000};
-
-void blend(Duration& mean, Duration sample) {
-  sample = std::max(sample, Duration(0.001));
-  mean = mean == Duration::zero() ? sample : mean + (sample - mean) / 4;
+// Returns true to one caller in each `interval`.
+bool take_turn(std::atomic<Seconds>& due, Seconds interval) {
+  const Seconds time = coarse_now();
+  Seconds last = due.load(std::memory_order_relaxed);
+  return time >= last && due.compare_exchange_strong(last, time + interval);
 }
 
-std::int64_t count_in_task(Duration each, std::int64_t most) {
-  if (each == Duration::zero()) return 1;
-  return std::clamp<std::int64_t>(static_cast<std::int64_t>(kTaskTime / each), 1, most);
-}
+Period totals(const LoopClock& loop) { return {now(), loop.waited(), loop.elements()}; }
 
-int first_parallelism(const Schedule& schedule, int pool_threads) {
-  const bool blocking = schedule.kind == Schedule::Kind::kBlocking;
-  if (schedule.parallelism == kAutotune) return blocking ? std::min(pool_threads, 4) : pool_threads;
-  const auto asked = static_cast<int>(schedule.parallelism);
-  return blocking ? asked : std::min(asked, pool_threads);
+Period between(const Period& earlier, const Period& later) {
+  const Seconds length = std::max(later.length - earlier.length, 0.0);
+  return {length, std::clamp(later.waited - earlier.waited, 0.0, length),
+          later.elements - earlier.elements};
 }
 
 }  // namespace
 
-Tuner::Tuner(const Schedule& schedule, int pool_threads)
-    : schedule_(schedule), parallelism_(first_parallelism(schedule, pool_threads)) {
-  update();
+std::size_t Tuner::find(const Meter* stage) const {
+  return std::ranges::find(posts_, stage, &Post::stage) - posts_.begin();
 }
 
-void Tuner::pulled(Duration time, std::int64_t parts) {
-  // A thread that lost its core for a moment must not make a quick input look slow.
-  blend(pull_time_, pull_time_ == Duration::zero() ? time : std::min(time, 8 * pull_time_));
-  if (parts > 0) parts_per_slot_ = parts;
-  update();
-}
-
-void Tuner::filled(Duration time, std::int64_t parts) {
-  blend(part_time_, time / parts);
-  update();
-}
-
-void Tuner::wanted_more_calls() {
-  // Brief sleeps are on locks, where more threads would not help.
-  if (schedule_.parallelism != kAutotune || part_time_ < 2 * kTaskTime) return;
-  parallelism_ = std::min(parallelism_ + 1, kMaxBlockingCalls);
-  update();
-}
-
-void Tuner::idled(Duration busy, Duration idle) {
-  spare_time_ = std::max(spare_time_ - kIgnoredIdleShare * (busy + idle), Duration::zero()) + idle;
-  spare_time_ = std::min(spare_time_, 2 * kLeastSpareTime);
-}
-
-void Tuner::took(bool waited, std::int64_t remaining) {
-  // Only if the producers were held back and the reader then ran dry would more slots have helped.
-  if (waited && spare_time_ >= kLeastSpareTime) {
-    slack_depth_ = std::min(2 * depth(), kMaxDepth);
-    spare_time_ = {};
+void Tuner::join(Tunable& member, const Meter* stage, const Knobs& knobs) {
+  if (stage == nullptr) return member.apply(Station(knobs, budgets_.threads).settings);
+  const Lock lock(mutex_);
+  if (posts_.empty()) {
+    at_last_poll_ = totals(profile_.loop());
+    due_ = coarse_now() + kPeriod;
   }
+  const std::size_t index = find(stage);
+  if (index == posts_.size()) {
+    posts_.reserve(index + 1);
+    stations_.emplace_back(knobs, budgets_.threads);
+    posts_.push_back({stage});
+  }
+  posts_[index].members.push_back(&member);
+  member.apply(stations_[index].settings);
+}
 
-  calm_takes_ = !waited && 2 * remaining >= depth() ? calm_takes_ + 1 : 0;
-  if (calm_takes_ >= 256 + 8 * slack_depth_) {
-    slack_depth_ = slack_depth_ * 3 / 4;
-    calm_takes_ = 0;
+void Tuner::leave(Tunable& member, const Meter* stage) {
+  const Lock lock(mutex_);
+  const std::size_t index = find(stage);
+  if (index == posts_.size() || std::erase(posts_[index].members, &member) == 0) return;
+  Tunable::Report last = member.report();
+  if (!posts_[index].members.empty()) last.usage.held = 0;  // See collect().
+  take_report(index, last);
+}
+
+void Tuner::take_report(std::size_t index, const Tunable::Report& report) {
+  Station& station = stations_[index];
+  station.usage += report.usage;
+  posts_[index].total += report.usage;
+  if (report.depth > 0) station.depth = report.depth;
+  if (report.slot_bytes > 0) station.slot_bytes = report.slot_bytes;
+}
+
+// Of several buffers, most may be full while the reader waits for one that is simply slow. Depth
+// would not help then, so they count as held back only while all are.
+void Tuner::collect(std::size_t index) {
+  Tunable::Report all;
+  std::optional<Seconds> held;
+  for (Tunable* member : posts_[index].members) {
+    const Tunable::Report one = member->report();
+    if (one.depth > 0) held = std::min(held.value_or(one.usage.held), one.usage.held);
+    all.usage += one.usage;
+    all.depth = std::max(all.depth, one.depth);
+    all.slot_bytes = std::max(all.slot_bytes, one.slot_bytes);
+    all.bytes += one.bytes;
+  }
+  all.usage.held = held.value_or(0);
+  posts_[index].bytes = all.bytes;
+  take_report(index, all);
+}
+
+void Tuner::poll() noexcept {
+  if (!take_turn(due_, kPeriod)) return;
+  try {
+    if (take_turn(trim_due_, kTrimInterval)) memory_.trim();
+    const Lock lock(mutex_);
+    run_period();
+    if (Trace* trace = profile_.trace()) chart(*trace);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // The settings stay as they are.
   }
 }
 
-std::int64_t Tuner::depth() const {
-  return schedule_.depth == kAutotune ? std::max(least_depth_, slack_depth_) : schedule_.depth;
+void Tuner::run_period() {
+  const Period before = std::exchange(at_last_poll_, totals(profile_.loop()));
+  for (std::size_t i = 0; i < posts_.size(); ++i) collect(i);
+  if (tune(between(before, at_last_poll_), budgets_, stations_)) at_last_rise_ = at_last_poll_;
+  for (std::size_t i = 0; i < posts_.size(); ++i) {
+    stations_[i].usage = {};
+    for (Tunable* member : posts_[i].members) member->apply(stations_[i].settings);
+  }
 }
 
-std::int64_t Tuner::refill() const {
-  return std::max<std::int64_t>(std::min(burst_, depth() / 2), 1);
+void Tuner::chart(Trace& trace) const {
+  for (std::size_t i = 0; i < posts_.size(); ++i) {
+    const Station& station = stations_[i];
+    const std::string name = absl::StrCat(posts_[i].stage->name(), " #", i + 1);
+    trace.count(name + " depth", static_cast<double>(station.depth));
+    trace.count(name + " bytes", static_cast<double>(posts_[i].bytes));
+    if (station.knobs.kind != Knobs::Calls::kNone) {
+      trace.count(name + " calls", station.settings.calls);
+    }
+  }
 }
 
-bool Tuner::fills_are_trivial() const {
-  return schedule_.ordered && part_time_ > Duration::zero() &&
-         part_time_ * parts_per_slot_ < kHandOffTime;
+std::optional<Period> Tuner::since_last_rise() {
+  const Lock lock(mutex_);
+  if (!at_last_rise_) return std::nullopt;
+  const LoopClock& loop = profile_.loop();
+  return between(*at_last_rise_, {loop.last_call(), loop.waited(), loop.elements()});
 }
 
-bool Tuner::worth_spinning() const {
-  return pull_time_ > Duration::zero() && pull_time_ < kWakeTime &&
-         (!schedule_.parallel() || fills_are_trivial());
-}
-
-Duration Tuner::time_per_slot() const {
-  return std::max(pull_time_, part_time_ * parts_per_slot_ / parallelism_);
-}
-
-void Tuner::update() {
-  grain_ = schedule_.ordered
-               ? count_in_task(part_time_, saturating_multiply(kMaxBurst, parts_per_slot_))
-               : 1;
-  const bool unmeasured = schedule_.parallel() && part_time_ == Duration::zero();
-  burst_ = unmeasured ? 1 : count_in_task(time_per_slot(), kMaxBurst);
-  // Each thread has one task running and one waiting, while the reader takes the head.
-  const std::int64_t in_tasks =
-      schedule_.parallel() ? divide_up(2 * grain_ * parallelism_, parts_per_slot_) : 0;
-  least_depth_ = std::min(std::max(2 * burst_, in_tasks + 1), kMaxDepth);
+std::optional<Tuner::Summary> Tuner::summary(const Meter& stage) {
+  const Lock lock(mutex_);
+  const std::size_t index = find(&stage);
+  if (index == posts_.size()) return std::nullopt;
+  collect(index);
+  const Station& station = stations_[index];
+  return Summary{station.knobs,       station.settings.calls, station.depth,
+                 posts_[index].bytes, station.gil_bound,      posts_[index].total};
 }
 
 }  // namespace headrace::internal

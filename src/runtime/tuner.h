@@ -1,79 +1,96 @@
 #pragma once
 
-#include <chrono>
+#include <atomic>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
-#include "runtime/work.h"
+#include "core/block_pool.h"
+#include "core/mutex.h"
+#include "runtime/policy.h"
+#include "runtime/profile.h"
 
 namespace headrace::internal {
 
-// Chooses one Window's settings from what the Window reports. It has no clock and no threads, so
-// its choices are a function of those reports. Nothing that it chooses affects the output.
+// A Window, or an interleave's permits. Any thread may call it.
+class Tunable {
+ public:
+  struct Report {
+    Usage usage;             // Since the last report.
+    std::int64_t depth = 0;  // 0 if it has no buffer.
+    std::int64_t slot_bytes = 0;
+    std::int64_t bytes = 0;
+  };
+
+  virtual Report report() = 0;
+  virtual void apply(const Settings& settings) = 0;
+
+ protected:
+  ~Tunable() = default;
+};
+
+// Runs the policy for one iterator. It has no thread: those that do the work call poll(), so an
+// idle pipeline costs nothing. Thread-safe. Call it with no Tunable's lock held.
 class Tuner {
  public:
-  using Duration = std::chrono::duration<double, std::micro>;
+  // A stage's state, for explain().
+  struct Summary {
+    Knobs knobs;
+    int calls;
+    std::int64_t depth;
+    std::int64_t bytes;
+    bool gil_bound;
+    Usage total;
+  };
 
-  static constexpr std::int64_t kMaxDepth = 4096;
-  static constexpr int kMaxBlockingCalls = 64;
+  Tuner(const Profile& profile, const Budgets& budgets, BlockPool& memory)
+      : profile_(profile), budgets_(budgets), memory_(memory) {}
 
-  Tuner(const Schedule& schedule, int pool_threads);
+  const Budgets& budgets() const { return budgets_; }
 
-  // Reports.
+  // Applies the stage's settings, now and until leave(). They outlast it, for the next pass. With
+  // no `stage`, it only applies the starting ones.
+  void join(Tunable& member, const Meter* stage, const Knobs& knobs);
+  void leave(Tunable& member, const Meter* stage);
 
-  // A slot with `parts` parts was pulled.
-  void pulled(Duration time, std::int64_t parts);
+  // Cheap, unless a period has passed. Then it may start threads, so it is not for the pool's
+  // tasks.
+  void poll() noexcept;
 
-  // `parts` parts were filled.
-  void filled(Duration time, std::int64_t parts);
+  // The loop since a setting was last raised, if one has been.
+  std::optional<Period> since_last_rise();
 
-  // A call of fill() slept, while the reader and other parts were waiting.
-  void wanted_more_calls();
-
-  // After `busy` at work, a thread had nothing to do for `idle` because the Window was full.
-  void idled(Duration busy, Duration idle);
-
-  // The reader took a slot, perhaps after a wait, and left `remaining` in the Window.
-  void took(bool waited, std::int64_t remaining);
-
-  // Choices.
-
-  // The most slots to hold.
-  std::int64_t depth() const;
-
-  // The most calls of fill() at once.
-  int parallelism() const { return parallelism_; }
-
-  // How many parts one call takes.
-  std::int64_t grain() const { return grain_; }
-
-  // How many slots must be free before a sleeping driver is woken.
-  std::int64_t refill() const;
-
-  // Whether filling a slot costs less than handing it to another thread.
-  bool fills_are_trivial() const;
-
-  // Whether the next slot is likely to be ready sooner than a thread can sleep and wake.
-  bool worth_spinning() const;
+  // Nothing, unless something has joined for `stage`.
+  std::optional<Summary> summary(const Meter& stage);
 
  private:
-  Duration time_per_slot() const;
-  void update();
+  // What goes with each Station.
+  struct Post {
+    const Meter* stage;
+    std::vector<Tunable*> members{};
+    std::int64_t bytes = 0;
+    Usage total{};
+  };
 
-  Schedule schedule_;
-  int parallelism_;
+  std::size_t find(const Meter* stage) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void collect(std::size_t index) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void take_report(std::size_t index, const Tunable::Report& report)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void run_period() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void chart(Trace& trace) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // Running means, or 0 until the first report.
-  Duration pull_time_{};
-  Duration part_time_{};
-  std::int64_t parts_per_slot_ = 1;
+  const Profile& profile_;
+  const Budgets budgets_;
+  BlockPool& memory_;
+  alignas(64) std::atomic<Seconds> due_ = 0;
+  std::atomic<Seconds> trim_due_ = 0;
 
-  std::int64_t grain_ = 1;
-  std::int64_t burst_ = 1;        // The slots made in the time of one task.
-  std::int64_t least_depth_ = 2;  // What it takes to keep the threads busy.
-  std::int64_t slack_depth_ = 0;  // What uneven timing has called for.
-
-  Duration spare_time_{};  // What the producers could have worked ahead, since the depth last grew.
-  std::int64_t calm_takes_ = 0;  // In a row, with the Window at least half full.
+  Mutex mutex_;
+  std::vector<Station> stations_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Post> posts_ ABSL_GUARDED_BY(mutex_);
+  // The loop's totals, with the clock's time for their length.
+  Period at_last_poll_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Period> at_last_rise_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace headrace::internal

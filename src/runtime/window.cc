@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/arithmetic.h"
 #include "core/process.h"
 
@@ -13,7 +14,7 @@ using namespace std::chrono_literals;
 using Kind = Schedule::Kind;
 
 constexpr auto kSpinTime = 50us;
-constexpr auto kStampInterval = 10ms;
+constexpr Seconds kStampInterval = 0.01;
 constexpr int kPullsPerMeasurement = 8;
 
 Context for_input(Context context, std::stop_token stop, bool& stamp_due) {
@@ -45,7 +46,7 @@ Window::Window(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener
       input_(input(for_input(context, stop_input_.get_token(), stamp_due_))),
       input_seeks_(input_->seeks()),
       work_(std::move(work)),
-      tuner_(schedule, context.resources->pool_share.limit),
+      pacing_(schedule),
       on_stop_(context.stop, [this] { cancel(); }) {
   if (!schedule.ordered) context.resources->save_obstacle.note(kUnorderedObstacle);
 }
@@ -54,6 +55,7 @@ Window::~Window() {
   cancel();
   if (started()) driver_.join();
   if (executor_ != nullptr) executor_->close();
+  context_.resources->tuner.leave(*this, context_.meter);
   const Lock lock(mutex_);
   for (Entry* entry = head_; entry != nullptr; entry = entry->next) recharge(*entry, 0);
 }
@@ -66,6 +68,7 @@ void Window::start() {
   } else if (schedule_.kind == Kind::kBlocking) {
     executor_ = thread_executor(*this);
   }
+  context_.resources->tuner.join(*this, context_.meter, schedule_.knobs());
   driver_ = std::thread([this] { drive(); });
 }
 
@@ -83,6 +86,34 @@ void Window::send(const Wakeups& wakeups) {
   if (wakeups.workers > 0) executor_->submit(wakeups.workers);
   if (wakeups.reader) reader_wakes_.notify_one();
   if (wakeups.driver) driver_wakes_.notify_one();
+}
+
+// The tuner's side.
+
+Tunable::Report Window::report() {
+  const Lock lock(mutex_);
+  return {gauge_.take(), depth(), slot_bytes_, bytes_};
+}
+
+void Window::apply(const Settings& settings) {
+  Wakeups wakeups;
+  {
+    const Lock lock(mutex_);
+    pacing_.apply(settings);
+    gauge_.buffers.set(1);
+    if (schedule_.parallel()) gauge_.calls.set(pacing_.calls());
+    recruit(wakeups);
+    rouse_driver(wakeups);
+  }
+  send(wakeups);
+}
+
+void Window::gauge_idleness() {
+  double idle = driver_waits_ ? 1 : 0;
+  if (schedule_.parallel())
+    idle *= std::max(1 - static_cast<double>(workers_) / pacing_.calls(), 0.0);
+  gauge_.held.set(full_ ? idle : 0);
+  gauge_.over_budget.set(full_ ? 0 : idle);
 }
 
 // The reader's side.
@@ -142,7 +173,7 @@ Window::Entry& Window::take_head() {
     taken_ = std::exchange(head_, head_->next);
     --size_;
     recharge(*taken_, 0);
-    tuner_.took(std::exchange(waited_, false), size_);
+    gauge_.took(std::exchange(waited_, false), ready_--);
     recruit(wakeups);
     rouse_driver(wakeups);
   }
@@ -152,8 +183,11 @@ Window::Entry& Window::take_head() {
 
 // Returns whether the head is ready.
 bool Window::await_head(Clock::time_point deadline) {
+  const Span waiting(nullptr);
   waited_ = true;
-  if (tuner_.worth_spinning() && allowance().cores > 1) spin();
+  gauge_.starved.set(1);
+  const absl::Cleanup fed = [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS { gauge_.starved.set(0); };
+  if (pacing_.worth_spinning() && allowance().cores > 1) spin();
   while (!head_ready()) {
     if (cancelled_) fail(Code::kCancelled, "the iterator was closed");
     if (driver_error_ && head_ == nullptr) std::rethrow_exception(driver_error_);
@@ -222,10 +256,11 @@ void Window::drive() noexcept {
     if (entry != nullptr) publish(*entry, timing, wakeups);
     if (!ended && !may_claim()) await_room(wakeups);
     entry = ended || cancelled_ ? nullptr : claim(wakeups);
-    const bool fill_here = workers_ == 0 && unstarted_.parts == 0 && tuner_.fills_are_trivial();
+    const bool fill_here = workers_ == 0 && unstarted_.parts == 0 && pacing_.fills_are_trivial();
     mutex_.unlock();
     send(wakeups);  // Before the pull, which may take for ever.
     if (entry == nullptr) return;
+    context_.resources->tuner.poll();
     timing = produce(*entry, pulls % kPullsPerMeasurement == 0, fill_here);
   }
 }
@@ -235,32 +270,31 @@ void Window::await_room(Wakeups& wakeups) {
   send(std::exchange(wakeups, {}));
   mutex_.lock();
   while (!cancelled_ && !may_claim()) {
-    if (workers_ == 0 && size_ >= tuner_.depth()) begin_idling();
     driver_waits_ = true;
+    full_ = size_ >= depth();
+    gauge_idleness();
     mutex_.wait(driver_wakes_);
   }
   driver_waits_ = false;
-}
-
-void Window::begin_idling() {
-  if (!idle_since_) idle_since_ = Clock::now();
+  gauge_idleness();
 }
 
 void Window::rouse_driver(Wakeups& wakeups) {
-  if (driver_waits_ && tuner_.depth() - size_ >= tuner_.refill() && may_claim()) {
+  if (driver_waits_ && depth() - size_ >= pacing_.refill(depth()) && may_claim()) {
     wakeups.driver = std::exchange(driver_waits_, false);
   }
+  gauge_idleness();
 }
 
 Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexcept {
+  const Span span(context_.account());
   Slot& slot = *entry.slot;
   Timing timing;
   try {
-    Clock::time_point start;
-    if (measure) start = Clock::now();
+    const Seconds start = measure ? now() : 0;
     entry.last = !work_->pull(*input_, slot);
     entry.progress = input_->progress(consumed_ += slot.consumed);
-    if (measure) timing.pull = Clock::now() - start;
+    if (measure) timing.pull = now() - start;
     entry.stamp_demanded = std::exchange(stamp_due_, false);
     if (entry.stamp_demanded || (measure && !input_seeks_ && start >= next_stamp_)) stamp(entry);
   } catch (...) {
@@ -269,24 +303,24 @@ Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexc
   }
   if (entry.last) slot.parts = 0;
   if (fill_here && slot.parts > 0) {
-    const Clock::time_point start = Clock::now();
+    const Seconds start = now();
     work_->fill(slot, 0, slot.parts);
-    timing.fill = Clock::now() - start;
+    timing.fill = now() - start;
   }
   return timing;
 }
 
 // A stamp bounds how much restoring has to skip, and must cost little next to the work.
 void Window::stamp(Entry& entry) {
-  const Clock::time_point start = Clock::now();
+  const Seconds start = now();
   entry.stamp = {input_->save(), entry.progress};
-  next_stamp_ = start + std::max<Clock::duration>(kStampInterval, 50 * (Clock::now() - start));
+  next_stamp_ = start + std::max(kStampInterval, 50 * (now() - start));
 }
 
 void Window::publish(Entry& entry, const Timing& timing, Wakeups& wakeups) {
   std::int64_t& parts = entry.slot->parts;
-  if (timing.pull) tuner_.pulled(*timing.pull, parts);
-  if (timing.fill) tuner_.filled(*timing.fill, std::exchange(parts, 0));
+  if (timing.pull) pacing_.pulled(*timing.pull, parts);
+  if (timing.fill) pacing_.filled(*timing.fill, std::exchange(parts, 0));
   entry.next = nullptr;
   entry.unfinished = parts;
   (size_++ == 0 ? head_ : tail_->next) = &entry;
@@ -303,15 +337,10 @@ bool Window::may_claim() const {
   if (context_.resources->lockstep.load(std::memory_order_relaxed))
     return size_ == 0 && reader_waits_;
   if (size_ == 0) return reader_waits_ || work_->has_room();
-  return size_ < tuner_.depth() && context_.resources->budget.allows(slot_bytes_) &&
-         work_->has_room();
+  return size_ < depth() && context_.resources->budget.allows(slot_bytes_) && work_->has_room();
 }
 
 Window::Entry* Window::claim(Wakeups& wakeups) {
-  if (const auto idle_since = std::exchange(idle_since_, std::nullopt)) {
-    const Clock::time_point now = Clock::now();
-    tuner_.idled(*idle_since - std::exchange(busy_since_, now), now - *idle_since);
-  }
   if (spare_ != nullptr) return std::exchange(spare_, spare_->next);
   try {
     auto entry = std::make_unique<Entry>();
@@ -332,37 +361,42 @@ bool Window::run() noexcept {
     const Lock lock(mutex_);
     if (!may_start()) {
       --workers_;
+      gauge_idleness();
       return false;
     }
     task = start_task();
+    gauge_.begin_call();
   }
 
   const WorkingFor working(*context_.resources);
-  const bool blocking = schedule_.kind == Kind::kBlocking;
-  const std::int64_t sleeps = blocking ? sleeps_so_far() : 0;
-  const Clock::time_point start = Clock::now();
-  for_each_piece(task, [&](Entry& entry, std::int64_t begin, std::int64_t end) {
-    work_->fill(*entry.slot, begin, end);
-  });
-  const Clock::duration time = Clock::now() - start;
-  const bool slept = blocking && !take_contention() && sleeps_so_far() > sleeps;
+  const Times charged = charged_by_thread();
+  const Seconds start = now();
+  {
+    const Span span(context_.account());
+    for_each_piece(task, [&](Entry& entry, std::int64_t begin, std::int64_t end) {
+      work_->fill(*entry.slot, begin, end);
+    });
+  }
+  const Seconds time = now() - start;
 
   Wakeups wakeups;
   mutex_.lock();
-  tuner_.filled(time, task.parts);
-  if (slept && reader_waits_ && may_start()) tuner_.wanted_more_calls();
+  pacing_.filled(time, task.parts);
+  gauge_.end_call(task.parts, time, charged_by_thread() - charged);
   for_each_piece(
       task, [&](Entry& entry, std::int64_t begin, std::int64_t end) ABSL_NO_THREAD_SAFETY_ANALYSIS {
         entry.unfinished -= end - begin;
         if (entry.unfinished == 0) complete(entry, wakeups);
       });
-  const bool again = may_start();
+  const bool again = may_start() && workers_ <= pacing_.calls();
   if (!again) --workers_;
-  if (!again && size_ >= tuner_.depth()) begin_idling();
+
   recruit(wakeups);
   rouse_driver(wakeups);  // The measurements may have raised the depth.
   mutex_.unlock();
   send(wakeups);
+  // One slow batch may keep the driver asleep for longer than the tuner should wait.
+  if (schedule_.kind == Kind::kBlocking) context_.resources->tuner.poll();
   return again;
 }
 
@@ -375,7 +409,7 @@ bool Window::may_start() const {
 
 Window::Task Window::start_task() {
   Task task = unstarted_;
-  task.parts = std::min(task.parts, tuner_.grain());
+  task.parts = std::min(task.parts, pacing_.grain());
   unstarted_.parts -= task.parts;
   unstarted_.begin += task.parts;
   while (unstarted_.parts > 0 && unstarted_.begin >= unstarted_.first->slot->parts) {
@@ -386,15 +420,15 @@ Window::Task Window::start_task() {
 }
 
 void Window::recruit(Wakeups& wakeups) {
-  if (!may_start()) return;
-  const std::int64_t tasks = divide_up(unstarted_.parts, tuner_.grain());
-  const auto count =
-      static_cast<int>(std::min<std::int64_t>(tuner_.parallelism() - workers_, tasks));
+  if (!may_start() || workers_ >= pacing_.calls()) return;
+  const std::int64_t tasks = divide_up(unstarted_.parts, pacing_.grain());
+  const auto count = static_cast<int>(std::min<std::int64_t>(pacing_.calls() - workers_, tasks));
   workers_ += count;
   wakeups.workers += count;
 }
 
 void Window::complete(Entry& entry, Wakeups& wakeups) {
+  ++ready_;
   if (!entry.last)
     recharge(entry, slot_bytes_ = static_cast<std::int64_t>(work_->bytes(*entry.slot)));
   if (&entry != head_ && schedule_.ordered) return;
@@ -403,7 +437,9 @@ void Window::complete(Entry& entry, Wakeups& wakeups) {
 }
 
 void Window::recharge(Entry& entry, std::int64_t bytes) {
-  context_.resources->budget.charge(bytes - std::exchange(entry.charge, bytes));
+  const std::int64_t more = bytes - std::exchange(entry.charge, bytes);
+  bytes_ += more;
+  context_.resources->budget.charge(more);
 }
 
 }  // namespace headrace::internal

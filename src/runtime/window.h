@@ -12,6 +12,7 @@
 
 #include "core/mutex.h"
 #include "runtime/executor.h"
+#include "runtime/pacing.h"
 #include "runtime/tuner.h"
 #include "runtime/work.h"
 
@@ -26,7 +27,7 @@ namespace headrace::internal {
 //
 // Depth and the byte budget hold back new work only, and never the head, so it cannot deadlock.
 // Threads start at the first next(), which lets restore() and skip() go straight upstream.
-class Window final : public Cursor, private Job {
+class Window final : public Cursor, private Job, private Tunable {
  public:
   Window(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
          const Context& context);
@@ -35,6 +36,7 @@ class Window final : public Cursor, private Job {
   bool next(Item& out) override;
   Readiness await(std::chrono::milliseconds limit) override;
   std::int64_t skip(std::int64_t count) override;
+  bool times_itself() const override { return true; }
   bool seeks() const override { return !started() && input_seeks_; }
   std::int64_t progress(std::int64_t /*given*/) const override {
     return started() ? progress_ : input_->progress(0);
@@ -73,8 +75,8 @@ class Window final : public Cursor, private Job {
 
   // What the driver measured while it made an entry.
   struct Timing {
-    std::optional<Clock::duration> pull;
-    std::optional<Clock::duration> fill;
+    std::optional<Seconds> pull;
+    std::optional<Seconds> fill;
   };
 
   // Wake-ups that are decided under the lock, and sent after it so that nobody wakes into it.
@@ -89,6 +91,14 @@ class Window final : public Cursor, private Job {
   void start();
   void cancel();
   void send(const Wakeups& wakeups);
+  std::int64_t depth() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return pacing_.depth(slot_bytes_);
+  }
+
+  // The tuner's side.
+  Report report() override;
+  void apply(const Settings& settings) override;
+  void gauge_idleness() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // The reader's side.
   Entry& take_head();
@@ -106,7 +116,7 @@ class Window final : public Cursor, private Job {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool may_claim() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void await_room(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void begin_idling() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   void rouse_driver(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Entry* claim(Wakeups& wakeups) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
@@ -135,24 +145,26 @@ class Window final : public Cursor, private Job {
 
   // The driver's alone.
   std::int64_t consumed_ = 0;
-  Clock::time_point next_stamp_;
+  Seconds next_stamp_ = 0;
 
   Mutex mutex_;
   std::condition_variable reader_wakes_;
   std::condition_variable driver_wakes_;
-  Tuner tuner_ ABSL_GUARDED_BY(mutex_);
+  Pacing pacing_ ABSL_GUARDED_BY(mutex_);
+  Gauge gauge_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::unique_ptr<Entry>> entries_ ABSL_GUARDED_BY(mutex_);
   Entry* spare_ ABSL_GUARDED_BY(mutex_) = nullptr;  // A stack of entries to reuse.
   Entry* head_ ABSL_GUARDED_BY(mutex_) = nullptr;
   Entry* tail_ ABSL_GUARDED_BY(mutex_) = nullptr;
   std::int64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::int64_t ready_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   Task unstarted_ ABSL_GUARDED_BY(mutex_) = {};
   int workers_ ABSL_GUARDED_BY(mutex_) = 0;              // Submitted, and not yet given up.
   std::int64_t slot_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Of the last slot completed.
-  Clock::time_point busy_since_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Clock::time_point> idle_since_ ABSL_GUARDED_BY(mutex_);  // For lack of room.
   bool reader_waits_ ABSL_GUARDED_BY(mutex_) = false;
   bool driver_waits_ ABSL_GUARDED_BY(mutex_) = false;
+  bool full_ ABSL_GUARDED_BY(mutex_) = false;  // Whether it is the depth that it waits for.
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
   std::exception_ptr driver_error_ ABSL_GUARDED_BY(mutex_);  // It had no entry to put this in.
 

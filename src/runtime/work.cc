@@ -41,6 +41,13 @@ bool Work::pull(Cursor& input, Slot& slot) {
 
 std::size_t Work::bytes(const Slot& slot) const { return nbytes(slot.item.element); }
 
+Knobs Schedule::knobs() const {
+  Knobs knobs{.calls = parallelism, .depth = depth, .on_device = on_device};
+  if (kind == Kind::kPool) knobs.kind = Knobs::Calls::kPool;
+  if (kind == Kind::kBlocking) knobs.kind = Knobs::Calls::kBlocking;
+  return knobs;
+}
+
 CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
                     const Context& context) {
   if (schedule.kind == Schedule::Kind::kSerial || !context.threaded) {

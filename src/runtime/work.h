@@ -33,6 +33,7 @@ class Work {
   virtual void fill(Slot& /*slot*/, std::int64_t /*begin*/, std::int64_t /*end*/) const noexcept {}
 
   // Third, in order, on the thread that takes the item: completes slot.item. It may overlap pull().
+  // A Window does not time it, so one with much to do needs a Span.
   virtual void finish(Slot& /*slot*/) {}
 
   // Passes over `count` items without making them.
@@ -58,7 +59,8 @@ struct Schedule {
   Kind kind = Kind::kSerial;
   std::int64_t parallelism = kAutotune;  // Calls of fill() at once.
   std::int64_t depth = kAutotune;        // Slots between pull() and finish().
-  bool ordered = true;  // If not, slots have one part, and are finished as they become ready.
+  bool ordered = true;     // If not, slots have one part, and are finished as they become ready.
+  bool on_device = false;  // Whether slots hold GPU memory.
 
   // Reading `depth` items ahead, which for 0 is not at all.
   static Schedule ahead(std::int64_t depth) {
@@ -66,6 +68,7 @@ struct Schedule {
   }
 
   bool parallel() const { return kind == Kind::kPool || kind == Kind::kBlocking; }
+  Knobs knobs() const;
   bool operator==(const Schedule&) const = default;
 };
 

@@ -33,11 +33,12 @@ bool is_complete(const std::optional<Spec>& spec) {
 class BatchWork final : public Work {
  public:
   // `table` is null unless the input is a RowCursor over it.
-  BatchWork(const BatchStage& stage, const Table* table, BlockPool& scratch)
+  BatchWork(const BatchStage& stage, const Table* table, const Context& context)
       : stage_(stage),
         table_(table),
-        scratch_(scratch),
-        memory_(stage.memory != nullptr ? *stage.memory : scratch) {
+        account_(context.account()),
+        scratch_(*context.resources->memory),
+        memory_(stage.memory != nullptr ? *stage.memory : scratch_) {
     if (is_complete(stage.row_spec)) prediction_ = std::make_shared<Spec>(*stage.row_spec);
   }
 
@@ -74,6 +75,7 @@ class BatchWork final : public Work {
   }
 
   void finish(Slot& any) override {
+    const Span span(account_);
     auto& slot = static_cast<BatchSlot&>(any);
     const std::span<Item> rows = slot.rows();
     slot.item.filler = rows.front().filler;
@@ -136,6 +138,7 @@ class BatchWork final : public Work {
 
   const BatchStage& stage_;
   const Table* table_;
+  Account* account_;
   BlockPool& scratch_;
   BlockPool& memory_;
 
@@ -154,9 +157,12 @@ CursorPtr BatchStage::open(const Node& node, const Context& context) const {
   const NodePtr& input = node.input();
   const auto* rows = input->as<RowsStage>();
   if (rows != nullptr && can_gather(*this, *input)) return open_gather(*this, *input, context);
-  auto work = std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr,
-                                          *context.resources->memory);
-  return open_work(std::move(work), schedule, *input, context);
+  auto work =
+      std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr, context);
+  const auto open = [&](const Context& upstream) {
+    return rows != nullptr ? input->open_bare(upstream) : input->open(upstream);
+  };
+  return open_work(std::move(work), schedule, open, context);
 }
 
 }  // namespace internal

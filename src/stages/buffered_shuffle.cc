@@ -16,13 +16,14 @@ std::size_t draw(std::uint64_t seed, std::int64_t step, std::size_t slots) {
 
 class ShuffleCursor final : public StatefulCursor {
  public:
-  ShuffleCursor(CursorPtr input, std::int64_t capacity, std::uint64_t seed)
-      : input_(std::move(input)), capacity_(capacity), seed_(seed) {}
+  ShuffleCursor(CursorPtr input, std::int64_t capacity, std::uint64_t seed, Meter* meter)
+      : input_(std::move(input)), capacity_(capacity), seed_(seed), holding_(meter) {}
 
   bool next(Item& out) override {
     refill();
     if (buffer_.empty()) return false;
     Item& chosen = buffer_[draw(seed_, step_++, buffer_.size())];
+    holding_.add(-bytes_of(chosen));
     std::swap(out, chosen);
     chosen.clear();
     return true;
@@ -33,23 +34,33 @@ class ShuffleCursor final : public StatefulCursor {
   void refill() {
     if (step_ == 0) {
       for (Item item; std::ssize(buffer_) < capacity_ && input_->next(item);) {
+        holding_.add(bytes_of(item));
         buffer_.push_back(std::exchange(item, {}));
       }
     } else if (!buffer_.empty()) {
       Item& vacant = buffer_[draw(seed_, step_ - 1, buffer_.size())];
-      if (input_->next(vacant)) return;
+      if (input_->next(vacant)) return holding_.add(bytes_of(vacant));
       std::swap(vacant, buffer_.back());
       buffer_.pop_back();
     }
   }
 
-  void visit(State& state) override { state(step_, buffer_, *input_); }
+  static std::int64_t bytes_of(const Item& item) { return nbytes(item.element); }
+
+  void visit(State& state) override {
+    state(step_, buffer_);
+    if (state.restoring()) {
+      for (const Item& item : buffer_) holding_.add(bytes_of(item));
+    }
+    state(*input_);
+  }
 
   CursorPtr input_;
   std::int64_t capacity_;
   std::uint64_t seed_;
   std::int64_t step_ = 0;
   std::vector<Item> buffer_;
+  Holding holding_;
 };
 
 // The buffer can be worked out from the step alone, so a checkpoint need not hold it.
@@ -109,7 +120,8 @@ class BufferedShuffleStage final : public OrderStage {
 
   CursorPtr open(const Node& node, const Context& context) const override {
     return std::make_unique<ShuffleCursor>(node.input()->open(context), capacity_,
-                                           seed_.of_pass(context.key, *context.resources));
+                                           seed_.of_pass(context.key, *context.resources),
+                                           context.meter);
   }
 
   Reindexer reindexer(const Context& context) const override {

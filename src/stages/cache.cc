@@ -20,6 +20,7 @@ class CacheCursor final : public StatefulCursor {
       : cache_(cache),
         traits_(node.traits),
         context_(context),
+        holding_(context.meter),
         reader_(cache.store->reader(context.resources->seed.low)) {
     Resources& resources = *context.resources;
     if (reader_ == nullptr) {
@@ -35,6 +36,7 @@ class CacheCursor final : public StatefulCursor {
   bool next(Item& out) override {
     context_.throw_if_stopped();
     if (!(reader_ != nullptr ? read(out) : fill(out))) return false;
+    holding_.set(cache_.store->memory());
     // Stages downstream get new random numbers in each epoch.
     out.key = context_.key.child(out.key.low);
     return true;
@@ -96,6 +98,7 @@ class CacheCursor final : public StatefulCursor {
   const Cache& cache_;
   const Traits& traits_;
   Context context_;
+  Holding holding_;
   std::unique_ptr<CacheStore::Reader> reader_;
   std::unique_ptr<CacheStore::Writer> writer_;
   CursorPtr input_;  // Null if there is a reader.

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <deque>
 #include <map>
 
@@ -11,6 +12,8 @@ using Pass = std::deque<Item>;
 
 class MemoryStore final : public CacheStore {
  public:
+  std::int64_t memory() const override { return bytes_; }
+
   std::unique_ptr<Reader> reader(std::uint64_t seed) override {
     const Lock lock(mutex_);
     const auto found = passes_.find(seed);
@@ -35,19 +38,28 @@ class MemoryStore final : public CacheStore {
   class PassWriter final : public Writer {
    public:
     PassWriter(MemoryStore& store, std::uint64_t seed) : store_(store), seed_(seed) {}
-    void add(const Item& item) override { pass_.push_back(item); }
+    ~PassWriter() override { store_.bytes_ -= bytes_; }
+
+    void add(const Item& item) override {
+      pass_.push_back(item);
+      const auto bytes = static_cast<std::int64_t>(nbytes(item.element));
+      bytes_ += bytes;
+      store_.bytes_ += bytes;
+    }
 
     void commit() override {
       const Lock lock(store_.mutex_);
-      store_.passes_.try_emplace(seed_, std::move(pass_));
+      if (store_.passes_.try_emplace(seed_, std::move(pass_)).second) bytes_ = 0;
     }
 
    private:
     MemoryStore& store_;
     std::uint64_t seed_;
     Pass pass_;
+    std::int64_t bytes_ = 0;
   };
 
+  std::atomic<std::int64_t> bytes_ = 0;
   Mutex mutex_;
   std::map<std::uint64_t, Pass> passes_ ABSL_GUARDED_BY(mutex_);  // Never changed once there.
 };

@@ -32,6 +32,9 @@ class CacheStore {
 
   virtual ~CacheStore() = default;
 
+  // The bytes of elements that it has in memory, with those of unfinished passes.
+  virtual std::int64_t memory() const { return 0; }
+
   // Null if there is no whole pass yet.
   virtual std::unique_ptr<Reader> reader(std::uint64_t seed) = 0;
 

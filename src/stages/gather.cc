@@ -121,8 +121,9 @@ bool can_gather(const BatchStage& stage, const Node& rows) {
 }
 
 CursorPtr open_gather(const BatchStage& stage, const Node& rows, const Context& context) {
+  const auto open = [&](const Context& upstream) { return rows.open_bare(upstream); };
   return open_work(std::make_unique<GatherWork>(stage, rows, *context.resources->memory),
-                   stage.schedule, rows, context);
+                   stage.schedule, open, context);
 }
 
 }  // namespace headrace::internal

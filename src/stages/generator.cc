@@ -116,6 +116,7 @@ class GeneratorCursor final : public StatefulCursor {
 Dataset generated(GeneratorFactory factory, std::optional<Spec> spec,
                   const GeneratorOptions& options) {
   Node node = Node::source(kName);
+  node.role = Role::kGenerator;
   if (spec) node.identity += spec->to_string();
   node.limit_access(Access::kStream);
   node.traits.spec = spec;

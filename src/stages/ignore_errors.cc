@@ -14,6 +14,7 @@ class ErrorLog {
   void add(const Item& item, const Context& context) {
     const Activity activity = context.resources->activity;
     if (activity == Activity::kSampling || activity == Activity::kRestoring) return;
+    if (context.meter != nullptr) ++context.meter->errors;
     const std::int64_t count = ++count_;
     if (every_ || is_milestone(count)) {
       warn(absl::StrCat("ignore_errors: error ", count, ": ", item.as_error().what()));

@@ -1,6 +1,5 @@
 #include "stages/inner.h"
 
-#include "absl/cleanup/cleanup.h"
 #include "runtime/fingerprint.h"
 
 namespace headrace::internal {
@@ -12,7 +11,7 @@ constexpr std::uint64_t kBorder = 0x696E6E6572;
 class InnerCursor final : public StatefulCursor {
  public:
   InnerCursor(const UserFunction<Dataset>& function, Item outer, const std::string& stage,
-              Permits& permits, const Context& context)
+              Permits* permits, const Context& context)
       : function_(function),
         outer_(std::move(outer)),
         stage_(stage),
@@ -20,8 +19,8 @@ class InnerCursor final : public StatefulCursor {
         context_(context.with_key(outer_.key.child(kBorder))) {}
 
   bool next(Item& out) override {
-    permits_.acquire(context_.stop);
-    const absl::Cleanup release = [&] { permits_.release(); };
+    std::optional<Permits::Permit> permit;
+    if (permits_ != nullptr) permit.emplace(*permits_, context_.stop);
     if (!std::exchange(begun_, true) && !begin()) {
       std::swap(out, outer_);
       return true;
@@ -42,7 +41,10 @@ class InnerCursor final : public StatefulCursor {
         fail(Code::kInvalidArgument,
              "the function's dataset has a to_device; put that after this stage");
       }
-      planned_ = context_.resources->plan(written_);
+      Resources& resources = *context_.resources;
+      planned_ = resources.plan(context_.meter != nullptr
+                                    ? resources.profile.label(*written_, context_.meter)
+                                    : written_);
       fingerprint_ = position_fingerprint(*written_);
       cursor_ = planned_->open(context_);
     } catch (...) {
@@ -67,7 +69,7 @@ class InnerCursor final : public StatefulCursor {
   const UserFunction<Dataset>& function_;
   Item outer_;
   const std::string& stage_;
-  Permits& permits_;
+  Permits* permits_;
   Context context_;
   bool begun_ = false;
   std::uint64_t fingerprint_ = 0;
@@ -78,25 +80,8 @@ class InnerCursor final : public StatefulCursor {
 
 }  // namespace
 
-void Permits::acquire(const std::stop_token& stop) {
-  if (!limited_) return;
-  const Lock lock(mutex_);
-  if (!released_.wait(mutex_, stop,
-                      [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return free_ > 0; })) {
-    fail(Code::kCancelled, "the iterator was closed");
-  }
-  --free_;
-}
-
-void Permits::release() {
-  if (!limited_) return;
-  const Lock lock(mutex_);
-  ++free_;
-  released_.notify_one();
-}
-
 CursorPtr open_inner(const UserFunction<Dataset>& function, Item outer, const std::string& stage,
-                     Permits& permits, const Context& context) {
+                     Permits* permits, const Context& context) {
   return std::make_unique<InnerCursor>(function, std::move(outer), stage, permits, context);
 }
 

@@ -24,10 +24,10 @@ class InterleaveCursor final : public StatefulCursor {
         name_(node.name),
         context_(context),
         parallel_(stage.options.num_parallel_calls && context.threaded),
-        permits_(stage.options.num_parallel_calls.value_or(kAutotune)),
+
         input_(open_work(std::make_unique<Work>(),
                          Schedule::ahead(parallel_ ? stage.options.cycle_length : 0), *node.input(),
-                         context)),
+                         context.with_meter(nullptr))),
         cycle_(stage.options.cycle_length) {
     if (!stage.ordered) context.resources->save_obstacle.note(kUnorderedObstacle);
   }
@@ -86,8 +86,12 @@ class InterleaveCursor final : public StatefulCursor {
   }
 
   void open(Inner& inner) {
+    if (parallel_ && !permits_) {
+      permits_.emplace(*stage_.options.num_parallel_calls, std::ssize(cycle_), context_);
+    }
     const auto opener = [&](const Context& context) {
-      return open_inner(stage_.function, inner.outer, name_, permits_, context);
+      return open_inner(stage_.function, inner.outer, name_, permits_ ? &*permits_ : nullptr,
+                        context);
     };
     inner.cursor = parallel_ ? open_work(std::make_unique<Work>(), Schedule::ahead(kAutotune),
                                          opener, context_)
@@ -120,7 +124,7 @@ class InterleaveCursor final : public StatefulCursor {
   const std::string& name_;
   Context context_;
   bool parallel_;
-  Permits permits_;
+  std::optional<Permits> permits_;
   CursorPtr input_;
   std::vector<Inner> cycle_;
   std::deque<Inner> upcoming_;
@@ -137,6 +141,7 @@ Dataset interleaved(Node node, Function<Dataset> function, InterleaveOptions opt
   require(options.block_length >= 1, node.name, "block_length must be at least 1");
   if (options.num_parallel_calls) checked_calls(*options.num_parallel_calls, node.name);
   absl::StrAppend(&node.identity, "(", options.cycle_length, ", ", options.block_length, ")");
+  node.role = Role::kInterleave;
   node.vary_length();
   node.hold_elements();
   node.traits.spec.reset();

@@ -31,6 +31,7 @@ Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
                 checked_calls(*calls, node.name)};
   }
   node.one_to_one = true;
+  node.role = Role::kMap;
   if (options.output_signature) node.traits.spec = step.signature = options.output_signature;
   // Overtaking would cost an operation on the pool its fusion, so it has to be asked for by name.
   const bool fusible = step.op && !options.blocking;

@@ -34,6 +34,7 @@ void RowCursor::next_rows(std::int64_t count, std::vector<Row>& rows) {
   context_.throw_if_stopped();
   std::int64_t index = position_;
   rows.resize(skip(count));
+  if (context_.account() != nullptr) context_.meter->count(std::ssize(rows));
   for (Row& row : rows) row = {index++, context_.key};
   for (const Reindexer& reindex : reindexers_) reindex(rows);
 }

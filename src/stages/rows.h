@@ -61,7 +61,7 @@ class RowCursor final : public StatefulCursor {
             std::int64_t size, Context context);
 
   // Advances by up to `count` elements, and leaves their rows of the table in `rows`, unread.
-  // Requires that no concatenate has been folded in.
+  // Requires that no concatenate has been folded in. It counts them, as it is opened bare.
   void next_rows(std::int64_t count, std::vector<Row>& rows);
 
   bool next(Item& out) override;

@@ -10,8 +10,8 @@ namespace {
 // with nothing pulled after it, until the reader asks for it.
 class UploadWork final : public Work {
  public:
-  explicit UploadWork(const ToDeviceStage& stage)
-      : stage_(stage), uploader_(stage.staging->open()) {}
+  UploadWork(const ToDeviceStage& stage, Meter* meter)
+      : stage_(stage), meter_(meter), uploader_(stage.staging->open()) {}
 
   bool pull(Cursor& input, Slot& slot) override {
     if (!Work::pull(input, slot)) return false;
@@ -30,10 +30,15 @@ class UploadWork final : public Work {
  private:
   // A failure here is the device's, not the element's, so it is fatal.
   bool upload(Slot& slot, bool needed_now) {
-    return in_stage(stage_.name, [&] { return uploader_->upload(slot.item.element, needed_now); });
+    return in_stage(stage_.name, [&] {
+      const bool uploaded = uploader_->upload(slot.item.element, needed_now);
+      if (meter_ != nullptr) meter_->device_time += uploader_->take_copy_time();
+      return uploaded;
+    });
   }
 
   const ToDeviceStage& stage_;
+  Meter* meter_;
   std::unique_ptr<Uploader> uploader_;
   std::atomic<const Slot*> deferred_ = nullptr;
 };
@@ -41,7 +46,9 @@ class UploadWork final : public Work {
 }  // namespace
 
 CursorPtr ToDeviceStage::open(const Node& node, const Context& context) const {
-  return open_work(std::make_unique<UploadWork>(*this), Schedule::ahead(depth), *node.input(),
+  Schedule schedule = Schedule::ahead(depth);
+  schedule.on_device = true;
+  return open_work(std::make_unique<UploadWork>(*this, context.meter), schedule, *node.input(),
                    context);
 }
 
@@ -60,6 +67,7 @@ Dataset Dataset::to_device(Device device, const ToDeviceOptions& options) const 
   if (device.is_cpu())
     return std::move(node).finish(Node::of(prefetch(options.buffer_size))->stage);
 
+  node.role = Role::kCopy;
   auto stage = std::make_shared<ToDeviceStage>();
   stage->name = node.name;
   stage->depth = options.buffer_size;

@@ -60,6 +60,14 @@ bool Transform::elementwise() const {
   });
 }
 
+Transform Transform::charging(Account* account) const {
+  Transform copy = *this;
+  for (Step& step : copy.steps_) {
+    if (step.account == nullptr) step.account = account;
+  }
+  return copy;
+}
+
 Transform Transform::then(const Transform& next) const {
   Transform both = *this;
   for (const Step& step : next.steps_) both.append(step);
@@ -92,6 +100,8 @@ void Transform::apply(Item& item, BlockPool& memory,
                       const Destination& destination) const noexcept {
   for (const Step& step : steps_) {
     if (item.error || item.absent) return;
+    std::optional<Span> span;
+    if (step.account != nullptr) span.emplace(step.account);
     try {
       if (step.op) {
         apply_op(step, *step.op, item, memory, destination);

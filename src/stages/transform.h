@@ -8,6 +8,7 @@
 #include "core/block_pool.h"
 #include "headrace/operation.h"
 #include "runtime/item.h"
+#include "runtime/stopwatch.h"
 
 namespace headrace::internal {
 
@@ -24,7 +25,8 @@ class Transform {
     Function function{};
     std::optional<Op> op{};
     std::optional<Spec> signature{};
-    bool is_final = true;  // Whether no later step reads its result.
+    bool is_final = true;        // Whether no later step reads its result.
+    Account* account = nullptr;  // For its time, if it has been fused into another stage.
   };
 
   // A row of a batch that is being filled. Results are made there when they fit.
@@ -41,6 +43,9 @@ class Transform {
 
   // Whether it gives the same on a stack of rows as on each of them.
   bool elementwise() const;
+
+  // A copy whose steps charge `account`, unless they have one.
+  Transform charging(Account* account) const;
 
   // This one followed by `next`, with operations merged where they offer to be.
   Transform then(const Transform& next) const;

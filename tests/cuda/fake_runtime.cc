@@ -36,6 +36,7 @@ struct CUstream_st {
 
 struct CUevent_st {
   Mark recorded;  // An event that was never recorded counts as complete.
+  bool timing = false;
 };
 
 namespace {
@@ -99,6 +100,7 @@ struct Machine {
   Counts counts;
   const void* last_source = nullptr;
   std::int64_t failing_copy = -1;
+  float copy_milliseconds = 0;
   bool full = false;
 };
 
@@ -186,6 +188,10 @@ void fail_device_allocation_once() {
   locked([](Machine& m) { m.full = true; });
 }
 
+void claim_copy_time(float milliseconds) {
+  locked([&](Machine& m) { m.copy_milliseconds = milliseconds; });
+}
+
 void fail_copy_after(std::int64_t successes) {
   locked([&](Machine& m) { m.failing_copy = m.counts.copies + successes; });
 }
@@ -229,10 +235,11 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return locked([&](Machine& m) {
     expect_scope("an event's creation");
     *event = &m.events.emplace_back();
+    (*event)->timing = (flags & cudaEventDisableTiming) == 0;
     ++m.counts.live_handles;
   });
 }
@@ -261,6 +268,16 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return locked([&](Machine&) { Machine::force(event->recorded); });
 }
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const std::scoped_lock lock(mutex);
+  for (const CUevent_st* event : {start, end}) {
+    if (!event->timing || event->recorded.stream == nullptr) return cudaErrorInvalidResourceHandle;
+    if (!Machine::reached(event->recorded)) return cudaErrorNotReady;
+  }
+  *milliseconds = machine->copy_milliseconds;
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return locked([&](Machine& m) { Machine::force(m.resolve(stream).end()); });
 }

@@ -36,6 +36,9 @@ Counts counts();
 // The first byte of the last copy's source.
 const void* last_copy_source();
 
+// What timing events say of every copy from now on.
+void claim_copy_time(float milliseconds);
+
 // Makes the next cudaMalloc run out of memory.
 void fail_device_allocation_once();
 

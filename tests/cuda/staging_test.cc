@@ -62,6 +62,21 @@ TEST_P(Staging, DeliversEveryValue) {
   }
 }
 
+TEST_P(Staging, BlamesTheCopyOnlyIfItFillsTheTime) {
+  for (const bool slow : {false, true}) {
+    fake::claim_copy_time(slow ? 60'000 : 0);
+    Iterator iterator = staged(Dataset::range(400).batch(4)).iterator();
+    while (iterator.next()) {
+    }
+    const Stats stats = iterator.stats();
+    EXPECT_EQ(stats.bottleneck == Bottleneck::kCopy &&
+                  stats.advice.find("fewer bytes") != std::string::npos,
+              slow);
+    EXPECT_THAT(iterator.explain(),
+                ::testing::HasSubstr(slow ? "stage 3, to_device(cuda:1)" : "to_device"));
+  }
+}
+
 TEST_P(Staging, OrdersADLPackConsumerThatLetsGoBeforeItsKernelsRun) {
   const cuda::OwnedStream consumer = cuda::make_stream();
   Ints seen;

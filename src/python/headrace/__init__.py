@@ -24,6 +24,7 @@ from ._spec import (
     uint64,
 )
 from ._spec import bool_ as bool
+from ._stats import StageStats, Stats
 from ._threads import Coordinator, QueueRunner
 from .errors import Error, OutOfRangeError, PipelineWarning
 
@@ -44,6 +45,8 @@ __all__ = [
     "OutOfRangeError",
     "PipelineWarning",
     "QueueRunner",
+    "StageStats",
+    "Stats",
     "TensorSpec",
     "TorchView",
     "__version__",

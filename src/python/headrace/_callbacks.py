@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import _arguments
+from . import _arguments, _core
 
 
 class Callback:
@@ -31,6 +31,14 @@ class Callback:
             else lambda *args, **keywords: function(*adapt(args), **keywords)
         )
         self.weak = weakref.proxy(self._strong)
+
+
+def labelled(native: _core.Dataset, function: Callable[..., Any]) -> _core.Dataset:
+    """`native`, whose last stage `explain` shows with the name of its function."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    name = str(getattr(function, "__name__", type(function).__name__))
+    return native.labelled(name) if name.isidentifier() else native
 
 
 def _takes_rng(function: Callable[..., Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _arguments, _core, _generators, _spec, ops
 from ._arguments import Files, Path, integer, optional_flag, optional_integer, seed_bits
-from ._callbacks import Callback
+from ._callbacks import Callback, labelled
 from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
 from ._queue import FIFOQueue
@@ -90,7 +90,10 @@ class Dataset(Grouping):
         arguments = () if args is None else tuple(args)
         source = Callback("generator", _generators.Source(generator, arguments, bool(repeatable)))
         return Dataset(
-            lambda: _core.from_generator(source.weak, signature, has_shapes, bool(repeatable))
+            lambda: labelled(
+                _core.from_generator(source.weak, signature, has_shapes, bool(repeatable)),
+                generator,
+            )
         )
 
     @staticmethod
@@ -242,6 +245,7 @@ class Dataset(Grouping):
             optional_integer("memory_budget", options.memory_budget, 0),
             optional_flag(options.deterministic),
             optional_flag(options.optimize),
+            None if options.trace is None else os.fspath(options.trace),
         )
         return self._relay(lambda native: native.with_options(*settings))
 

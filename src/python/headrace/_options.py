@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass
 from typing import Final
 
@@ -24,3 +25,6 @@ class Options:
 
     optimize: bool | None = None
     """Whether stages are fused. Default: True."""
+
+    trace: str | os.PathLike[str] | None = None
+    """A file for a timeline that Perfetto opens, or "" for none. Default: $HEADRACE_TRACE."""

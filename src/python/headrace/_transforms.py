@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core, _spec
 from ._arguments import integer, optional_flag, optional_integer, seed_bits
 from ._base import Base
-from ._callbacks import Callback
+from ._callbacks import Callback, labelled
 from ._options import AUTOTUNE
 
 if TYPE_CHECKING:
@@ -45,7 +45,9 @@ class Transforms(Base):
     def _map_python(self, name: str, function: Callable[..., Any], *options: Any) -> Self:
         callback, settings = Callback("map_func", function), _map_settings(*options)
         return self._then(
-            lambda native: native.map_python(name, callback.weak, callback.takes_rng, *settings)
+            lambda native: labelled(
+                native.map_python(name, callback.weak, callback.takes_rng, *settings), function
+            )
         )
 
     def flat_map(self, map_func: Callable[..., Base]) -> Self:
@@ -93,7 +95,9 @@ class Transforms(Base):
     def filter(self, predicate: Callable[..., Any]) -> Self:
         """The elements for which `predicate` is true. It is called as a serial map function is."""
         callback = Callback("predicate", predicate)
-        return self._relay(lambda native: native.filter(callback.weak, callback.takes_rng))
+        return self._relay(
+            lambda native: labelled(native.filter(callback.weak, callback.takes_rng), predicate)
+        )
 
     def take_while(self, predicate: Callable[..., Any]) -> Self:
         """The elements before the first for which `predicate` is false."""

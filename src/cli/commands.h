@@ -1,0 +1,24 @@
+// Each command is a file of the same name, which defines its flags.
+#pragma once
+
+#include "absl/flags/flag.h"
+#include "core/errors.h"
+#include "headrace/device.h"
+
+namespace headrace::cli {
+
+void starve();
+void train();
+
+// The value of --device.
+Device chosen_device();
+
+template <typename Number>
+Number flag_within(const absl::Flag<Number>& flag, const char* name, Number low, Number high) {
+  const Number value = absl::GetFlag(flag);
+  if (value >= low && value <= high) return value;
+  internal::fail(Code::kInvalidArgument, "--", name, " must be from ", low, " to ", high, ", not ",
+                 value);
+}
+
+}  // namespace headrace::cli
