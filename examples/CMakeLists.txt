@@ -1,9 +1,10 @@
-foreach(name squares custom_operation)
+foreach(name squares custom_operation explain)
   headrace_program(example_${name} ${name}.cc)
   target_link_libraries(example_${name} PRIVATE headrace::core)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
 set_tests_properties(example_squares PROPERTIES PASS_REGULAR_EXPRESSION "^0 1 4 9 \nresumed\n16 25 36 49 \n64 81 \n$")
+set_tests_properties(example_explain PROPERTIES PASS_REGULAR_EXPRESSION "The limit is stage 2, map")
 set_tests_properties(example_custom_operation PROPERTIES PASS_REGULAR_EXPRESSION "float32\\[4,3\\]")
 
 if(HEADRACE_CUDA)

@@ -25,6 +25,8 @@ headrace_test(library_test
     core/dlpack_test.cc
     core/random_test.cc
     core/resources_test.cc
+    explain/stats_test.cc
+    explain/verdict_test.cc
     image/geometry_test.cc
     image/photos_test.cc
     io/idx_test.cc
@@ -35,6 +37,9 @@ headrace_test(library_test
     python/gil_watch_test.cc
     queue/queue_test.cc
     runtime/pacing_test.cc
+    runtime/policy_test.cc
+    runtime/simulated_host.cc
+    runtime/tuner_test.cc
     runtime/window_test.cc
     stages/cache_test.cc
     stages/conformance_test.cc
@@ -58,6 +63,7 @@ if(HEADRACE_TRAINER)
   if(HEADRACE_CUDNN)
     target_sources(train_test PRIVATE train/cudnn_test.cc)
   endif()
+  headrace_test(starve_test SOURCES starve/starve_test.cc LIBRARIES headrace::starve)
   add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/test.sh $<TARGET_FILE:headrace>)
 endif()
 

@@ -11,7 +11,8 @@ import workloads
 from workloads import BATCH_SIZES, CORES, CROP, MEAN, READY_SHAPES, SHUFFLE_BUFFER, STD
 
 
-def headrace(workload: str, gpu: bool) -> Iterable[Any]:
+def headrace(workload: str, gpu: bool, calls: int = -1, depth: int = -1) -> Any:
+    """`calls` and `depth` are AUTOTUNE, except in the grid of fixed settings."""
     import headrace as hr
 
     if workload == "generator":
@@ -27,15 +28,15 @@ def headrace(workload: str, gpu: bool) -> Iterable[Any]:
             hr.image.random_flip(),
             hr.image.normalize(MEAN, STD, layout="CHW"),
         ):
-            dataset = dataset.map(op.on(0))
+            dataset = dataset.map(op.on(0), calls)
     else:
         dataset = hr.Dataset.from_tensor_slices(workloads.arrays(workload))
         dataset = dataset.shuffle(SHUFFLE_BUFFER).repeat()
         if workload == "map":
-            dataset = dataset.map(hr.ops.rescale(1 / 255).on(0))
+            dataset = dataset.map(hr.ops.rescale(1 / 255).on(0), calls)
     if workload != "generator":
         dataset = dataset.batch(BATCH_SIZES[workload])
-    return dataset.to_device("cuda").as_torch() if gpu else dataset.prefetch(hr.AUTOTUNE)
+    return dataset.to_device("cuda").as_torch() if gpu else dataset.prefetch(depth)
 
 
 def tf_data(workload: str, gpu: bool) -> Iterable[Any]:

@@ -64,6 +64,11 @@ bool ProcessMark::forked() const { return forks_ != fork_count.load(std::memory_
 void become_library_thread(const char* name) {
   pthread_setname_np(pthread_self(), name);
   library_thread = true;
+  // The loop wakes these threads from inside next(). Under the usual policy they would take its
+  // core at once, and on a busy host it would not get one back for milliseconds. Their share is the
+  // same.
+  const sched_param no_priority{};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
 }
 
 bool on_library_thread() { return library_thread; }

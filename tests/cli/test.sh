@@ -29,4 +29,14 @@ expect 1 "No such file or directory" train --data_dir="$data/none"
 expect 1 "--batch_size must be from 1" train --data_dir="$data" --batch_size=0
 expect 1 "use adam, momentum or sgd" train --data_dir="$data" --optimizer=lion
 expect 1 "cannot use" train --data_dir="$data" --device=cuda:999
+quick=(starve --device=cpu --seconds=0.05 --warmup_seconds=0)
+expect 0 "Each step is a sleep, with no GPU" "${quick[@]}" --report="$data/new/report.html"
+grep -q '<h2>large</h2>' "$data/new/report.html" || { echo "the report lacks a case" && failed=1; }
+expect 0 'bursts,queue-10,"a sleep, with no GPU",7.000,' "${quick[@]}" --cases='Latency, bursts' --step_ms=7 --format=CSV
+expect 0 '{"case": "classic", "feeder": "headrace"' "${quick[@]}" --cases=classic --format=json
+expect 1 "the cases are classic" starve --cases=fast
+expect 1 "the feeders are feed-dict" starve --device=cpu --feeders=pinned
+expect 1 "--seconds must be from" starve --seconds=nan
+expect 1 "not a regular file" starve --report="$data"
+expect 1 "--num_epochs is a flag of headrace train" starve --num_epochs=3
 exit $failed

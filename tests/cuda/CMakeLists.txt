@@ -22,6 +22,14 @@ if(HEADRACE_SANITIZE)
   return()
 endif()
 
+add_library(nvtx_recorder MODULE nvtx_recorder.cc)
+headrace_settings(nvtx_recorder)
+target_include_directories(nvtx_recorder SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+add_test(NAME nvtx_ranges COMMAND example_explain)
+set_tests_properties(nvtx_ranges PROPERTIES
+  ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_recorder>
+  PASS_REGULAR_EXPRESSION "^start next\npush batch.4.\npush map\npush range[^\n]*\npop\npop\n.*pop\nend\n")
+
 # For each wait in the staging code, a copy of the tests in which that one call does nothing. It
 # must fail. The copy's definitions take the place of those in staging_code.
 set(wait "cuda(StreamWaitEvent|EventSynchronize|StreamSynchronize)\\(")

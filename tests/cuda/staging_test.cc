@@ -1,5 +1,7 @@
 #include <dlpack/dlpack.h>
 
+#include <thread>
+
 #include "cuda/gpu.h"
 #include "cuda/runtime.h"
 #include "tests/cuda/fake_runtime.h"
@@ -59,6 +61,27 @@ TEST_P(Staging, DeliversEveryValue) {
     for (const std::int64_t depth : Ints{0, 1, 6, kAutotune}) {
       EXPECT_EQ(consume(staged(dataset, {.buffer_size = depth}).iterator()), iota(1001));
     }
+  }
+}
+
+TEST_P(Staging, CopiesTheNextBatchWhileAStepRunsWhateverTheSource) {
+  const FIFOQueue queue(40);
+  queue.enqueue_many(Tensor(iota(40)));
+  queue.close();
+  const auto numbers = [](const Element& /*element*/) { return Dataset::range(40); };
+  for (const Dataset& source : {Dataset::range(40), counting_stream(40), Dataset::from_queue(queue),
+                                Dataset::range(1).flat_map(numbers), Dataset::range(40).cache()}) {
+    Ints seen;
+    const std::int64_t before = fake::counts().copies;
+    Iterator iterator = staged(source.batch(4)).iterator();
+    for (std::int64_t step = 1; step < 10; ++step) {
+      const Element batch = next_of(iterator);
+      read_later(batch.tensor(), stream_.get(), seen);
+      while (fake::counts().copies <= before + step) std::this_thread::yield();
+    }
+    iterator.close();
+    fake::finish();
+    EXPECT_EQ(seen, iota(36));
   }
 }
 

@@ -1,0 +1,96 @@
+import dataclasses
+import json
+import subprocess
+import sys
+import time
+import warnings
+
+import pytest
+
+import headrace as hr
+from support import D
+
+
+def nap(x):
+    time.sleep(0.005)
+    return x
+
+
+def verdict_of(dataset, wanted):
+    """A busy machine may hide a planted fault for a while, so the verdict has many chances."""
+    with dataset.iterator() as iterator:
+        for chance in range(1, 20):
+            while iterator.stats().time < chance:
+                next(iterator)
+            if iterator.stats().bottleneck == wanted:
+                break
+        stats = iterator.stats()
+    return stats.bottleneck, stats.stages[stats.limiting_stage].name
+
+
+@pytest.mark.parametrize("calls", [4, hr.AUTOTUNE])
+@pytest.mark.parametrize("length", [20_000, 1_000_000])
+def test_blames_the_gil(calls, length):
+    def count(_):
+        total = 0
+        for i in range(length):
+            total += i
+        return total
+
+    dataset = D.range(10**9).map(count, calls).prefetch().with_options(hr.Options(threads=4))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hr.PipelineWarning)
+        assert verdict_of(dataset, "gil") == ("gil", "map(count)")
+
+
+def test_blames_a_slow_generator_by_its_name():
+    def downloads():
+        while True:
+            yield nap(1)
+
+    dataset = D.from_generator(downloads).batch(2).prefetch()
+    assert verdict_of(dataset, "source") == ("source", "from_generator(downloads)")
+
+
+def test_stats_are_plain_data_and_outlast_the_iterator():
+    with D.range(20).map(nap, 3).map(lambda x: x).batch(5).prefetch().iterator() as iterator:
+        assert len(list(iterator)) == 4
+    stats = iterator.stats()
+    assert [stage.name for stage in stats.stages[1:]] == ["map(nap)", "map", "batch(5)", "prefetch"]
+    assert stats.elements == 4
+    assert stats.stages[1].calls == hr.StageStats.Setting(3, tuned=False)
+    assert stats.stages[2].calls is None
+    assert stats.stages[4].depth.tuned
+    assert json.loads(json.dumps(dataclasses.asdict(stats)))["stages"][0]["elements"] == 20
+    assert "map(nap)" in iterator.explain()
+
+
+def test_one_trace_holds_every_epoch(tmp_path):
+    path = tmp_path / "trace.json"
+    dataset = D.range(30).map(nap, 2).prefetch().with_options(hr.Options(trace=path))
+    for epochs in (1, 2):
+        list(dataset)
+        events = json.loads(path.read_text())
+        assert sum(e["name"] == "map(nap)" and e["dur"] >= 5000 for e in events) >= 30 * epochs
+    threads = {e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    assert {"loop", "hr-blocking"} <= threads
+    assert {"next", "map(nap) #2 calls"} <= {e["name"] for e in events}
+
+
+def test_the_variable_traces_a_process_that_is_killed(tmp_path):
+    program = """
+import os, time, headrace as hr
+for i in hr.Dataset.range(100).map(lambda x: time.sleep(0.01) or x):
+    if i == 50: os._exit(0)
+"""
+    path = tmp_path / "trace.json"
+    subprocess.run(["env", f"HEADRACE_TRACE={path}", sys.executable, "-c", program], check=True)
+    assert sum(event["name"] == "map" for event in json.loads(path.read_text())) >= 30
+
+
+def test_says_what_it_cannot_write(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(hr.Error, match="Is a directory"):
+        iter(D.range(3).with_options(hr.Options(trace=tmp_path)))
+    with pytest.raises(hr.Error, match=r"write_summary.*file"):
+        iter(D.range(3)).write_summary(tmp_path / "file", 0)
