@@ -95,7 +95,8 @@ class Judge {
                    "It runs on the loop's own thread. End the pipeline with prefetch.");
     }
     const std::optional<std::size_t> owner = survey_.lanes[lane].owner;
-    if (owner && load(lane) < 0.5 && survey_.facts[*owner].knobs.tunes_calls()) {
+    if (lane != Lane::kLoop && load(lane) < 0.5 &&
+        (!owner || survey_.facts[*owner].knobs.tunes_calls())) {
       return blame(Bottleneck::kBuffer, stage, Relief::kOverlap,
                    "The stages keep up on average, but unevenly. Tuned buffers grow to cover that; "
                    "a prefetch of a fixed size covers it from the start.");
@@ -156,7 +157,6 @@ class Judge {
         return blame(Bottleneck::kSource, stage, Relief::kThreads,
                      "The queue is empty most of the time. Add producers, or speed them up.");
       case Role::kMap:
-
       case Role::kInterleave:
         return blame(Bottleneck::kFewCalls, stage, Relief::kThreads,
                      "It makes one call at a time. Set its num_parallel_calls to AUTOTUNE.");

@@ -46,7 +46,11 @@ int calls_to_fill(int threads, const Station& station) {
   const int most = station.knobs.most_calls;
   if (station.knobs.kind == Calls::kPool) return std::min(threads, most);
   if (times.busy < 0.05) return most;
-  return calls_within(threads * (1 + ratio(times.asleep, times.cpu)) - 0.25, most);
+  // Calls that wake together queue for a core, and leave cores idle later. More calls fill those
+  // gaps, but are no use against a queue that never empties.
+  const Seconds queued =
+      std::clamp(times.busy - times.asleep - times.cpu - times.gil, 0.0, times.asleep);
+  return calls_within(threads * (1 + ratio(times.asleep + queued, times.cpu)) - 0.25, most);
 }
 
 void note_knee(Station& station, const Station::Level& level) {
@@ -227,7 +231,8 @@ bool deepen_one(const Period& period, std::int64_t budget, std::span<Station> st
   Station* cheapest = nullptr;
   for (Station& station : stations) {
     if (!waits({period.length, avoidable_wait(period, station)})) continue;
-    if (bytes_per_step(period, station) > free_bytes) continue;
+    station.budget_bound = bytes_per_step(period, station) > free_bytes;
+    if (station.budget_bound) continue;
     if (cheapest == nullptr || cost(station) < cost(*cheapest)) cheapest = &station;
   }
   if (cheapest != nullptr) deepen(period, free_bytes, *cheapest);

@@ -82,7 +82,8 @@ struct Station {
   std::int64_t depth = 0;  // In all, of each buffer.
   std::int64_t slot_bytes = 0;
 
-  bool gil_bound = false;  // Whether calls were taken away for only taking turns.
+  bool gil_bound = false;     // Whether calls were taken away for only taking turns.
+  bool budget_bound = false;  // Whether depth was refused, when last needed, for want of memory.
 
   // The rest is what the policy remembers.
 

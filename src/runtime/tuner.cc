@@ -131,8 +131,10 @@ std::optional<Tuner::Summary> Tuner::summary(const Meter& stage) {
   if (index == posts_.size()) return std::nullopt;
   collect(index);
   const Station& station = stations_[index];
+  Usage usage = posts_[index].total;
+  if (station.budget_bound) usage.over_budget += std::exchange(usage.held, 0);
   return Summary{station.knobs,       station.settings.calls, station.depth,
-                 posts_[index].bytes, station.gil_bound,      posts_[index].total};
+                 posts_[index].bytes, station.gil_bound,      usage};
 }
 
 }  // namespace headrace::internal

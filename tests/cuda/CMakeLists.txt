@@ -55,7 +55,7 @@ foreach(name device_block staging)
     target_link_libraries(${mutant} PRIVATE staging_code)
     set_target_properties(${mutant} PROPERTIES
       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} EXPORT_COMPILE_COMMANDS OFF)
-    add_test(NAME ${mutant}_fails COMMAND ${mutant} --gtest_brief=1)
+    add_test(NAME ${mutant}_fails COMMAND ${mutant} --gtest_brief=1 --gtest_fail_fast)
     set_tests_properties(${mutant}_fails PROPERTIES PASS_REGULAR_EXPRESSION "FAILED  \\]" TIMEOUT 300)
   endwhile()
 endforeach()

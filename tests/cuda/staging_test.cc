@@ -1,7 +1,5 @@
 #include <dlpack/dlpack.h>
 
-#include <thread>
-
 #include "cuda/gpu.h"
 #include "cuda/runtime.h"
 #include "tests/cuda/fake_runtime.h"
@@ -77,7 +75,7 @@ TEST_P(Staging, CopiesTheNextBatchWhileAStepRunsWhateverTheSource) {
     for (std::int64_t step = 1; step < 10; ++step) {
       const Element batch = next_of(iterator);
       read_later(batch.tensor(), stream_.get(), seen);
-      while (fake::counts().copies <= before + step) std::this_thread::yield();
+      ASSERT_TRUE(eventually([&] { return fake::counts().copies > before + step; }));
     }
     iterator.close();
     fake::finish();

@@ -78,7 +78,7 @@ TEST(Stats, AnswersBeforeTheStartAndWhileANextIsStuck) {
   EXPECT_EQ(iterator.stats().time, 0);
   EXPECT_THAT(iterator.explain(), HasSubstr("Too few elements"));
   const std::jthread reader([&] { iterator.next(); });
-  while (iterator.stats().startup_time == 0) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return iterator.stats().startup_time > 0; }));
   EXPECT_EQ(iterator.stats().elements, 0);
   iterator.close();
 }

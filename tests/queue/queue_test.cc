@@ -16,7 +16,7 @@ std::future<std::string> overfill(const FIFOQueue& queue, const std::stop_token&
   auto outcome = std::async(std::launch::async, [=] {
     return error_of([&] { queue.enqueue_many(Ints{1, 2, 3}, stop); });
   });
-  while (queue.size() == 0) std::this_thread::yield();
+  EXPECT_TRUE(eventually([&] { return queue.size() > 0; }));
   return outcome;
 }
 

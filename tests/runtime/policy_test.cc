@@ -24,7 +24,7 @@ double best_fixed_rate(int cores, const Workload& workload, Schedule schedule) {
     SimulatedHost host(cores);
     const SimulatedTrainer& trainer = host.add(workload, schedule);
     host.run(kTimeToTune);
-    host.run(2);
+    host.run(10);
     best = std::max(best, trainer.rate);
   }
   return best;
@@ -43,7 +43,10 @@ TEST(Policy, ComesCloseToTheBestFixedSettingsInTwoSeconds) {
       {"bursts", {.sleep = 0.001, .step = 0.004, .slow_every = 50, .slow_factor = 100}, kSerial, 1},
       {"compute", {.cpu = 0.01, .step = 0.01, .batch = 3}, kPool, 6},
       {"too few cores", {.cpu = 0.02, .step = 0.001}, kBlocking, 8},
-      {"read and decode", {.sleep = 0.02, .cpu = 0.01, .step = 0.001}, kBlocking, 32},
+      {"read and decode",
+       {.sleep = 0.02, .cpu = 0.01, .step = 0.001, .spread = 0.5},
+       kBlocking,
+       40},
       {"a disk", {.sleep = 0.02, .step = 0.001, .channels = 6}, kBlocking, 32},
       {"slow elements",
        {.cpu = 0.01, .step = 0.001, .slow_every = 50, .slow_factor = 20},

@@ -1,6 +1,8 @@
 #include "tests/runtime/simulated_host.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <ranges>
 
 namespace headrace::testing {
@@ -25,7 +27,9 @@ SimulatedTrainer::SimulatedTrainer(const Workload& given, const Schedule& schedu
 
 int SimulatedTrainer::start_calls() {
   while (std::ssize(queue_) < depth()) {
-    const double factor = ++made_ % workload.slow_every == 0 ? workload.slow_factor : 1;
+    const double noise = 2 * std::fmod(++made_ * std::numbers::phi, 1) - 1;
+    const double factor =
+        made_ % workload.slow_every == 0 ? workload.slow_factor : 1 + workload.spread * noise;
     queue_.push_back({factor * workload.sleep, factor * workload.cpu});
   }
   sleeping_ = computing_ = 0;

@@ -19,6 +19,7 @@ struct Workload {
   std::int64_t bytes = 1 << 20;
   int channels = INT32_MAX;  // How many sleeps make progress at once, as on a disk.
   bool holds_gil = false;
+  double spread = 0;  // Calls take up to this share more or less than the mean.
   int slow_every = INT32_MAX;
   double slow_factor = 1;
 };

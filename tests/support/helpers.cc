@@ -1,9 +1,11 @@
 #include "tests/support/helpers.h"
 
+#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
 #include <stdexcept>
+#include <thread>
 
 #include "core/warnings.h"
 
@@ -120,6 +122,15 @@ Dataset counting_stream(std::int64_t count, std::atomic<std::int64_t>* calls) {
 
 void await(const std::atomic<std::int64_t>& counter, std::int64_t value) {
   for (std::int64_t seen = counter; seen < value; seen = counter) counter.wait(seen);
+}
+
+bool eventually(const std::function<bool()>& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
 }
 
 Tensor applied(const Op& op, const Tensor& input) {

@@ -43,6 +43,9 @@ Dataset counting_stream(std::int64_t count, std::atomic<std::int64_t>* calls = n
 // Returns once `counter` has reached `value`. Whoever changes it must notify.
 void await(const std::atomic<std::int64_t>& counter, std::int64_t value);
 
+// Polls `holds` until it does, or for a minute.
+bool eventually(const std::function<bool()>& holds);
+
 // `op` applied to one tensor.
 Tensor applied(const Op& op, const Tensor& input);
 
