@@ -127,7 +127,7 @@ class Judge {
   void blame_work(std::size_t stage, std::optional<std::size_t> owner) {
     const StageFacts& facts = survey_.facts[stage];
     const Times& times = facts.times;
-    const bool sleeps = 2 * times.asleep > times.busy;
+    const bool sleeps = 2 * (times.asleep + times.gil) > times.busy;
     if (facts.role == Role::kCopy && sleeps) {
       stats_.advice = "The loop is ahead of the GPU, which has its batches in time.";
       return;

@@ -83,7 +83,10 @@ Gil::Gil() {
   previous_ = take_gil();
   const internal::Seconds got = internal::now();
   internal::add_gil_wait(got - asked);
-  if (got - asked >= kSwitchInterval) contended_ = {got, internal::thread_cpu_time()};
+  // A thread that has just let go often gets the GIL back at once, however many others want it.
+  static internal::Seconds contended_until = 0;  // The GIL guards it.
+  if (got - asked >= kSwitchInterval) contended_until = got + 1;
+  if (got < contended_until) contended_ = {got, internal::thread_cpu_time()};
   if (internal::on_library_thread()) {
     thread_local const KeptState kept;
   }
