@@ -26,6 +26,10 @@ constexpr Seconds kLeastSpare = 0.02;
 constexpr Seconds kMostSparePerPeriod = 0.1;
 constexpr Seconds kMostSpare = 2;
 
+// If one thread feeds a loop that does little but wait, depth gains less than it loses in the
+// cache.
+constexpr double kIgnoredShareOfWait = 0.05;
+
 constexpr double kDeviceByteCost = 4;
 constexpr double kMostExtraOnDevice = 8;
 constexpr double kNegligibleBytes = 8 << 20;
@@ -169,7 +173,10 @@ void set_extra(Station& station, double extra) {
 void watch_buffer(const Period& period, Station& station) {
   auto& memory = station.buffer;
   const Usage& usage = station.usage;
-  memory.spare = std::clamp(memory.spare - kIgnoredIdleShare * period.length, 0.0, kMostSpare) +
+  const bool serial = station.knobs.kind == Calls::kNone;
+  const Seconds ignored =
+      kIgnoredIdleShare * period.length + (serial ? kIgnoredShareOfWait * period.waited : 0);
+  memory.spare = std::clamp(memory.spare - ignored, 0.0, kMostSpare) +
                  std::min(usage.held, kMostSparePerPeriod);
   const double kept = std::exp(-std::min(period.length, 0.25));
   memory.taken = kept * memory.taken + usage.taken / buffers(period, station);

@@ -20,14 +20,15 @@ using NodePtr = std::shared_ptr<const Node>;
 enum class Role : std::uint8_t { kOther, kGenerator, kQueue, kMap, kInterleave, kCopy };
 
 // One written stage, over all its passes. The datasets of an interleave share theirs. Thread-safe.
-struct alignas(64) Meter : Account {
+struct Meter : Account {
   Meter(const Node& node, Trace* trace);
 
   void count(std::int64_t more) { elements.fetch_add(more, std::memory_order_relaxed); }
 
   const Role role;
   std::atomic<bool> opened = false;  // If not, a rewrite has made it part of another stage.
-  std::atomic<std::int64_t> elements = 0;
+  // The reader writes it while producers read the above. Caches fetch their lines in pairs.
+  alignas(128) std::atomic<std::int64_t> elements = 0;
   std::atomic<std::int64_t> errors = 0;      // That it has dropped or replaced.
   std::atomic<std::int64_t> held_bytes = 0;  // Outside the budget.
   std::atomic<Seconds> device_time = 0;
