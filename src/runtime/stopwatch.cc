@@ -12,7 +12,7 @@ namespace headrace::internal {
 namespace {
 
 // A reading takes two system calls, so a thread earns them with time.
-constexpr Seconds kTimePerReading = 500e-6;
+constexpr Seconds kTimePerReading = 1e-3;
 constexpr double kMostReadingsSaved = 32;
 
 struct Reading {

@@ -1,6 +1,7 @@
 #include "runtime/window.h"
 
 #include <algorithm>
+#include <typeinfo>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -287,7 +288,9 @@ void Window::rouse_driver(Wakeups& wakeups) {
 }
 
 Window::Timing Window::produce(Entry& entry, bool measure, bool fill_here) noexcept {
-  const Span span(context_.account());
+  // A plain Work only passes items on, which costs less than timing it would.
+  const Work& work = *work_;
+  const Span span(typeid(work) == typeid(Work) ? nullptr : context_.account());
   Slot& slot = *entry.slot;
   Timing timing;
   try {
