@@ -74,12 +74,14 @@ void overlap(benchmark::State& state) {
   const Seconds copy = measure(pinned, *consumer, {1e-3, 0.2, 1}).median_wait;
 
   // The cast changes nothing, but has the pool fill each batch in pinned memory.
-  const Dataset batches = Dataset::from_tensor_slices(work.make(0))
-                              .repeat()
-                              .map(ops::cast(DType::kFloat32))
-                              .batch(32)
-                              .to_device(consumer->device(), {.stream = consumer->stream()});
+  const Dataset filled =
+      Dataset::from_tensor_slices(work.make(0)).repeat().map(ops::cast(DType::kFloat32)).batch(32);
+  const Dataset batches = filled.to_device(consumer->device(), {.stream = consumer->stream()});
   while (state.KeepRunning()) {
+    // Above 1, the host cannot fill batches as fast as they are copied, and that bounds the rest.
+    const Seconds start = internal::now();
+    for (const Element& batch : filled.take(500)) benchmark::DoNotOptimize(batch);
+    state.counters["fill_over_copy"] = (internal::now() - start) / (500 * copy);
     for (const auto& [label, factor] : {std::pair("copy_bound", 0.5), {"compute_bound", 2.0}}) {
       const Measurement measured =
           measure([&] { return make_feeder(batches); }, *consumer, {factor * copy, 1, 2});

@@ -53,6 +53,7 @@ headrace_library(core
   runtime/trace.cc
   runtime/tuner.cc
   runtime/window.cc
+  runtime/window_producers.cc
   runtime/work.cc
   stages/batch.cc
   stages/buckets.cc

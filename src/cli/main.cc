@@ -72,6 +72,7 @@ void run(int argc, char** argv) {
   }
   refuse_flags_of_others(*command);
   command->run();
+  if (!std::cout.flush()) fail(Code::kUnavailable, "cannot write to standard output");
 }
 
 }  // namespace

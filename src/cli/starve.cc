@@ -47,7 +47,8 @@ auto* chosen_format() {
 }
 
 std::unique_ptr<NewFile> begin_page(const std::string& path) {
-  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path)) {
+  if (path.ends_with('/') ||
+      (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))) {
     fail(Code::kInvalidArgument, "this is not a regular file");
   }
   std::unique_ptr<NewFile> file = NewFile::begin(path);

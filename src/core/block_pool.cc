@@ -91,7 +91,6 @@ Block* BlockPool::pop_idle(std::size_t size_class) {
   if (block != nullptr) {
     idle_[size_class] = block->next_idle_;
     idle_bytes_ -= size_of_class(size_class);
-    least_idle_bytes_ = std::min(least_idle_bytes_, idle_bytes_);
   }
   return block;
 }
@@ -112,6 +111,7 @@ void BlockPool::take_back(Block* block) noexcept {
   lent_bytes_ -= size;
   if (reusable && !closed_) {
     block->next_idle_ = std::exchange(idle_[block->size_class_], unwanted.release());
+    block->stale_ = false;
     idle_bytes_ += size;
   }
 }
@@ -124,8 +124,19 @@ bool BlockPool::has_room(std::size_t size) const {
 void BlockPool::trim() {
   Blocks evicted;
   const Lock lock(mutex_);
-  evict_down_to(idle_bytes_ - least_idle_bytes_ + kAlwaysKept, evicted);
-  least_idle_bytes_ = idle_bytes_;
+  std::size_t stale_bytes = 0;
+  for (Block*& top : idle_) {
+    for (Block** link = &top; *link != nullptr;) {
+      Block* block = *link;
+      const std::size_t size = size_of_class(block->size_class_);
+      if (std::exchange(block->stale_, true) && (stale_bytes += size) > kAlwaysKept) {
+        *link = evicted.emplace_back(block)->next_idle_;
+        idle_bytes_ -= size;
+      } else {
+        link = &block->next_idle_;
+      }
+    }
+  }
 }
 
 void BlockPool::close() {

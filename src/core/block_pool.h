@@ -37,6 +37,7 @@ class Block : public Buffer {
   std::shared_ptr<BlockPool> pool_;  // Null while idle.
   std::size_t size_class_ = 0;
   Block* next_idle_ = nullptr;
+  bool stale_ = false;  // Idle since before the last trim().
 };
 
 // Lends blocks, and makes a new one only when none of the right size is idle. It never waits for a
@@ -86,7 +87,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   mutable Mutex mutex_;
   std::array<Block*, 512> idle_ ABSL_GUARDED_BY(mutex_) = {};  // A stack for each size class.
   std::size_t idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::size_t least_idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // Since the last trim().
+
   std::size_t lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t peak_lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;

@@ -15,7 +15,7 @@ namespace headrace::internal {
 
 std::unique_ptr<NewFile> NewFile::begin(const std::string& path) {
   std::error_code error;
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), error);
+  std::filesystem::create_directories(std::filesystem::absolute(path).parent_path(), error);
   if (error) fail_system(error.value(), "cannot make the folder");
   // The second lets an epoch be written while an iterator that was left early still has the first.
   for (const char* suffix : {".partial1", ".partial2"}) {

@@ -64,11 +64,24 @@ bool ProcessMark::forked() const { return forks_ != fork_count.load(std::memory_
 void become_library_thread(const char* name) {
   pthread_setname_np(pthread_self(), name);
   library_thread = true;
-  // The loop wakes these threads from inside next(). Under the usual policy they would take its
-  // core at once, and on a busy host it would not get one back for milliseconds. Their share is the
-  // same.
+}
+
+namespace {
+
+bool set_policy(int policy) {
   const sched_param no_priority{};
-  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  return sched_setscheduler(0, policy, &no_priority) == 0;
+}
+
+}  // namespace
+
+GentleWaking::GentleWaking() {
+  thread_local const bool ordinary = sched_getscheduler(0) == SCHED_OTHER;
+  changed_ = ordinary && set_policy(SCHED_BATCH);
+}
+
+GentleWaking::~GentleWaking() {
+  if (changed_) set_policy(SCHED_OTHER);
 }
 
 bool on_library_thread() { return library_thread; }

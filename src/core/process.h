@@ -21,6 +21,19 @@ class ProcessMark {
 void become_library_thread(const char* name);
 bool on_library_thread();
 
+// While it lives, this thread does not take the core from one that wakes it. On a busy host, a loop
+// that woke a producer from inside next() would otherwise not get a core back for milliseconds.
+class GentleWaking {
+ public:
+  GentleWaking();
+  GentleWaking(const GentleWaking&) = delete;
+  GentleWaking& operator=(const GentleWaking&) = delete;
+  ~GentleWaking();
+
+ private:
+  bool changed_;
+};
+
 // How often this thread has gone to sleep. Unlike elapsed time, losing the core does not count.
 std::int64_t sleeps_so_far();
 

@@ -17,7 +17,7 @@ class Surveyor {
       : tuner_(resources.tuner), entries_(resources.profile.entries()), feeders_(entries_.size()) {
     for (int i = 1; i < std::ssize(entries_); ++i) feeders_[entries_[i].consumer].push_back(i);
     describe_loop(resources.profile.loop());
-    survey_.lanes = {{survey_.stats.time}};
+    survey_.lanes = {{one_thread()}};
     add(0, {});
   }
 
@@ -47,8 +47,12 @@ class Surveyor {
     stats.memory_budget = tuner_.budgets().bytes;
     survey_.since_last_rise = tuner_.since_last_rise();
     survey_.cores = allowance().cores;
-    survey_.cores_used = loop.cores_used();
+    survey_.cores_used = tuner_.cores_used();
+    survey_.paused = loop.past_pauses();
+    survey_.present_wait = loop.present_wait();
   }
+
+  Seconds one_thread() const { return survey_.stats.time - survey_.paused; }
 
   std::size_t add_lane(Seconds capacity) {
     survey_.lanes.push_back({capacity});
@@ -66,10 +70,14 @@ class Surveyor {
     if (tuned) {
       // An interleave has a buffer for each dataset, but one thread for its input.
       const bool interleaves = tuned->knobs.kind == Knobs::Calls::kDatasets;
-      upstream.lane = add_lane(interleaves ? survey_.stats.time : tuned->total.buffer_time);
+      upstream.lane = add_lane(interleaves ? one_thread() : tuned->total.buffer_time);
       upstream.host_lane = parallel ? add_lane(tuned->total.call_time) : upstream.lane;
     }
     const std::int64_t given = add_feeders(index, upstream);
+    if (entries_[index].kind == "from_indexable") {  // It is a map of a range that nobody wrote.
+      survey_.stats.stages.pop_back();
+      survey_.facts.pop_back();
+    }
 
     const Times times = meter.times();
     StageStats stage{.name = meter.name(),
@@ -111,7 +119,7 @@ class Surveyor {
   }
 
   static void describe_tuning(const Tuner::Summary& tuned, StageStats& stage, StageFacts& facts) {
-    const auto& [knobs, calls, depth, bytes, gil_bound, total] = tuned;
+    const auto& [knobs, calls, depth, bytes, gil_bound, past_knee, total] = tuned;
 
     stage.depth = {depth, knobs.tunes_depth()};
     stage.bytes += bytes;
@@ -119,6 +127,7 @@ class Surveyor {
     facts.knobs = knobs;
     facts.usage = total;
     facts.gil_bound = gil_bound;
+    facts.past_knee = past_knee;
   }
 
   Tuner& tuner_;

@@ -30,6 +30,7 @@ struct StageFacts {
   Knobs knobs{};
   Usage usage{};
   bool gil_bound = false;
+  bool past_knee = false;  // Whether more calls have been tried, and did not pay.
   Seconds device_time = 0;
 };
 
@@ -38,6 +39,8 @@ struct Survey {
   std::vector<StageFacts> facts;  // One for each of stats.stages.
   std::vector<Lane> lanes;
   std::optional<Period> since_last_rise;  // Of any tuned setting.
+  Seconds paused = 0;                     // Of stats.time. The lanes' capacities leave it out.
+  Seconds present_wait = 0;               // Of a next() that has yet to return.
   int cores = 1;
   double cores_used = 0;  // By the whole process.
 };

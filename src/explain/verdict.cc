@@ -33,10 +33,19 @@ class Judge {
   }
 
   Stats verdict() && {
-    if (stats_.elements < kLeastElements) {
+    if (is_stuck()) {
+      stats_.advice = StrFormat(
+          "The loop has been waiting for one element for %.1f s. A stage may be filling a buffer, "
+          "or stuck in a call, which counts only once it returns.",
+          survey_.present_wait);
+    } else if (stats_.elements < kLeastElements) {
       stats_.advice = "Too few elements have been read to tell.";
+      if (stats_.startup_time > 1)
+        absl::StrAppendFormat(&stats_.advice,
+                              " The first took %.1f s, for which the table accounts.",
+                              stats_.startup_time);
     } else if (const std::size_t copy = most([](auto& facts) { return facts.device_time; });
-               survey_.facts[copy].device_time > kSaturated * stats_.time) {
+               survey_.facts[copy].device_time > kSaturated * (running_ - survey_.paused)) {
       // The GPU waits for a copy even if the host does not.
       blame(Bottleneck::kCopy, copy, Relief::kWork,
             "The copy to the GPU never rests. Send fewer bytes: keep images as uint8 and convert "
@@ -44,7 +53,8 @@ class Judge {
     } else if (stats_.wait_share < kNoticeableWait) {
       stats_.advice = "The pipeline keeps up.";
     } else if (has_caught_up()) {
-      stats_.advice = "The pipeline keeps up now. The loop waited while it was being tuned.";
+      stats_.advice =
+          "The pipeline keeps up now. The waits came earlier, as while it was being tuned.";
     } else {
       find_cause();
     }
@@ -67,6 +77,12 @@ class Judge {
   double load(std::size_t lane) const { return ratio(busy_[lane], survey_.lanes[lane].capacity); }
 
   bool host_is_full() const { return survey_.cores_used > kSaturated * survey_.cores; }
+
+  bool is_stuck() const {
+    const Seconds usual =
+        ratio(stats_.time - survey_.present_wait, std::max<double>(stats_.elements, 1));
+    return survey_.present_wait > std::max(1.0, 20 * usual);
+  }
 
   bool has_caught_up() const {
     const std::optional<Period>& since = survey_.since_last_rise;
@@ -152,7 +168,8 @@ class Judge {
       case Role::kGenerator:
         return blame(Bottleneck::kSource, stage, Relief::kThreads,
                      "A generator runs on one thread. Yield indices or paths, and do the work in a "
-                     "map with num_parallel_calls; or interleave several generators.");
+                     "map with num_parallel_calls; or interleave several generators, with "
+                     "num_parallel_calls.");
       case Role::kQueue:
         return blame(Bottleneck::kSource, stage, Relief::kThreads,
                      "The queue is empty most of the time. Add producers, or speed them up.");
@@ -191,6 +208,10 @@ class Judge {
       return blame(Bottleneck::kFewCalls, stage, Relief::kThreads,
                    "Its calls mostly wait, on threads that are meant to compute. Set blocking.");
     }
+    if (!survey_.facts[owner].past_knee && calls < knobs.most_calls) {
+      return blame(Bottleneck::kFewCalls, stage, Relief::kThreads,
+                   "Its calls are still being tuned. Ask again in a second or two.");
+    }
     blame(Bottleneck::kStorage, stage, Relief::kWork,
           "Its calls mostly wait, and more of them at once would not help. Move the data to faster "
           "storage, read fewer bytes, or put a cache after it.");
@@ -219,7 +240,8 @@ class Judge {
       const bool relieved = lane == fixed.lane && relief != Relief::kOverlap;
       if (owner && (relieved || survey_.facts[*owner].knobs.tunes_calls())) continue;
       const Seconds busy = busy_[lane] - (relieved ? fixed.times.busy : 0);
-      time = std::max(time, running_ * ratio(busy, survey_.lanes[lane].capacity));
+      time = std::max(time, survey_.paused + (running_ - survey_.paused) *
+                                                 ratio(busy, survey_.lanes[lane].capacity));
     }
     if (relief != Relief::kCores) {
       const Seconds cpu = cpu_ - (relief == Relief::kWork ? fixed.times.cpu : 0);

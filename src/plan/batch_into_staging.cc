@@ -11,6 +11,7 @@ NodePtr with_batches_in(const std::shared_ptr<BlockPool>& memory, const NodePtr&
   if (const auto* batch = node->as<BatchStage>()) {
     auto pinned = std::make_shared<BatchStage>(*batch);
     pinned->memory = memory;
+    pinned->schedule.on_device = true;
     return rewired(*node, node->input(), std::move(pinned));
   }
   if (!node->relays) return node;

@@ -3,7 +3,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <thread>
 #include <utility>
 
@@ -84,19 +86,24 @@ Gil::Gil() {
   const internal::Seconds got = internal::now();
   internal::add_gil_wait(got - asked);
   // A thread that has just let go often gets the GIL back at once, however many others want it.
-  static internal::Seconds contended_until = 0;  // The GIL guards it.
-  if (got - asked >= kSwitchInterval) contended_until = got + 1;
-  if (got < contended_until) contended_ = {got, internal::thread_cpu_time()};
+  static internal::Seconds contended_until = 0;  // The GIL guards both.
+  static internal::Seconds turn = 0;
+  if (const internal::Seconds wait = got - asked; wait >= kSwitchInterval) {
+    turn = got < contended_until ? turn + (wait - turn) / 4 : wait;
+    contended_until = got + 1;
+  }
+  if (got < contended_until) contended_ = {got, internal::thread_cpu_time(), turn};
   if (internal::on_library_thread()) {
     thread_local const KeptState kept;
   }
 }
 
 Gil::~Gil() {
-  // A call that computes for this long has had to hand the GIL over in its turn.
+  // A call that computes has had to hand the GIL over after each interval. The rest was sleep.
   if (const internal::Seconds cpu = contended_ ? internal::thread_cpu_time() - contended_->cpu : 0;
       cpu >= kSwitchInterval) {
-    internal::add_gil_wait(internal::now() - contended_->wall - cpu);
+    internal::add_gil_wait(std::min(internal::now() - contended_->wall - cpu,
+                                    std::floor(cpu / kSwitchInterval) * contended_->turn));
   }
   PyGILState_Release(previous_);
   leave();

@@ -31,10 +31,11 @@ class Gil {
   struct Start {
     internal::Seconds wall;
     internal::Seconds cpu;
+    internal::Seconds turn;  // How long it has taken to get the GIL, of late.
   };
 
   PyGILState_STATE previous_;
-  std::optional<Start> contended_;  // Set if it had to be wrested from another thread.
+  std::optional<Start> contended_;  // Set if threads have had to wrest it from each other.
 };
 
 // Lets go of the GIL for a while.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -13,12 +14,15 @@ class LoopClock {
   // The loop begins to wait, unless it is waiting already. Returns whether it has begun.
   bool ask() {
     if (asking()) return false;
-    asked_ = now();
+    const Seconds time = now();
+    asked_.store(time, kRelaxed);
+    if (const Seconds pause = pause_until(time); pause > 0)
+      paused_.store(paused_.load(kRelaxed) + pause, kRelaxed);
     if (started_.load(kRelaxed) == 0) {
       cpu_at_start_.store(process_cpu_time(), kRelaxed);
-      started_.store(asked_, kRelaxed);
+      started_.store(time, kRelaxed);
     }
-    balance_.store(balance_.load(kRelaxed) - asked_, kRelaxed);
+    balance_.store(balance_.load(kRelaxed) - time, kRelaxed);
     return true;
   }
 
@@ -32,8 +36,8 @@ class LoopClock {
     if (delivered) elements_.store(before + 1, kRelaxed);
   }
 
-  // For the thread that drives it: when the last wait began and ended.
-  Seconds asked() const { return asked_; }
+  // When the last wait began and ended.
+  Seconds asked() const { return asked_.load(kRelaxed); }
   Seconds answered() const { return answered_.load(kRelaxed); }
 
   bool asking() const { return balance_.load(kRelaxed) < kNone; }
@@ -49,8 +53,16 @@ class LoopClock {
   Seconds startup() const { return elements() == 0 ? waited() : startup_.load(kRelaxed); }
 
   // From the first call to the last. A loop that has been left does not grow older.
-  Seconds elapsed() const { return last_call() - started_.load(kRelaxed); }
+  Seconds elapsed() const { return std::max(last_call() - started_.load(kRelaxed), 0.0); }
   Seconds last_call() const { return asking() ? now() : answered(); }
+
+  // How long the wait that is going on has lasted.
+  Seconds present_wait() const { return asking() ? now() - asked() : 0; }
+
+  // By how much the gaps between calls were far longer than usual, as for an evaluation: before the
+  // last call, and up to now.
+  Seconds past_pauses() const { return paused_.load(kRelaxed); }
+  Seconds paused() const { return past_pauses() + (asking() ? 0 : pause_until(now())); }
 
   // How many cores the whole process has kept busy since the first call.
   double cores_used() const {
@@ -61,6 +73,15 @@ class LoopClock {
   static constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
   static constexpr Seconds kNone = -1e-6;  // Below any rounding error.
 
+  Seconds pause_until(Seconds time) const {
+    constexpr Seconds kLongestGap = 0.1;
+    const Seconds gap = time - answered();
+    if (gap < kLongestGap || elements() == 0) return 0;
+    const Seconds usual =
+        (answered() - started_.load(kRelaxed) - balance_.load(kRelaxed)) / elements();
+    return std::max(gap - std::max(kLongestGap, 10 * usual), 0.0);
+  }
+
   // The time waited, less the time of asking during a wait, so that one load tells all.
   std::atomic<Seconds> balance_ = 0;
   std::atomic<std::int64_t> elements_ = 0;
@@ -68,7 +89,8 @@ class LoopClock {
   std::atomic<Seconds> answered_ = 0;
   std::atomic<Seconds> startup_ = 0;
   std::atomic<Seconds> cpu_at_start_ = 0;
-  Seconds asked_ = 0;
+  std::atomic<Seconds> asked_ = 0;
+  std::atomic<Seconds> paused_ = 0;
 };
 
 }  // namespace headrace::internal

@@ -95,7 +95,7 @@ bool yields_to_gil(Station& station, double throughput) {
   return true;
 }
 
-// For a period in which the calls were all busy. Returns whether there are now more.
+// For a period in which the calls were all busy, or on trial. Returns whether there are now more.
 bool add_calls(const Period& latest, int ceiling, Station& station) {
   auto& memory = station.calls;
   int& calls = station.settings.calls;
@@ -109,10 +109,13 @@ bool add_calls(const Period& latest, int ceiling, Station& station) {
     return false;
   }
 
-  // By Little's law, which unlike a count is not fooled by calls that have yet to return.
+  // A count misses the calls that are about to return. Little's law does not, but it misses those
+  // that an unfair lock keeps waiting, so the count bounds it.
   const double throughput =
-      calls * ratio(usage.active, usage.call_time) * ratio(usage.parts, usage.work);
+      std::min(calls * ratio(usage.active, usage.call_time) * ratio(usage.parts, usage.work),
+               kHeadroom * ratio(usage.parts, period.length));
   if (!passes_trial(station, throughput) || yields_to_gil(station, throughput)) return false;
+  if (usage.active < kLoaded * usage.call_time) return false;
   double growth = kHeadroom * ratio(period.length, period.length - period.waited);
   if (memory.knee && throughput < memory.knee->throughput / 2) memory.knee.reset();  // A new pace.
   if (memory.knee && memory.knee_age < memory.knee_life) return false;
@@ -146,7 +149,8 @@ bool tune_calls(const Period& period, int threads, Station& station) {
   const int ceiling = calls_to_fill(threads, station);
   calls = std::min(calls, ceiling);
 
-  if (usage.active > kLoaded * usage.call_time) return add_calls(period, ceiling, station);
+  if (usage.active > kLoaded * usage.call_time || (memory.before_trial && waits(period)))
+    return add_calls(period, ceiling, station);
   memory.loaded_period = {};
   memory.loaded_usage = {};
   memory.before_trial.reset();
@@ -229,7 +233,8 @@ void deepen(const Period& period, double free_bytes, Station& station) {
 bool deepen_one(const Period& period, std::int64_t budget, std::span<Station> stations) {
   double free_bytes = budget;
   for (const Station& station : stations) {
-    free_bytes -= station.depth * bytes_per_step(period, station);
+    if (station.usage.buffer_time > 0)
+      free_bytes -= station.depth * bytes_per_step(period, station);
   }
   const auto cost = [&](const Station& station) {
     return demand(station) * bytes_per_step(period, station) *

@@ -25,7 +25,7 @@ struct Knobs {
   std::int64_t calls = kAutotune;
   int most_calls = kMaxBlockingCalls;
   std::int64_t depth = kAutotune;
-  bool on_device = false;  // Its slots take GPU memory, which is dearer.
+  bool on_device = false;  // Its slots take GPU or pinned memory, which is dearer.
 
   bool tunes_calls() const { return kind != Calls::kNone && calls == kAutotune; }
   bool tunes_depth() const { return depth == kAutotune; }

@@ -79,6 +79,8 @@ Trace::~Trace() {
 }
 
 bool Trace::claim() {
+  std::error_code ignored;  // open() reports it.
+  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
   descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
   if (descriptor_ < 0) fail_system(errno, "write the trace " + path_);
   const bool taken = flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;

@@ -26,6 +26,16 @@ Period between(const Period& earlier, const Period& later) {
           later.elements - earlier.elements};
 }
 
+// Stages rest while the loop pauses, which says nothing of whether they are fast enough.
+Usage without_pause(Usage usage, Seconds paused, Seconds length) {
+  if (paused == 0) return usage;
+  const double kept = std::max(1 - paused / length, 0.0);
+  usage.buffer_time *= kept;
+  usage.call_time *= kept;
+  for (Seconds* idle : {&usage.held, &usage.over_budget}) *idle = std::max(*idle - paused, 0.0);
+  return usage;
+}
+
 }  // namespace
 
 std::size_t Tuner::find(const Meter* stage) const {
@@ -45,7 +55,9 @@ void Tuner::join(Tunable& member, const Meter* stage, const Knobs& knobs) {
     stations_.emplace_back(knobs, budgets_.threads);
     posts_.push_back({stage});
   }
-  posts_[index].members.push_back(&member);
+  Post& post = posts_[index];
+  if (post.members.empty()) post.collected = {now(), profile_.loop().paused()};
+  if (std::ranges::count(post.members, &member) == 0) post.members.push_back(&member);
   member.apply(stations_[index].settings);
 }
 
@@ -61,7 +73,9 @@ void Tuner::leave(Tunable& member, const Meter* stage) {
 void Tuner::take_report(std::size_t index, const Tunable::Report& report) {
   Station& station = stations_[index];
   station.usage += report.usage;
-  posts_[index].total += report.usage;
+  Post& post = posts_[index];
+  const Seconds paused = std::max(profile_.loop().paused() - post.collected.paused, 0.0);
+  post.total += without_pause(report.usage, paused, now() - post.collected.time);
   if (report.depth > 0) station.depth = report.depth;
   if (report.slot_bytes > 0) station.slot_bytes = report.slot_bytes;
 }
@@ -82,6 +96,7 @@ void Tuner::collect(std::size_t index) {
   all.usage.held = held.value_or(0);
   posts_[index].bytes = all.bytes;
   take_report(index, all);
+  posts_[index].collected = {now(), profile_.loop().paused()};
 }
 
 void Tuner::poll() noexcept {
@@ -98,6 +113,7 @@ void Tuner::poll() noexcept {
 
 void Tuner::run_period() {
   const Period before = std::exchange(at_last_poll_, totals(profile_.loop()));
+  cores_used_ = profile_.loop().cores_used();
   for (std::size_t i = 0; i < posts_.size(); ++i) collect(i);
   if (tune(between(before, at_last_poll_), budgets_, stations_)) at_last_rise_ = at_last_poll_;
   for (std::size_t i = 0; i < posts_.size(); ++i) {
@@ -125,6 +141,11 @@ std::optional<Period> Tuner::since_last_rise() {
   return between(*at_last_rise_, {loop.last_call(), loop.waited(), loop.elements()});
 }
 
+double Tuner::cores_used() {
+  const Lock lock(mutex_);
+  return cores_used_.value_or(profile_.loop().cores_used());
+}
+
 std::optional<Tuner::Summary> Tuner::summary(const Meter& stage) {
   const Lock lock(mutex_);
   const std::size_t index = find(&stage);
@@ -133,8 +154,9 @@ std::optional<Tuner::Summary> Tuner::summary(const Meter& stage) {
   const Station& station = stations_[index];
   Usage usage = posts_[index].total;
   if (station.budget_bound) usage.over_budget += std::exchange(usage.held, 0);
-  return Summary{station.knobs,       station.settings.calls, station.depth,
-                 posts_[index].bytes, station.gil_bound,      usage};
+  return Summary{
+      station.knobs,     station.settings.calls,         station.depth, posts_[index].bytes,
+      station.gil_bound, station.calls.knee.has_value(), usage};
 }
 
 }  // namespace headrace::internal

@@ -40,6 +40,7 @@ class Tuner {
     std::int64_t depth;
     std::int64_t bytes;
     bool gil_bound;
+    bool past_knee;
     Usage total;
   };
 
@@ -60,6 +61,9 @@ class Tuner {
   // The loop since a setting was last raised, if one has been.
   std::optional<Period> since_last_rise();
 
+  // How many cores the whole process has kept busy while the stages were at work.
+  double cores_used();
+
   // Nothing, unless something has joined for `stage`.
   std::optional<Summary> summary(const Meter& stage);
 
@@ -69,7 +73,11 @@ class Tuner {
     const Meter* stage;
     std::vector<Tunable*> members{};
     std::int64_t bytes = 0;
-    Usage total{};
+    Usage total{};  // Without the loop's pauses.
+    struct {
+      Seconds time;
+      Seconds paused;
+    } collected{};
   };
 
   std::size_t find(const Meter* stage) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -91,6 +99,7 @@ class Tuner {
   // The loop's totals, with the clock's time for their length.
   Period at_last_poll_ ABSL_GUARDED_BY(mutex_);
   std::optional<Period> at_last_rise_ ABSL_GUARDED_BY(mutex_);
+  std::optional<double> cores_used_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace headrace::internal

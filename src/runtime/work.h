@@ -60,7 +60,7 @@ struct Schedule {
   std::int64_t parallelism = kAutotune;  // Calls of fill() at once.
   std::int64_t depth = kAutotune;        // Slots between pull() and finish().
   bool ordered = true;     // If not, slots have one part, and are finished as they become ready.
-  bool on_device = false;  // Whether slots hold GPU memory.
+  bool on_device = false;  // Whether slots hold GPU or pinned memory.
 
   // Reading `depth` items ahead, which for 0 is not at all.
   static Schedule ahead(std::int64_t depth) {

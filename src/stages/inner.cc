@@ -35,6 +35,7 @@ class InnerCursor final : public StatefulCursor {
   // Returns false if `outer_` has failed.
   bool begin() {
     if (outer_.error) return false;
+    const Span span(context_.account());
     try {
       written_ = Node::of(function_(outer_));
       if (written_->traits.placement) {

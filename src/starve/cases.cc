@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <thread>
 
 #include "absl/strings/str_join.h"
@@ -56,7 +57,7 @@ std::vector<std::string> case_names() { return {"classic", "latency", "bursts", 
 Case make_case(const std::string& name) {
   if (name == "classic") {
     return {name, "Batches of (128, 1024) random floats, from a generator slower than the step",
-            0.7 * median_time(random_batch), random_batch};
+            std::ceil(0.7e4 * median_time(random_batch)) / 1e4, random_batch};
   }
   if (name == "latency") return {name, "Each read waits for 40 ms", 0.003, slow_read, true};
   if (name == "bursts") {

@@ -115,7 +115,7 @@ std::string as_html(const Report& report) {
   std::string html = StrCat(kHead, "<p>Each step is ", escaped(report.consumer),
                             ". Usable cores: ", report.cores, ".</p>\n");
   for (const Report::Section& section : report.cases) {
-    StrAppendFormat(&html, "<h2>%s</h2>\n<p>%s. A step takes %.3g ms.</p>\n", escaped(section.name),
+    StrAppendFormat(&html, "<h2>%s</h2>\n<p>%s. A step takes %.5g ms.</p>\n", escaped(section.name),
                     escaped(section.description), 1e3 * section.step);
     StrAppend(&html, charts(section), timelines(section));
     for (const auto& [feeder, measured] : section.runs) {

@@ -40,7 +40,7 @@ std::string as_table(const Report& report) {
   std::string text =
       absl::StrFormat("Each step is %s. Usable cores: %d.\n", report.consumer, report.cores);
   for (const Report::Section& section : report.cases) {
-    StrAppendFormat(&text, "\n%s: %s. A step takes %.3g ms.\n", section.name, section.description,
+    StrAppendFormat(&text, "\n%s: %s. A step takes %.5g ms.\n", section.name, section.description,
                     1e3 * section.step);
     std::vector<internal::TableRow> rows{{"feeder"}};
     for (const Column& column : columns()) rows.front().emplace_back(column.heading);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the headrace program, whose path is $1, as a user would.
 set -u
-program=$1
+program=$(realpath "$1")
 data=$(mktemp -d)
 trap 'rm -r "$data"' EXIT
 failed=0
@@ -38,5 +38,8 @@ expect 1 "the cases are classic" starve --cases=fast
 expect 1 "the feeders are feed-dict" starve --device=cpu --feeders=pinned
 expect 1 "--seconds must be from" starve --seconds=nan
 expect 1 "not a regular file" starve --report="$data"
+expect 1 "not a regular file" starve --report="$data/other/"
+cd "$data" || exit
+expect 0 "bursts:" "${quick[@]}" --cases=bursts --report=here.html
 expect 1 "--num_epochs is a flag of headrace train" starve --num_epochs=3
 exit $failed

@@ -41,6 +41,9 @@ TEST(Stats, ListsTheStagesAsWrittenWhateverWasFused) {
   EXPECT_THAT(lines, ElementsAre("0 range(0, 100, 1) 100", "0 cast(int32) 100", "0 shuffle() 100",
                                  "0 cast(int64) 100", "0 batch(10) 10", "0 prefetch 10"));
   EXPECT_EQ(outline(dataset.with_options({.optimize = false})), lines);
+  EXPECT_THAT(
+      outline(Dataset::from_indexable(4, [](std::int64_t i) { return i; }, {kAutotune}).batch(2)),
+      ElementsAre("0 from_indexable 4", "0 batch(2) 2"));
 }
 
 TEST(Stats, KeepsBranchesApartAndAddsUpInnerDatasets) {
@@ -111,8 +114,8 @@ TEST(Trace, StaysWholeAndWithinItsLimit) {
 
   const internal::Trace second(path);
   EXPECT_TRUE(std::filesystem::exists(absl::StrCat(path, ".", getpid())));
-  EXPECT_ERROR(Dataset::range(1).with_options({.trace = folder.path() / "no/t"}).iterator(),
-               "no/t: No such file");
+  EXPECT_ERROR(Dataset::range(1).with_options({.trace = path + "/t"}).iterator(),
+               "json/t: Not a directory");
 }
 
 TEST(Crc32c, MatchesTheStandardVector) {

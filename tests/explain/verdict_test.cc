@@ -87,6 +87,30 @@ TEST(Planted, SlowGeneratorsInAnInterleave) {
   expect_verdict(dataset, 1ms, Bottleneck::kSource, "from_generator", "cycle_length");
 }
 
+TEST(Planted, SlowFunctionOfAnInterleave) {
+  const auto open = [](const Element& name) { return Dataset::from_tensors(slow(name)); };
+  expect_verdict(kNumbers.interleave(open, {.cycle_length = 2, .num_parallel_calls = kAutotune}),
+                 0ms, Bottleneck::kFewCalls, "interleave", "cycle_length");
+}
+
+TEST(Planted, SerialMapInALoopThatPauses) {
+  Iterator iterator = kNumbers.map(slow).prefetch(2).iterator();
+  EXPECT_TRUE(eventually([&] {
+    for (int i = 0; i < 50; ++i) iterator.next();
+    sleep_for(1s);
+    return iterator.stats().bottleneck == Bottleneck::kFewCalls;
+  })) << iterator.explain();
+}
+
+TEST(Planted, StuckCall) {
+  const FIFOQueue queue(1);
+  Iterator iterator = Dataset::from_queue(queue).prefetch().iterator();
+  const std::jthread reader([&] { iterator.next(); });
+  EXPECT_TRUE(
+      eventually([&] { return iterator.stats().advice.find("stuck") != std::string::npos; }));
+  iterator.close();
+}
+
 TEST(Planted, SlowStorage) {
   std::mutex disk;
   const auto read = [&](std::int64_t index) {

@@ -43,6 +43,26 @@ def test_blames_the_gil(calls, length):
         assert verdict_of(dataset, "gil") == ("gil", "map(count)")
 
 
+def test_a_call_that_sleeps_and_computes_is_not_taken_for_gil_bound():
+    def download(x):
+        time.sleep(0.2)
+        compute(0.005)
+        return x
+
+    def compute(seconds):
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            pass
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", hr.PipelineWarning)
+        with D.range(10**9).map(download, hr.AUTOTUNE).iterator() as iterator:
+            for _ in range(60):
+                next(iterator)
+                compute(0.01)
+            assert iterator.stats().stages[1].calls.value > 4
+
+
 def test_blames_a_slow_generator_by_its_name():
     def downloads():
         while True:

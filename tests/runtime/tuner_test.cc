@@ -126,6 +126,9 @@ TEST(BlockPool, TrimsOnlyWhatHasStayedIdle) {
   borrow(3);
   pool->trim();
   EXPECT_EQ(live, 3);
+  pool->acquire(256 << 20);
+  pool->trim();
+  EXPECT_EQ(live, 1) << "the large block is in use, and the small ones are not";
 }
 
 }  // namespace
