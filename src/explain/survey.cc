@@ -45,7 +45,7 @@ class Surveyor {
     }
     stats.threads = tuner_.budgets().threads;
     stats.memory_budget = tuner_.budgets().bytes;
-    survey_.since_last_rise = tuner_.since_last_rise();
+    survey_.since_trouble = tuner_.since_trouble();
     survey_.cores = allowance().cores;
     survey_.cores_used = tuner_.cores_used();
     survey_.paused = loop.past_pauses();

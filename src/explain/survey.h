@@ -38,9 +38,9 @@ struct Survey {
   Stats stats;                    // Without the verdict.
   std::vector<StageFacts> facts;  // One for each of stats.stages.
   std::vector<Lane> lanes;
-  std::optional<Period> since_last_rise;  // Of any tuned setting.
-  Seconds paused = 0;                     // Of stats.time. The lanes' capacities leave it out.
-  Seconds present_wait = 0;               // Of a next() that has yet to return.
+  std::optional<Period> since_trouble;
+  Seconds paused = 0;        // Of stats.time. The lanes' capacities leave it out.
+  Seconds present_wait = 0;  // Of a next() that has yet to return.
   int cores = 1;
   double cores_used = 0;  // By the whole process.
 };

@@ -85,9 +85,9 @@ class Judge {
   }
 
   bool has_caught_up() const {
-    const std::optional<Period>& since = survey_.since_last_rise;
+    const std::optional<Period>& since = survey_.since_trouble;
     return since && since->elements >= kLeastElements &&
-           since->length > std::min(running_ / 2, 1.0) &&
+           since->length > std::min(running_ / 2, 10.0) &&
            since->waited < kNoticeableWait * since->length;
   }
 

@@ -15,7 +15,8 @@ class LoopClock {
   bool ask() {
     if (asking()) return false;
     const Seconds time = now();
-    asked_.store(time, kRelaxed);
+    asked_ = time;
+    if (unserved_since_.load(kRelaxed) == 0) unserved_since_.store(time, kRelaxed);
     if (const Seconds pause = pause_until(time); pause > 0)
       paused_.store(paused_.load(kRelaxed) + pause, kRelaxed);
     if (started_.load(kRelaxed) == 0) {
@@ -33,11 +34,13 @@ class LoopClock {
     answered_.store(time, kRelaxed);
     const std::int64_t before = elements_.load(kRelaxed);
     if (before == 0) startup_.store(waited(), kRelaxed);
-    if (delivered) elements_.store(before + 1, kRelaxed);
+    if (!delivered) return;
+    elements_.store(before + 1, kRelaxed);
+    unserved_since_.store(0, kRelaxed);
   }
 
-  // When the last wait began and ended.
-  Seconds asked() const { return asked_.load(kRelaxed); }
+  // For the thread that drives it: when the last wait began and ended.
+  Seconds asked() const { return asked_; }
   Seconds answered() const { return answered_.load(kRelaxed); }
 
   bool asking() const { return balance_.load(kRelaxed) < kNone; }
@@ -56,8 +59,11 @@ class LoopClock {
   Seconds elapsed() const { return std::max(last_call() - started_.load(kRelaxed), 0.0); }
   Seconds last_call() const { return asking() ? now() : answered(); }
 
-  // How long the wait that is going on has lasted.
-  Seconds present_wait() const { return asking() ? now() - asked() : 0; }
+  // For how long the loop has been asking for its next element, over all its tries.
+  Seconds present_wait() const {
+    const Seconds since = unserved_since_.load(kRelaxed);
+    return since > 0 && asking() ? now() - since : 0;
+  }
 
   // By how much the gaps between calls were far longer than usual, as for an evaluation: before the
   // last call, and up to now.
@@ -89,7 +95,8 @@ class LoopClock {
   std::atomic<Seconds> answered_ = 0;
   std::atomic<Seconds> startup_ = 0;
   std::atomic<Seconds> cpu_at_start_ = 0;
-  std::atomic<Seconds> asked_ = 0;
+  Seconds asked_ = 0;
+  std::atomic<Seconds> unserved_since_ = 0;
   std::atomic<Seconds> paused_ = 0;
 };
 

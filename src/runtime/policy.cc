@@ -17,6 +17,7 @@ constexpr double kHeadroom = 1.25;
 constexpr double kLoaded = 0.7;
 constexpr double kComfortable = 0.6;
 constexpr double kMostGrowth = 8;
+constexpr double kCountingError = 1.15;
 constexpr Seconds kLongestKneeLife = 8;
 
 // A loop that is faster than its producers still lets a buffer fill now and then, when it loses its
@@ -101,7 +102,8 @@ bool add_calls(const Period& latest, int ceiling, Station& station) {
   int& calls = station.settings.calls;
   memory.loaded_period += latest;
   memory.loaded_usage += station.usage;
-  if (memory.loaded_usage.parts < (memory.before_trial ? 2 : 1) * calls) return false;
+  if (memory.loaded_usage.parts < (memory.before_trial || memory.knee ? 2 : 1) * calls)
+    return false;
   const Period period = std::exchange(memory.loaded_period, {});
   const Usage usage = std::exchange(memory.loaded_usage, {});
   if (!waits(period)) {
@@ -109,12 +111,14 @@ bool add_calls(const Period& latest, int ceiling, Station& station) {
     return false;
   }
 
-  // A count misses the calls that are about to return. Little's law does not, but it misses those
-  // that an unfair lock keeps waiting, so the count bounds it.
+  // Little's law, unlike a count, is not fooled by calls that are about to return. But it is by the
+  // long calls that a cut leaves behind, and it overlooks those that an unfair lock keeps waiting.
+  const double counted = ratio(usage.parts, period.length);
   const double throughput =
-      std::min(calls * ratio(usage.active, usage.call_time) * ratio(usage.parts, usage.work),
-               kHeadroom * ratio(usage.parts, period.length));
-  if (!passes_trial(station, throughput) || yields_to_gil(station, throughput)) return false;
+      std::max(calls * ratio(usage.active, usage.call_time) * ratio(usage.parts, usage.work),
+               memory.knee ? counted : 0);
+  const double proven = std::min(throughput, kCountingError * counted);
+  if (!passes_trial(station, proven) || yields_to_gil(station, throughput)) return false;
   if (usage.active < kLoaded * usage.call_time) return false;
   double growth = kHeadroom * ratio(period.length, period.length - period.waited);
   if (memory.knee && throughput < memory.knee->throughput / 2) memory.knee.reset();  // A new pace.

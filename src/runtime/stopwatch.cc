@@ -12,7 +12,7 @@ namespace headrace::internal {
 namespace {
 
 // A reading takes two system calls, so a thread earns them with time.
-constexpr Seconds kTimePerReading = 1e-3;
+constexpr Seconds kTimePerReading = 2e-3;
 constexpr double kMostReadingsSaved = 32;
 
 struct Reading {
@@ -25,7 +25,8 @@ struct Reading {
 struct Watch {
   Reading read() const { return {now(), thread_cpu_time(), gil, sleeps_so_far()}; }
 
-  // Divides the ticks up to `latest` as the time since the last reading was divided.
+  // Charges the time since the last reading if that was at the last switch. Otherwise it charges
+  // the ticks up to `latest`, divided as that time was.
   void settle(Account* leaving, Seconds latest) {
     const Seconds ticks = latest - std::exchange(tick, latest);
     for (double* saved : {&entry_readings, &switch_readings}) {
@@ -37,12 +38,14 @@ struct Watch {
     Times shares{.busy = 1, .cpu = std::min((last.cpu - before.cpu) / wall, 1.0)};
     shares.gil = std::min((last.gil - before.gil) / wall, 1 - shares.cpu);
     if (last.sleeps > before.sleeps) shares.asleep = 1 - shares.cpu - shares.gil;
-    leaving->add(shares * ticks);
-    charged = charged + shares * ticks;
+    const Times times = shares * (exact ? wall : ticks);
+    leaving->add(times);
+    charged = charged + times;
   }
 
   Account* account = nullptr;
   bool pinned = false;
+  bool exact = false;
   Seconds tick = 0;
   // Coming from a wait or from the user's loop matters most, so it has readings of its own.
   double entry_readings = 0;
@@ -72,11 +75,15 @@ Account* Span::switch_to(Account* next) {
   if (next == leaving || watch.pinned) return leaving;
   watch.account = next;
   double& readings = leaving == nullptr ? watch.entry_readings : watch.switch_readings;
-  if (const Seconds tick = coarse_now(); tick != watch.tick) {
-    watch.settle(leaving, tick);
-  } else if (next != nullptr && readings >= 1) {
+  const Seconds tick = coarse_now();
+  const bool settles = watch.exact || tick != watch.tick;
+  if (settles) watch.settle(leaving, tick);
+  // On an idle host the coarse clock ticks unevenly, so stages that can afford it are timed
+  // exactly.
+  watch.exact = next != nullptr && readings >= 1;
+  if (watch.exact) {
     --readings;
-    watch.last = watch.read();
+    if (!settles) watch.last = watch.read();
   }
   return leaving;
 }

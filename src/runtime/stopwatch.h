@@ -2,7 +2,8 @@
 //
 // A thread is always charging one Account, or none. At every switch it looks at the coarse clock,
 // and the ticks that have passed go to the account that it leaves. That samples the thread a few
-// hundred times a second, without bias. Dearer clocks then say what kind of time a tick was.
+// hundred times a second, without bias. Dearer clocks then say what kind of time a tick was, and
+// time exactly as many switches as they can for next to nothing.
 #pragma once
 
 #include <atomic>

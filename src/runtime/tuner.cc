@@ -115,7 +115,9 @@ void Tuner::run_period() {
   const Period before = std::exchange(at_last_poll_, totals(profile_.loop()));
   cores_used_ = profile_.loop().cores_used();
   for (std::size_t i = 0; i < posts_.size(); ++i) collect(i);
-  if (tune(between(before, at_last_poll_), budgets_, stations_)) at_last_rise_ = at_last_poll_;
+  const Period period = between(before, at_last_poll_);
+  if (tune(period, budgets_, stations_) || period.waited > period.length / 4)
+    at_last_trouble_ = at_last_poll_;
   for (std::size_t i = 0; i < posts_.size(); ++i) {
     stations_[i].usage = {};
     for (Tunable* member : posts_[i].members) member->apply(stations_[i].settings);
@@ -134,11 +136,11 @@ void Tuner::chart(Trace& trace) const {
   }
 }
 
-std::optional<Period> Tuner::since_last_rise() {
+std::optional<Period> Tuner::since_trouble() {
   const Lock lock(mutex_);
-  if (!at_last_rise_) return std::nullopt;
+  if (!at_last_trouble_) return std::nullopt;
   const LoopClock& loop = profile_.loop();
-  return between(*at_last_rise_, {loop.last_call(), loop.waited(), loop.elements()});
+  return between(*at_last_trouble_, {loop.last_call(), loop.waited(), loop.elements()});
 }
 
 double Tuner::cores_used() {

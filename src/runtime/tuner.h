@@ -58,8 +58,8 @@ class Tuner {
   // tasks.
   void poll() noexcept;
 
-  // The loop since a setting was last raised, if one has been.
-  std::optional<Period> since_last_rise();
+  // The loop since it last starved or had a setting raised, if it has.
+  std::optional<Period> since_trouble();
 
   // How many cores the whole process has kept busy while the stages were at work.
   double cores_used();
@@ -98,7 +98,7 @@ class Tuner {
   std::vector<Post> posts_ ABSL_GUARDED_BY(mutex_);
   // The loop's totals, with the clock's time for their length.
   Period at_last_poll_ ABSL_GUARDED_BY(mutex_);
-  std::optional<Period> at_last_rise_ ABSL_GUARDED_BY(mutex_);
+  std::optional<Period> at_last_trouble_ ABSL_GUARDED_BY(mutex_);
   std::optional<double> cores_used_ ABSL_GUARDED_BY(mutex_);
 };
 

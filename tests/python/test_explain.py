@@ -2,6 +2,7 @@ import dataclasses
 import json
 import subprocess
 import sys
+import threading
 import time
 import warnings
 
@@ -70,6 +71,19 @@ def test_blames_a_slow_generator_by_its_name():
 
     dataset = D.from_generator(downloads).batch(2).prefetch()
     assert verdict_of(dataset, "source") == ("source", "from_generator(downloads)")
+
+
+def test_says_that_a_call_is_stuck():
+    released = threading.Event()
+    iterator = iter(D.range(1).map(lambda _: released.wait()).prefetch())
+    reader = threading.Thread(target=next, args=[iterator])
+    reader.start()
+    deadline = time.monotonic() + 30
+    while not (stuck := "stuck" in iterator.explain()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    released.set()
+    reader.join()
+    assert stuck
 
 
 def test_stats_are_plain_data_and_outlast_the_iterator():

@@ -62,6 +62,19 @@ TEST(Policy, ComesCloseToTheBestFixedSettingsInTwoSeconds) {
   }
 }
 
+TEST(Policy, StaysAtTheKneeOfStorageThatIsFull) {
+  for (const int channels : {1, 4}) {
+    SimulatedHost host(2);
+    const SimulatedTrainer& trainer =
+        host.add({.sleep = 0.02, .step = 0.002, .channels = channels, .spread = 0.5}, kBlocking);
+    host.run(kTimeToTune);
+    for (int i = 0; i < 100; ++i) {
+      host.run(0.3);
+      ASSERT_LE(trainer.calls(), 5 * channels) << i;
+    }
+  }
+}
+
 TEST(Policy, FeedsEightConsumersOnLargeHosts) {
   for (const int cores : {16, 64, 256}) {
     for (const Schedule& schedule : {kPool, kBlocking}) {
