@@ -1,5 +1,5 @@
-// What Iterator::stats() returns. Times are in seconds. Those of stages are sampled, a few hundred
-// times a second on each thread.
+// What Iterator::stats() returns. Times are in seconds. Those of quick stages are sampled, a few
+// hundred times a second on each thread.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -18,6 +19,9 @@ inline std::int64_t saturating_multiply(std::int64_t a, std::int64_t b) {
   std::int64_t product = 0;
   return __builtin_mul_overflow(a, b, &product) ? kInt64Max : product;
 }
+
+// Finite even if `whole` is 0.
+inline double ratio(double part, double whole) { return part / std::max(whole, 1e-9); }
 
 template <typename T>
 constexpr T divide_up(T value, T divisor) {

@@ -65,7 +65,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   // Whether acquire(size) would stay within the limit.
   bool has_room(std::size_t size) const;
 
-  // Frees as many bytes as have been idle ever since the last call, beyond a few megabytes.
+  // Frees the blocks that have been idle ever since the last call, beyond a few megabytes.
   void trim();
 
   // Frees the idle blocks, and from now on those that come back.

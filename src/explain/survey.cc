@@ -74,10 +74,7 @@ class Surveyor {
       upstream.host_lane = parallel ? add_lane(tuned->total.call_time) : upstream.lane;
     }
     const std::int64_t given = add_feeders(index, upstream);
-    if (entries_[index].kind == "from_indexable") {  // It is a map of a range that nobody wrote.
-      survey_.stats.stages.pop_back();
-      survey_.facts.pop_back();
-    }
+    if (meter.unwritten) return meter.elements;
 
     const Times times = meter.times();
     StageStats stage{.name = meter.name(),

@@ -6,6 +6,8 @@
 #include "absl/strings/str_format.h"
 #include "explain/survey.h"
 
+#include "core/arithmetic.h"
+
 namespace headrace::internal {
 namespace {
 
@@ -14,8 +16,6 @@ using absl::StrFormat;
 constexpr double kNoticeableWait = 0.02;
 constexpr double kSaturated = 0.8;
 constexpr std::int64_t kLeastElements = 3;
-
-double ratio(double part, double whole) { return part / std::max(whole, 1e-9); }
 
 class Judge {
  public:

@@ -9,6 +9,7 @@
 #include "python/bindings.h"
 #include "python/elements.h"
 #include "python/errors.h"
+#include "stages/range.h"
 
 namespace headrace::python {
 namespace {
@@ -54,6 +55,7 @@ Dataset inferred(const Dataset& dataset, const Dataset& sample) {
 void bind_sources(nb::module_& module) {
   const auto no_gil = nb::call_guard<NoGil>();
   module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
+  module.def("positions", &positions);
   module.def(
       "from_tensors",
       [](nb::handle value) { return Dataset::from_tensors(borrowed(value, "from_tensors")); },

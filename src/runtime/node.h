@@ -135,6 +135,7 @@ struct Node {
   std::string label;
   Role role = Role::kOther;
   Meter* meter = nullptr;  // Set in an iterator's copy of the graph.
+  bool unwritten = false;  // Whether it is a part of the next stage, and left out.
 
   // What a checkpoint must match. It is empty if the stage does not affect the output. `length`
   // is a count that only decides where the stream ends, and matters only if a stage downstream

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "core/arithmetic.h"
+
 namespace headrace::internal {
 namespace {
 
@@ -34,8 +36,6 @@ constexpr double kIgnoredShareOfWait = 0.05;
 constexpr double kDeviceByteCost = 4;
 constexpr double kMostExtraOnDevice = 8;
 constexpr double kNegligibleBytes = 8 << 20;
-
-double ratio(double part, double whole) { return part / std::max(whole, 1e-9); }
 
 bool waits(const Period& period) { return period.waited > kToleratedWait * period.length; }
 

@@ -7,7 +7,9 @@
 namespace headrace::internal {
 
 Meter::Meter(const Node& node, Trace* trace)
-    : Account(node.label.empty() ? node.name : node.label, trace), role(node.role) {}
+    : Account(node.label.empty() ? node.name : node.label, trace),
+      role(node.role),
+      unwritten(node.unwritten) {}
 
 NodePtr Profile::label(const Node& root, const Meter* opener) {
   const Lock lock(mutex_);

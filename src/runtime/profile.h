@@ -26,6 +26,7 @@ struct Meter : Account {
   void count(std::int64_t more) { elements.fetch_add(more, std::memory_order_relaxed); }
 
   const Role role;
+  const bool unwritten;
   std::atomic<bool> opened = false;  // If not, a rewrite has made it part of another stage.
   // The reader writes it while producers read the above. Caches fetch their lines in pairs.
   alignas(128) std::atomic<std::int64_t> elements = 0;

@@ -145,7 +145,7 @@ std::optional<Period> Tuner::since_trouble() {
 
 double Tuner::cores_used() {
   const Lock lock(mutex_);
-  return cores_used_.value_or(profile_.loop().cores_used());
+  return cores_used_ ? *cores_used_ : profile_.loop().cores_used();
 }
 
 std::optional<Tuner::Summary> Tuner::summary(const Meter& stage) {

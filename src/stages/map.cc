@@ -1,6 +1,7 @@
 #include "stages/map.h"
 
 #include "core/tensors.h"
+#include "stages/range.h"
 
 namespace headrace {
 namespace internal {
@@ -71,7 +72,7 @@ Dataset Dataset::map(Function<Element> function, const MapOptions& options) cons
 
 Dataset Dataset::index(std::int64_t size, Function<Element> get, const MapOptions& options) {
   require(size >= 0, "from_indexable", "the size must be at least 0");
-  return map_with(range(size), "from_indexable", std::move(get), options);
+  return map_with(positions(size), "from_indexable", std::move(get), options);
 }
 
 Dataset Dataset::map(const Op& op, const MapOptions& options) const {

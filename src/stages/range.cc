@@ -41,6 +41,12 @@ Dataset counter(std::int64_t start) {
       std::make_shared<RowsStage>(std::make_shared<RangeTable>(start, 1), kInfinite));
 }
 
+Dataset positions(std::int64_t size) {
+  Node node = *Node::of(Dataset::range(size));
+  node.unwritten = true;
+  return std::move(node).finish();
+}
+
 }  // namespace internal
 
 using namespace internal;

@@ -85,14 +85,10 @@ std::unique_ptr<Feeder> make_feeder(const std::string& name, const Case& work, C
   if (name == "queue-10") return std::make_unique<QueueFeeder>(work, 10);
   if (name == "pageable") return std::make_unique<ReadyBatch>(work.make(0));
   if (name == "pinned") return std::make_unique<ReadyBatch>(consumer.pinned(work.make(0)));
-  return make_feeder(pipeline(work, consumer));
-}
-
-Dataset pipeline(const Case& work, const Consumer& consumer, std::int64_t calls,
-                 std::int64_t depth) {
-  return Dataset::from_indexable(internal::kInt64Max / 2, work.make,
-                                 {.num_parallel_calls = calls, .blocking = work.waits})
-      .to_device(consumer.device(), {.stream = consumer.stream(), .buffer_size = depth});
+  return make_feeder(
+      Dataset::from_indexable(internal::kInt64Max / 2, work.make,
+                              {.num_parallel_calls = kAutotune, .blocking = work.waits})
+          .to_device(consumer.device(), {.stream = consumer.stream()}));
 }
 
 std::unique_ptr<Feeder> make_feeder(const Dataset& dataset) {

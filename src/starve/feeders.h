@@ -27,9 +27,7 @@ void check_feeder(const std::string& name, Device device);
 
 std::unique_ptr<Feeder> make_feeder(const std::string& name, const Case& work, Consumer& consumer);
 
-// The case as a pipeline, and a feeder that reads one.
-Dataset pipeline(const Case& work, const Consumer& consumer, std::int64_t calls = kAutotune,
-                 std::int64_t depth = kAutotune);
+// A feeder that reads a pipeline.
 std::unique_ptr<Feeder> make_feeder(const Dataset& dataset);
 
 }  // namespace headrace::starve

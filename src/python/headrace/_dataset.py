@@ -110,7 +110,7 @@ class Dataset(Grouping):
                 f"from_indexable needs a length and an index, which a {type(items).__name__} "
                 "lacks; use from_generator"
             )
-        return Dataset.range(len(items))._map_python(
+        return Dataset._source(_core.positions(len(items)))._map_python(
             "from_indexable",
             lambda index: items[int(index)],
             num_parallel_calls,

@@ -21,7 +21,7 @@ class StageStats:
     elements: int
     rate: float
     cpu_time: float
-    """In its own code, over all threads. It is sampled, a few hundred times a second."""
+    """In its own code, over all threads. For a quick stage it is sampled."""
 
     wait_time: float
     """The same for waits on files, locks, the GIL or a core, but not on another stage."""
