@@ -23,8 +23,10 @@ headrace_library(core
   explain/survey.cc
   explain/text.cc
   explain/verdict.cc
+  ops/decode_raw.cc
   ops/numeric.cc
   ops/read_file.cc
+  plan/batch_in_runs.cc
   plan/batch_into_staging.cc
   plan/checkpoint.cc
   plan/fuse_maps.cc
@@ -56,6 +58,7 @@ headrace_library(core
   runtime/window_producers.cc
   runtime/work.cc
   stages/batch.cc
+  stages/batch_of_runs.cc
   stages/buckets.cc
   stages/buffered_shuffle.cc
   stages/cache.cc
@@ -63,6 +66,7 @@ headrace_library(core
   stages/cache_memory.cc
   stages/concatenate.cc
   stages/distribute.cc
+  stages/expansion.cc
   stages/filter.cc
   stages/for_replica.cc
   stages/gather.cc
@@ -82,6 +86,7 @@ headrace_library(core
   stages/permits.cc
   stages/prefetch.cc
   stages/range.cc
+  stages/reopen.cc
   stages/repeat.cc
   stages/rows.cc
   stages/scan.cc
@@ -110,10 +115,59 @@ headrace_library(headrace devices.cc)
 target_link_libraries(headrace_headrace PUBLIC headrace::core)
 
 if(HEADRACE_IO)
+  find_package(FastFloat REQUIRED)
+  find_package(LibArchive REQUIRED)
+  find_package(PkgConfig REQUIRED)
   find_package(ZLIB REQUIRED)
-  headrace_library(io io/idx.cc)
-  target_link_libraries(headrace_io PUBLIC headrace::core PRIVATE ZLIB::ZLIB)
+  find_package(simdjson 3 REQUIRED)
+  find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+  pkg_check_modules(isal REQUIRED IMPORTED_TARGET GLOBAL libisal)
+  headrace_library(io
+    io/archive.cc
+    io/arrow.cc
+    io/columns.cc
+    io/contents.cc
+    io/csv.cc
+    io/csv_cells.cc
+    io/csv_layout.cc
+    io/csv_types.cc
+    io/example_feature.cc
+    io/example_wire.cc
+    io/format.cc
+    io/idx.cc
+    io/input.cc
+    io/json_schema.cc
+    io/jsonl.cc
+    io/lane.cc
+    io/lines.cc
+    io/mapped.cc
+    io/nested_values.cc
+    io/npy.cc
+    io/npy_array.cc
+    io/parse_example.cc
+    io/record_index.cc
+    io/record_stream.cc
+    io/records.cc
+    io/serialize_example.cc
+    io/tfrecord.cc
+    io/tfrecord_writer.cc
+    io/tokens.cc
+    io/values.cc
+    io/webdataset.cc
+  )
+  target_include_directories(headrace_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(headrace_io PUBLIC headrace::core
+    PRIVATE FastFloat::fast_float LibArchive::LibArchive PkgConfig::isal ZLIB::ZLIB simdjson::simdjson)
   target_link_libraries(headrace_headrace PUBLIC headrace::io)
+endif()
+
+if(HEADRACE_TEXT)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(tokenising REQUIRED IMPORTED_TARGET GLOBAL libutf8proc sentencepiece)
+  headrace_library(text text/sentencepiece.cc text/tokeniser.cc text/wordpiece.cc text/words.cc)
+  target_link_libraries(headrace_text
+    PUBLIC headrace::core PRIVATE PkgConfig::tokenising absl::flat_hash_map)
+  target_link_libraries(headrace_headrace PUBLIC headrace::text)
 endif()
 
 if(HEADRACE_IMAGE)

@@ -29,7 +29,14 @@ headrace_test(library_test
     explain/verdict_test.cc
     image/geometry_test.cc
     image/photos_test.cc
+    io/csv_test.cc
+    io/files.cc
     io/idx_test.cc
+    io/jsonl_test.cc
+    io/mapped_test.cc
+    io/records_test.cc
+    io/tfrecord_test.cc
+    io/webdataset_test.cc
     ops/ops_test.cc
     plan/checkpoint_test.cc
     plan/plan_test.cc
@@ -51,7 +58,8 @@ headrace_test(library_test
     stages/replicas_test.cc
     stages/shuffle_test.cc
     stages/sources_test.cc
-  LIBRARIES headrace::headrace hwy::hwy TBB::tbb ZLIB::ZLIB)
+    text/tokenisers_test.cc
+  LIBRARIES headrace::headrace absl::str_format hwy::hwy TBB::tbb ZLIB::ZLIB)
 
 # The sanitizers replace operator new themselves.
 if(NOT HEADRACE_SANITIZE)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -10,7 +9,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import chart
+import data_files
 from loaders import LOADERS
+from readers import READERS
 from workloads import BATCH_SIZES, CORES
 
 Results = dict[str, dict[str, dict[str, float]]]  # By workload, loader, and "rate" or "mib".
@@ -37,7 +38,7 @@ def measure(loader: str, workload: str, args: argparse.Namespace) -> dict[str, f
 
 
 def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, float]]:
-    loaders = ["Headrace", "DataLoader"] if args.gpu else list(LOADERS)
+    loaders = ["Headrace", "DataLoader"] if args.gpu else list(READERS.get(workload, LOADERS))
     turns = defaultdict(list)
     for _ in range(args.turns):
         for loader in loaders:
@@ -53,24 +54,18 @@ def main() -> None:
     args = parse_arguments()
     results: Results = {}
     print(f"Elements per second and peak memory, on {CORES} cores\n")
-    print("| Workload |", " | ".join(LOADERS), "| Against the fastest peer |")
-    print("| --- " * (len(LOADERS) + 2) + "|")
+    print("| Workload | Headrace | Peers | Against the fastest |")
+    print("| --- " * 4 + "|")
     for workload in args.workloads:
-        if workload == "photos" and "HEADRACE_PHOTOS" not in os.environ:
-            print("| photos | Skipped: set HEADRACE_PHOTOS to a folder of JPEG files |")
+        if missing := data_files.prepare(workload):
+            print(f"| {workload} | Skipped: {missing} |")
             continue
         row = results[workload] = compare(workload, args)
-        cells = [
-            f"{chart.short(row[name]['rate'])}, {row[name]['mib']:.0f} MiB" if name in row else ""
-            for name in LOADERS
-        ]
-        best = max(result["rate"] for name, result in row.items() if name != "Headrace")
-        print(
-            f"| {workload} |",
-            " | ".join(cells),
-            f"| {row['Headrace']['rate'] / best:.1f}x |",
-            flush=True,
-        )
+        cells = {name: f"{chart.short(r['rate'])}, {r['mib']:.0f} MiB" for name, r in row.items()}
+        ours = cells.pop("Headrace")
+        peers = "; ".join(f"{name} {cell}" for name, cell in cells.items())
+        lead = row["Headrace"]["rate"] / max(row[name]["rate"] for name in cells)
+        print(f"| {workload} | {ours} | {peers} | {lead:.1f}x |", flush=True)
     if args.chart:
         rates = {name: {k: v["rate"] for k, v in row.items()} for name, row in results.items()}
         args.chart.write_text(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from loaders import LOADERS
+from readers import READERS
 from workloads import BATCH_SIZES
 
 
@@ -25,13 +26,16 @@ def rate(batches: Iterator[Any], seconds: float, gpu: bool) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("loader", choices=LOADERS)
+    parser.add_argument("loader")
     parser.add_argument("workload", choices=BATCH_SIZES)
     parser.add_argument("seconds", type=float)
     parser.add_argument("--gpu", action="store_true")
     args = parser.parse_args()
 
-    batches = iter(LOADERS[args.loader](args.workload, args.gpu))
+    if args.workload in READERS:
+        batches = iter(READERS[args.workload][args.loader]())
+    else:
+        batches = iter(LOADERS[args.loader](args.workload, args.gpu))
     next(batches)
     rate(batches, args.seconds / 3, args.gpu)  # Time to warm up and tune.
     elements = rate(batches, args.seconds, args.gpu) * BATCH_SIZES[args.workload]

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-BATCH_SIZES = {"slices": 32, "multimodal": 32, "map": 256, "generator": 1, "photos": 64}
+BATCH_SIZES = {
+    **{"slices": 32, "multimodal": 32, "map": 256, "generator": 1, "photos": 64},
+    **{"tfrecord": 1024, "csv": 1024, "webdataset": 64, "wordpiece": 1024},
+}
 CORES = len(os.sched_getaffinity(0))
 SHUFFLE_BUFFER = 10_000
 CROP = 224

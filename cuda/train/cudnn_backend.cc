@@ -63,6 +63,32 @@ struct Gpu {
   std::size_t workspace_size = 0;
 };
 
+class EmbeddingKernel final : public Kernel {
+ public:
+  EmbeddingKernel(Gpu& gpu, const Embedding& layer, const Dims& in)
+      : gpu_(gpu), layer_(layer), in_(in) {}
+
+  void forward(const Buffers& b, Mode /*mode*/) override {
+    check(launch_forward(lookup(b), gpu_.stream.get()), "look up tokens");
+  }
+
+  void backward(const Buffers& b) override {
+    const std::size_t size = sizes_of(layer_, in_).weights * sizeof(float);
+    check(cudaMemsetAsync(b.gradients, 0, size, gpu_.stream.get()), "clear GPU memory");
+    check(launch_backward(lookup(b), gpu_.stream.get()), "find an embedding's gradients");
+  }
+
+ private:
+  Lookup lookup(const Buffers& b) const {
+    constexpr int kLanes = 256;
+    return {kLanes, b.x, in_.count(), layer_.channels, b.weights, b.y, b.dy, b.gradients};
+  }
+
+  Gpu& gpu_;
+  Embedding layer_;
+  Dims in_;
+};
+
 // One of a convolution's three passes. Each has its own descriptor, which holds its math type.
 template <typename Result>
 struct ConvolutionPass {
@@ -301,6 +327,9 @@ class CudnnBackend final : public Backend {
   }
 
  private:
+  std::unique_ptr<Kernel> make(const Embedding& layer, const Dims& in) {
+    return std::make_unique<EmbeddingKernel>(gpu_, layer, in);
+  }
   std::unique_ptr<Kernel> make(const Convolution& layer, const Dims& in) {
     return std::make_unique<ConvolutionKernel>(gpu_, layer, in);
   }
@@ -314,6 +343,9 @@ class CudnnBackend final : public Backend {
     return std::make_unique<PoolingKernel>(gpu_, describe(layer), layer, in);
   }
   std::unique_ptr<Kernel> make(const GlobalAveragePool& layer, const Dims& in) {
+    return std::make_unique<PoolingKernel>(gpu_, describe(layer, in), layer, in);
+  }
+  std::unique_ptr<Kernel> make(const GlobalMaxPool& layer, const Dims& in) {
     return std::make_unique<PoolingKernel>(gpu_, describe(layer, in), layer, in);
   }
   std::unique_ptr<Kernel> make(const Dense& layer, const Dims& in) {

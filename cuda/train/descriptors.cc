@@ -55,14 +55,14 @@ TensorDescriptor describe_channels(const TensorDescriptor& tensor) {
 FilterDescriptor describe_filter(const Convolution& layer, const Dims& input) {
   auto filter = create<FilterDescriptor>(cudnnCreateFilterDescriptor);
   check(cudnnSetFilter4dDescriptor(filter.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC, layer.filters,
-                                   input.channels, layer.size, layer.size),
+                                   input.channels, layer.height(), layer.size),
         "describe a filter");
   return filter;
 }
 
 ConvolutionDescriptor describe(const Convolution& layer) {
   auto convolution = create<ConvolutionDescriptor>(cudnnCreateConvolutionDescriptor);
-  check(cudnnSetConvolution2dDescriptor(convolution.get(), layer.padding(), layer.padding(),
+  check(cudnnSetConvolution2dDescriptor(convolution.get(), layer.height() / 2, layer.size / 2,
                                         layer.stride, layer.stride, 1, 1, CUDNN_CROSS_CORRELATION,
                                         CUDNN_DATA_FLOAT),
         "describe a convolution");
@@ -75,6 +75,10 @@ PoolingDescriptor describe(const MaxPool& layer) {
 
 PoolingDescriptor describe(const GlobalAveragePool& /*layer*/, const Dims& input) {
   return describe_pooling(CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING, input.height, input.width);
+}
+
+PoolingDescriptor describe(const GlobalMaxPool& /*layer*/, const Dims& input) {
+  return describe_pooling(CUDNN_POOLING_MAX_DETERMINISTIC, input.height, input.width);
 }
 
 ActivationDescriptor describe(const Relu& /*layer*/) {

@@ -36,6 +36,7 @@ FilterDescriptor describe_filter(const Convolution& layer, const Dims& input);
 ConvolutionDescriptor describe(const Convolution& layer);
 PoolingDescriptor describe(const MaxPool& layer);
 PoolingDescriptor describe(const GlobalAveragePool& layer, const Dims& input);
+PoolingDescriptor describe(const GlobalMaxPool& layer, const Dims& input);
 ActivationDescriptor describe(const Relu& layer);
 
 }  // namespace headrace::train::cudnn

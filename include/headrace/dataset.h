@@ -121,7 +121,8 @@ class Dataset {
   Dataset ignore_errors(const IgnoreErrorsOptions& options = {}) const;
 
   // A permutation of the whole dataset, in constant memory. It needs random access, which ranges,
-  // slices and file lists have, and which stages keep unless they must see the data.
+  // slices and file lists have, and which stages keep unless they must see the data. Uncompressed
+  // files of records are indexed here to gain it, which reads through them.
   Dataset shuffle(const ShuffleOptions& options = {}) const;
 
   // Fills a buffer, then keeps drawing an element from it and refilling.
@@ -136,7 +137,8 @@ class Dataset {
   Dataset skip(std::int64_t count) const;
 
   // The elements whose position is `index` modulo `num_shards`.
-  Dataset shard(std::int64_t num_shards, std::int64_t index) const;
+  Dataset shard(std::int64_t num_shards, std::int64_t index,
+                const ShardOptions& options = {}) const;
 
   // Disjoint parts, drawn at random by `seed` alone, and the same in every epoch. `sizes` are
   // fractions that add up to 1, or counts that add up to the cardinality. It needs random access.

@@ -22,8 +22,16 @@ enum class Code : std::uint8_t {
 
 // Where an element came from.
 struct Origin {
+  // What `index` counts. Checkpoints store these numbers.
+  enum class Unit : std::uint8_t {
+    kElement,  // The elements of the source, from 0.
+    kRecord,   // The records of the file, from 0.
+    kLine,     // The lines of the file, from 1.
+  };
+
   std::string file;         // Empty if it was not read from a file.
-  std::int64_t index = -1;  // Its position in its source, or -1 if it has none.
+  std::int64_t index = -1;  // -1 if it has none.
+  Unit unit = Unit::kElement;
 };
 
 // The one exception that Headrace throws. What a user's function throws arrives as itself.

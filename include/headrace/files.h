@@ -9,7 +9,7 @@
 
 namespace headrace {
 
-// A path, a shell pattern such as "train/*.jpg", or a list of either.
+// A path, a shell pattern such as "train/*.jpg" or "train-{000..127}.tar", or a list of either.
 class Files {
  public:
   template <std::convertible_to<std::filesystem::path> T>

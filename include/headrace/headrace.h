@@ -6,6 +6,7 @@
 #include "headrace/dlpack.h"
 #include "headrace/element.h"
 #include "headrace/error.h"
+#include "headrace/example.h"
 #include "headrace/image.h"
 #include "headrace/io.h"
 #include "headrace/iterator.h"
@@ -17,3 +18,4 @@
 #include "headrace/rng.h"
 #include "headrace/stats.h"
 #include "headrace/tensor.h"
+#include "headrace/text.h"

@@ -1,11 +1,114 @@
 // Readers of data files. They need the target headrace::io.
+//
+// Readers of records stream in bounded memory, and know gzip, zstd, xz and bzip2 by content. A bad
+// record is an error at its place. Where reading cannot go on, the error stands for the rest of
+// that file, and the next file follows.
 #pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "headrace/dataset.h"
 #include "headrace/files.h"
 #include "headrace/tensor.h"
 
 namespace headrace::io {
+
+// What every reader of records takes.
+struct ReadOptions {
+  // How many files are open at once, giving a record each in turn, as in tf.data.
+  std::int64_t num_parallel_reads = 1;
+
+  // Whether each epoch and pass takes the files in an order of its own.
+  bool shuffle_files = false;
+
+  // Reads through the files now to find their records, which gives a cardinality and random access.
+  // shuffle() and split do so unasked. It needs uncompressed files, and neither option above.
+  bool index = false;
+
+  // Default: 1 GiB for a TFRecord or a tar sample, and 64 MiB for a line or a row.
+  std::optional<std::int64_t> max_record_bytes{};
+};
+
+// By the names of columns. A default is a scalar, which takes the place of a missing value.
+using DTypes = std::map<std::string, DType>;
+using Defaults = std::map<std::string, Tensor>;
+
+// The records of TFRecord files, as byte strings, with their checksums verified.
+Dataset tfrecord(const Files& files, const ReadOptions& options = {});
+
+struct WebDatasetOptions {
+  // The fields to keep, which every sample must then have. Default: whichever a sample has.
+  std::vector<std::string> columns{};
+  DTypes dtypes{};  // For members that hold one number as text, such as "cls".
+  Defaults defaults{};
+  ReadOptions read{};
+};
+
+// Dicts of the consecutive members of tar files that share a name up to its first dot. Each is a
+// byte string under its extension, in lower case, and "__key__" is the name.
+Dataset webdataset(const Files& files, const WebDatasetOptions& options = {});
+
+// Every line, without its line ending.
+Dataset text_lines(const Files& files, const ReadOptions& options = {});
+
+struct CsvOptions {
+  std::vector<std::string> columns{};  // Default: all.
+  DTypes dtypes{};                     // Others are inferred from the start of the first file.
+  Defaults defaults{};                 // Without one, an empty cell is an error, or "" in text.
+
+  // Whether the first row has the names. Default: it has unless `names` are given.
+  std::optional<bool> header{};
+
+  // For the columns in order. With neither these nor a header, they are "0", "1" and so on.
+  std::vector<std::string> names{};
+
+  // Default: whichever of , ; | and the tab divides each file's rows evenly.
+  std::optional<char> delimiter{};
+
+  // The lines above the table. Default: those that have only one cell, as a title does.
+  std::optional<std::int64_t> skip_lines{};
+
+  char decimal = '.';
+  bool quotes = true;  // If false, a quotation mark is like any other character.
+  ReadOptions read{};
+};
+
+// A dict of scalars for each row of CSV or TSV files. Blank rows are passed over.
+Dataset csv(const Files& files, const CsvOptions& options = {});
+
+struct JsonlOptions {
+  std::vector<std::string> columns{};  // Such as "text" or "meta.id". Default: all.
+  DTypes dtypes{};                     // Others are inferred from the start of the first file.
+  Defaults defaults{};                 // For null too.
+  int max_depth = 64;                  // Of objects and arrays within each other.
+  ReadOptions read{};
+};
+
+// An element for each line of JSON. An object is a dict, an array is a dimension, and an array of
+// objects is a dict of arrays.
+Dataset jsonl(const Files& files, const JsonlOptions& options = {});
+
+struct NpyOptions {
+  std::vector<std::string> columns{};  // Which arrays of an npz file. Default: all.
+};
+
+// The rows of NumPy's npy files, or dicts of the rows of npz files, with random access. The files
+// are memory-mapped, and must not change while in use. A compressed npz is unpacked into memory.
+Dataset npy(const Files& files, const NpyOptions& options = {});
+
+struct TokensOptions {
+  std::optional<std::int64_t> stride{};  // From one window's start to the next. Default: `length`.
+  std::int64_t header_bytes = 0;         // To pass over in each raw file.
+};
+
+// Windows of `length` tokens from raw little-endian files or npy vectors, memory-mapped, with
+// random access. No window spans two files, so the last few tokens of each may go unused.
+Dataset tokens(const Files& files, DType dtype, std::int64_t length,
+               const TokensOptions& options = {});
 
 // The records of idx files (the format of MNIST), plain or gzipped, one file after another. The
 // files are read into memory at once, so the dataset has random access.

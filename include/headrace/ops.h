@@ -12,6 +12,9 @@ namespace headrace::ops {
 // Turns a path into the file's contents, as one byte string. Later errors name the file.
 Op read_file();
 
+// Reads one byte string as a vector of little-endian numbers.
+Op decode_raw(DType dtype);
+
 // Converts numbers. Floats become integers by truncation, clamped to the type's range, with NaN as
 // 0. Integers that do not fit wrap around, as in NumPy.
 Op cast(DType dtype);

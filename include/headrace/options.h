@@ -58,6 +58,12 @@ struct ShuffleOptions {
   bool reshuffle_each_iteration = true;
 };
 
+struct ShardOptions {
+  // Deal out whole files, so that each shard reads only its own. Their lengths may then differ. It
+  // must follow a reader of files, or maps of one.
+  bool by_file = false;
+};
+
 struct MapOptions {
   // How many calls may run at once: 1 to 1024, or kAutotune. By default a function is called
   // serially and an Op uses kAutotune.

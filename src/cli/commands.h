@@ -1,14 +1,21 @@
 // Each command is a file of the same name, which defines its flags.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "absl/flags/flag.h"
 #include "core/errors.h"
 #include "headrace/device.h"
 
 namespace headrace::cli {
 
-void starve();
-void train();
+// The words after the command that are not flags.
+using Operands = std::vector<std::string>;
+
+void inspect(const Operands& files);
+void starve(const Operands& none);
+void train(const Operands& none);
 
 // The value of --device.
 Device chosen_device();

@@ -19,18 +19,21 @@ namespace {
 using internal::fail;
 
 constexpr char kUsage[] =
-    "trains through a Headrace pipeline, and measures GPU starvation.\n\n"
+    "trains through a Headrace pipeline, measures GPU starvation, and looks into data files.\n\n"
     "  headrace train --data_dir=DIR [flags]\n"
-    "  headrace starve [flags]";
+    "  headrace starve [flags]\n"
+    "  headrace inspect FILE... [flags]";
 
 constexpr char kEveryCommand[] = "every command";
 
 struct Command {
   std::string_view name;
-  void (*run)();
+  void (*run)(const Operands&);
+  bool takes_operands = false;
 };
 
-constexpr std::array<Command, 2> kCommands{{{"starve", starve}, {"train", train}}};
+constexpr std::array<Command, 3> kCommands{
+    {{"inspect", inspect, true}, {"starve", starve}, {"train", train}}};
 
 // Null if there is none.
 const Command* find_command(std::string_view name) {
@@ -66,12 +69,13 @@ void refuse_flags_of_others(const Command& command) {
 void run(int argc, char** argv) {
   configure_help(argc > 1 ? find_command(argv[1]) : nullptr);
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
-  const Command* command = words.size() == 2 ? find_command(words[1]) : nullptr;
-  if (command == nullptr) {
-    fail(Code::kInvalidArgument, "expected one command, train or starve; see headrace --help");
+  const Command* command = words.size() >= 2 ? find_command(words[1]) : nullptr;
+  if (command == nullptr || (words.size() > 2 && !command->takes_operands)) {
+    fail(Code::kInvalidArgument,
+         "expected one command, train, starve or inspect; see headrace --help");
   }
   refuse_flags_of_others(*command);
-  command->run();
+  command->run({words.begin() + 2, words.end()});
   if (!std::cout.flush()) fail(Code::kUnavailable, "cannot write to standard output");
 }
 

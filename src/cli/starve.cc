@@ -62,7 +62,7 @@ void show_progress(const std::string& text) {
 
 }  // namespace
 
-void starve() {
+void starve(const Operands& /*none*/) {
   // Every mistake in the flags is found before anything is timed.
   const auto format = chosen_format();
   const Seconds step = flag_within(FLAGS_step_ms, "step_ms", 0.0, 60'000.0) / 1e3;

@@ -6,12 +6,17 @@
 #include "cli/commands.h"
 #include "train/trainer.h"
 
-ABSL_FLAG(std::string, model, "cnn", "The model to train.");
+ABSL_FLAG(std::string, model, "cnn", "cnn for images, or text_cnn for text.");
 ABSL_FLAG(std::string, data_dir, "",
           "A folder of idx files, or of class folders of JPEG photos, or of train and test folders "
-          "of those. With no test split, a fifth is held out.");
+          "of those. For text, a folder with train.csv and test.csv. With no test split, a fifth "
+          "is held out.");
+ABSL_FLAG(std::string, vocab, "",
+          "A WordPiece vocabulary. By default, one is built from the training text.");
+ABSL_FLAG(std::string, text_column, "", "The column of the texts, if its name does not show it.");
+ABSL_FLAG(std::string, label_column, "", "The column of the classes, likewise.");
 ABSL_FLAG(int, num_epochs, 2, "Passes over the training data.");
-ABSL_FLAG(int, batch_size, 64, "Images in each step.");
+ABSL_FLAG(int, batch_size, 64, "Examples in each step.");
 ABSL_FLAG(int, image_size, 0,
           "The side that photos are brought to. 0 is the model's own: 64 for cnn.");
 ABSL_FLAG(std::string, optimizer, "adam", "adam, momentum or sgd.");
@@ -41,7 +46,9 @@ Settings read_settings() {
                     .image_size = flag_within(FLAGS_image_size, "image_size", 0, 2048),
                     .optimizer = parse_optimizer(absl::GetFlag(FLAGS_optimizer)),
                     .learning_rate = absl::GetFlag(FLAGS_learning_rate),
-                    .seed = absl::GetFlag(FLAGS_seed)};
+                    .seed = absl::GetFlag(FLAGS_seed),
+                    .text = {absl::GetFlag(FLAGS_vocab), absl::GetFlag(FLAGS_text_column),
+                             absl::GetFlag(FLAGS_label_column)}};
   if (settings.data_dir.empty())
     fail(Code::kInvalidArgument, "give the data's folder with --data_dir");
   if (!std::isfinite(settings.learning_rate) || settings.learning_rate < 0) {
@@ -52,6 +59,6 @@ Settings read_settings() {
 
 }  // namespace
 
-void train() { headrace::train::train(read_settings(), std::cout); }
+void train(const Operands& /*none*/) { headrace::train::train(read_settings(), std::cout); }
 
 }  // namespace headrace::cli

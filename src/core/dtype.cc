@@ -1,5 +1,7 @@
 #include "headrace/dtype.h"
 
+#include "core/numbers.h"
+
 namespace headrace {
 
 std::string_view name_of(DType dtype) {
@@ -7,6 +9,13 @@ std::string_view name_of(DType dtype) {
                                          "uint8",    "uint16",  "uint32",  "uint64", "float16",
                                          "bfloat16", "float32", "float64", "bytes"};
   return kNames[static_cast<std::size_t>(dtype)];
+}
+
+DType internal::dtype_named(std::string_view name) {
+  for (int number = 0; number <= static_cast<int>(DType::kBytes); ++number) {
+    if (name_of(static_cast<DType>(number)) == name) return static_cast<DType>(number);
+  }
+  fail(Code::kInvalidArgument, "there is no dtype ", name);
 }
 
 }  // namespace headrace

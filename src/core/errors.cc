@@ -68,6 +68,10 @@ Error located(const Error& error, std::string_view stage, Origin origin) {
 }
 
 std::string describe(const Origin& origin) {
+  if (origin.unit != Origin::Unit::kElement) {
+    return absl::StrCat(origin.file, origin.unit == Origin::Unit::kLine ? ", line " : ", record ",
+                        origin.index);
+  }
   if (!origin.file.empty()) return origin.file;
   return origin.index < 0 ? "" : absl::StrCat("element ", origin.index);
 }

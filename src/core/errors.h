@@ -43,7 +43,17 @@ decltype(auto) in_stage(std::string_view stage, Body&& body) {
   }
 }
 
-// "cats/1.jpg", "element 7", or nothing.
+// The same, and the name of a file too.
+template <typename Body>
+decltype(auto) in_file(std::string_view stage, const std::string& path, Body&& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw located(error, stage, {path});
+  }
+}
+
+// "cats/1.jpg", "a.csv, line 3", "element 7", or nothing.
 std::string describe(const Origin& origin);
 
 }  // namespace headrace::internal

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,15 +11,50 @@
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "core/errors.h"
 #include "core/random.h"
 
 namespace headrace::internal {
 namespace {
 
+constexpr std::int64_t kMaxAlternatives = 1 << 24;
+
+// What the inside of braces stands for: "a,b", or "08..11". Nothing if it is neither.
+std::vector<std::string> alternatives(const std::string& inside) {
+  if (inside.find(',') != std::string::npos) return absl::StrSplit(inside, ',');
+  const std::pair<std::string, std::string> ends = absl::StrSplit(inside, absl::MaxSplits("..", 1));
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+  if (!absl::SimpleAtoi(ends.first, &first) || !absl::SimpleAtoi(ends.second, &last)) return {};
+  if (last < first || last - first >= kMaxAlternatives) {
+    fail(Code::kInvalidArgument, "{", inside, "} must ascend, through at most ", kMaxAlternatives,
+         " numbers");
+  }
+  const int width = ends.first.starts_with('0') ? static_cast<int>(ends.first.size()) : 0;
+  std::vector<std::string> numbers;
+  for (std::int64_t number = first; number <= last; ++number) {
+    numbers.push_back(absl::StrFormat("%0*d", width, number));
+  }
+  return numbers;
+}
+
 std::vector<std::string> matches(const std::string& pattern) {
   std::error_code ignored;
   if (std::filesystem::exists(pattern, ignored)) return {pattern};
+  for (std::size_t close = pattern.find('}'); close != std::string::npos;
+       close = pattern.find('}', close + 1)) {
+    const std::size_t open = pattern.rfind('{', close);
+    if (open == std::string::npos) continue;
+    std::vector<std::string> paths;
+    for (const std::string& choice : alternatives(pattern.substr(open + 1, close - open - 1))) {
+      std::ranges::move(matches(pattern.substr(0, open) + choice + pattern.substr(close + 1)),
+                        std::back_inserter(paths));
+    }
+    if (!paths.empty()) return paths;
+  }
   glob_t found{};
   const absl::Cleanup cleanup = [&] { globfree(&found); };
   if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
@@ -44,6 +80,14 @@ File::File(const std::string& path)
 }
 
 File::~File() { close(descriptor_); }
+
+std::shared_ptr<const char> File::map() const {
+  if (size_ == 0) return nullptr;
+  void* memory = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (memory == MAP_FAILED) fail_system(errno, "cannot map the file");
+  return {static_cast<const char*>(memory),
+          [memory, size = size_](const char*) { munmap(memory, size); }};
+}
 
 void File::read(std::int64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {

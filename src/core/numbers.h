@@ -69,7 +69,11 @@ To convert(From value) {
   }
 }
 
+// Throws unless `name` is name_of() some dtype.
+DType dtype_named(std::string_view name);
+
 inline bool is_integer(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUInt64; }
+inline bool is_float(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
 
 // Returns `visitor(T{})` for the C++ type T of `dtype`. Throws for byte strings.
 template <typename Visitor>

@@ -47,8 +47,8 @@ std::string field(int number, const std::string& value) {
 std::string event(const std::string& fields) {
   const std::string message = field(1, read_clock(CLOCK_REALTIME)) + fields;
   const std::string length = little_endian<std::uint64_t>(message.size());
-  return length + little_endian(masked_crc32c(length)) + message +
-         little_endian(masked_crc32c(message));
+  return length + little_endian(masked(crc32c(length))) + message +
+         little_endian(masked(crc32c(message)));
 }
 
 std::string scalar(const std::string& tag, double value) {

@@ -181,6 +181,10 @@ class Judge {
         return blame(Bottleneck::kCopy, stage, Relief::kWork,
                      "Each element is first copied to pinned memory. Put batch directly before "
                      "to_device, and batches are made there.");
+      case Role::kReading:
+        return blame(Bottleneck::kSource, stage, Relief::kThreads,
+                     "Each open file is read and unpacked on one thread. Raise num_parallel_reads, "
+                     "and give it that many files, or use faster storage.");
       case Role::kOther:
         return blame(Bottleneck::kFewCalls, stage, Relief::kThreads,
                      "It runs on one thread. Move its work into a map with num_parallel_calls, or "

@@ -31,6 +31,9 @@ NodePtr fuse_maps(const NodePtr& node);
 // A parallel map ahead of a batch writes its results into the batch.
 NodePtr map_into_batch(const NodePtr& node);
 
+// A batch of a reader's rows copies them straight from what was read, many at a time.
+NodePtr batch_in_runs(const NodePtr& node);
+
 // A batch ahead of to_device is made in the pinned memory that the GPU copies from.
 NodePtr batch_into_staging(const NodePtr& node);
 

@@ -5,11 +5,13 @@ find_package(nanobind 3 CONFIG REQUIRED)
 
 nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN headrace
   arrays.cc
+  arrow.cc
   callbacks.cc
   dataset.cc
   device_tensor.cc
   elements.cc
   errors.cc
+  files.cc
   interpreter.cc
   iterator.cc
   module.cc

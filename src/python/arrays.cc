@@ -160,13 +160,6 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-DType dtype_named(std::string_view name) {
-  for (std::size_t number = 0; number < kTypeNumbers.size(); ++number) {
-    if (name_of(static_cast<DType>(number)) == name) return static_cast<DType>(number);
-  }
-  fail(Code::kInvalidArgument, "there is no dtype called ", name);
-}
-
 void make_exclusive(Element& element) {
   const std::span<Tensor> tensors = element.tensors();
   const Buffer* exclusive = nullptr;  // The fields of a batch share one block.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/numbers.h"
 #include "headrace/element.h"
 #include "python/interpreter.h"
 
@@ -11,8 +12,7 @@ namespace headrace::python {
 
 void import_numpy();
 
-// Throws unless `name` is name_of() some dtype.
-DType dtype_named(std::string_view name);
+using internal::dtype_named;
 
 // Copies each host tensor that something other than `element` can see, so that Python may write to
 // all of them. It needs no GIL.

@@ -16,9 +16,6 @@ namespace {
 
 using namespace internal;
 using namespace nb::literals;
-using Paths = std::vector<std::filesystem::path>;
-
-std::vector<std::string> strings_of(const Paths& paths) { return {paths.begin(), paths.end()}; }
 
 Element borrowed(nb::handle value, const char* stage) {
   return in_stage(stage, [&] { return element_from(value, Use::kBorrow); });
@@ -80,14 +77,6 @@ void bind_sources(nb::module_& module) {
         return Dataset::list_files(strings_of(patterns), {shuffle, seed});
       },
       no_gil);
-  module.def("idx", [](const Paths& patterns) { return io::idx(strings_of(patterns)); }, no_gil);
-  module.def("read_idx", [](const Paths& patterns) {
-    return to_numpy(wait_for([&] {
-      Element records = io::read_idx(strings_of(patterns));
-      make_exclusive(records);
-      return records;
-    }));
-  });
   module.def(
       "image_folder",
       [](const std::filesystem::path& directory, const Paths& classes) {

@@ -26,6 +26,8 @@ NB_MODULE(_core, module) {
   bind_iterator(module);
   bind_queue(module);
   bind_dataset(module);
+  bind_files(module);
+  bind_arrow(module);
   nb::class_<Janitor>(module, "Janitor").def(nb::init<>());
   module.def("issue_warnings", &issue_warnings, nb::arg("discard") = false);
   module.attr("__version__") = HEADRACE_VERSION;

@@ -1,10 +1,12 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "headrace/image.h"
 #include "headrace/ops.h"
+#include "headrace/text.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 
@@ -26,6 +28,17 @@ void bind_operations(nb::module_& module) {
   module.def("rescale", &ops::rescale);
   module.def("one_hot", &ops::one_hot);
   module.def("reshape", &ops::reshape);
+  module.def("decode_raw",
+             [](const std::string& dtype) { return ops::decode_raw(dtype_named(dtype)); });
+
+  module.def("wordpiece", [](const std::filesystem::path& file, bool lowercase,
+                             bool add_special_tokens, std::optional<std::int64_t> max_length) {
+    return text::wordpiece(file, {lowercase, add_special_tokens, max_length});
+  });
+  module.def("sentencepiece", [](const std::filesystem::path& file, bool add_bos, bool add_eos,
+                                 std::optional<std::int64_t> max_length) {
+    return text::sentencepiece(file, {add_bos, add_eos, max_length});
+  });
 
   module.def("decode", [](int channels, std::int64_t max_pixels) {
     return image::decode({channels, max_pixels});

@@ -94,19 +94,27 @@ void bind_picking(nb::class_<Dataset>& type) {
            [](const Dataset& self, nb::object function, bool takes_rng) {
              return self.take_while(predicate_callback(std::move(function), takes_rng));
            })
-      .def("ignore_errors", [](const Dataset& self, bool log,
-                               bool substitute) { return self.ignore_errors({log, substitute}); })
+      .def("ignore_errors",
+           [](const Dataset& self, bool log, bool substitute) {
+             return wait_for([&] { return self.ignore_errors({log, substitute}); });
+           })
       .def(
           "shuffle",
           [](const Dataset& self, Count size, std::optional<std::uint64_t> seed, bool reshuffle) {
-            return size ? self.shuffle(*size, {seed, reshuffle}) : self.shuffle({seed, reshuffle});
+            if (size) return self.shuffle(*size, {seed, reshuffle});
+            return wait_for([&] { return self.shuffle({seed, reshuffle}); });
           },
           "size"_a.none(), "seed"_a.none(), "reshuffle"_a)
       .def("repeat", &Dataset::repeat)
       .def("take", &Dataset::take)
       .def("skip", &Dataset::skip)
-      .def("shard", &Dataset::shard)
-      .def("split", &Dataset::split);
+      .def("shard",
+           [](const Dataset& self, std::int64_t count, std::int64_t index, bool by_file) {
+             return wait_for([&] { return self.shard(count, index, {by_file}); });
+           })
+      .def("split", [](const Dataset& self, const std::vector<double>& sizes, std::uint64_t seed) {
+        return wait_for([&] { return self.split(sizes, seed); });
+      });
 }
 
 void bind_grouping(nb::module_& module, nb::class_<Dataset>& type) {

@@ -91,6 +91,9 @@ struct Context {
   bool* stamp_due = nullptr;  // The nearest one's.
   Meter* meter = nullptr;     // The stage's own, if it has one.
 
+  // Whether the stage downstream lets go of each item soon, so that it may be a view of much more.
+  bool borrows = false;
+
   Account* account() const { return resources->profile.account(meter); }
 
   // Says that restoring could not replay this stretch of the stream, so Windows must stamp after

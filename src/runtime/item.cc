@@ -7,8 +7,21 @@
 namespace headrace::internal {
 namespace {
 
+// A unit shares one number with a small `value`.
+void write_with_unit(WireWriter& out, std::uint8_t value, Origin::Unit unit) {
+  out.number(static_cast<std::uint64_t>(unit) << 8 | value);
+}
+
+std::uint8_t read_with_unit(WireReader& in, std::uint8_t most, Origin::Unit& unit) {
+  const std::uint64_t number =
+      in.number(static_cast<std::uint64_t>(Origin::Unit::kLine) << 8 | most);
+  unit = static_cast<Origin::Unit>(number >> 8);
+  WireReader::expect((number & 0xFF) <= most);
+  return number & 0xFF;
+}
+
 void write_error(WireWriter& out, const Error& error) {
-  out.number(static_cast<std::uint64_t>(error.code()));
+  write_with_unit(out, static_cast<std::uint8_t>(error.code()), error.origin().unit);
   out.string(error.cause());
   out.string(error.stage());
   out.string(error.origin().file);
@@ -16,10 +29,11 @@ void write_error(WireWriter& out, const Error& error) {
 }
 
 std::exception_ptr read_error(WireReader& in) {
-  const auto code = static_cast<Code>(in.number(static_cast<std::uint64_t>(Code::kOutOfRange)));
+  Origin::Unit unit{};
+  const Code code{read_with_unit(in, static_cast<std::uint8_t>(Code::kOutOfRange), unit)};
   std::string cause(in.string());
   std::string stage(in.string());
-  Origin origin{std::string(in.string()), static_cast<std::int64_t>(in.number())};
+  Origin origin{std::string(in.string()), static_cast<std::int64_t>(in.number()), unit};
   return std::make_exception_ptr(
       Error(code, std::move(cause), std::move(stage), std::move(origin)));
 }
@@ -61,7 +75,7 @@ void write_item(WireWriter& out, const Item& item) {
   out.number(item.key.high);
   out.number(item.from.index);
   out.string(item.from.file);
-  out.number(item.error ? 1 : 0);
+  write_with_unit(out, item.error ? 1 : 0, item.from.unit);
   if (item.error) {
     write_error(out, item.as_error());
   } else {
@@ -75,7 +89,7 @@ Item read_item(WireReader& in) {
   item.from.index = static_cast<std::int64_t>(in.number());
   if (const std::string_view file = in.string(); !file.empty())
     item.from.set_file(Tensor::scalar(file));
-  if (in.number(1) == 1) {
+  if (read_with_unit(in, 1, item.from.unit) == 1) {
     item.error = read_error(in);
   } else {
     item.element = in.element();

@@ -18,14 +18,16 @@ struct Provenance {
   std::int64_t index = -1;
   std::string_view file;
   BufferRef file_owner;
+  Origin::Unit unit = Origin::Unit::kElement;
 
   // `path` is one byte string.
   void set_file(const Tensor& path) {
     file = path.item<std::string_view>();
     file_owner = Tensors::buffer(path);
+    unit = Origin::Unit::kElement;
   }
 
-  Origin origin() const { return {std::string(file), index}; }
+  Origin origin() const { return {std::string(file), index, unit}; }
 };
 
 // What fills one position of a stream: an element, or the error that took its place. Carrying

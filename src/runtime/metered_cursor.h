@@ -22,6 +22,13 @@ class MeteredCursor final : public Cursor {
     return true;
   }
 
+  std::int64_t next_run(std::int64_t most, Item& out) override {
+    const Span span(&meter_);
+    const std::int64_t count = cursor_->next_run(most, out);
+    meter_.count(count);
+    return count;
+  }
+
   std::int64_t skip(std::int64_t count) override {
     const Span span(&meter_);
     return cursor_->skip(count);

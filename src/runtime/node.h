@@ -85,6 +85,18 @@ struct Traits {
   Options options;
 };
 
+// A source that reads files, and can be made again in another way. Thread-safe.
+class FileSource {
+ public:
+  virtual ~FileSource() = default;
+
+  // The same source over the files whose place in its list is `index` modulo `count`.
+  virtual Dataset part(std::int64_t count, std::int64_t index) const = 0;
+
+  // The same elements with random access. It may take a while, and throws if it cannot be done.
+  virtual Dataset indexed() const = 0;
+};
+
 struct Node {
   using Opener = std::function<CursorPtr(const Node&, const Context&)>;
 
@@ -155,6 +167,11 @@ struct Node {
 
   // Whether it relies on its inputs' order, so that deterministic = false must not apply to them.
   bool needs_order = false;
+
+  // Whether its cursors have a next_run() worth calling. It then has a spec with every size known.
+  bool gives_runs = false;
+
+  std::shared_ptr<const FileSource> files;  // If it is one.
 
   Traits traits;
   std::vector<NodePtr> inputs;

@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/mutex.h"
 #include "core/tensors.h"
+#include "stages/batch_of_runs.h"
 #include "stages/gather.h"
 #include "stages/group.h"
 #include "stages/rows.h"
@@ -155,11 +156,13 @@ std::int64_t BatchStage::skip(Cursor& input, std::int64_t count) const {
 
 CursorPtr BatchStage::open(const Node& node, const Context& context) const {
   const NodePtr& input = node.input();
+  if (in_runs && transform.empty()) return open_batch_of_runs(*this, *input, context);
   const auto* rows = input->as<RowsStage>();
   if (rows != nullptr && can_gather(*this, *input)) return open_gather(*this, *input, context);
   auto work =
       std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr, context);
-  const auto open = [&](const Context& upstream) {
+  const auto open = [&](Context upstream) {
+    upstream.borrows = in_runs;
     return rows != nullptr ? input->open_bare(upstream) : input->open(upstream);
   };
   return open_work(std::move(work), schedule, open, context);

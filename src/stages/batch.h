@@ -24,6 +24,7 @@ struct BatchStage final : Stage {
   Transform transform;                // Applied to each row first.
   Schedule schedule;                  // Of that transform.
   std::shared_ptr<BlockPool> memory;  // For the batches. By default, the iterator's.
+  bool in_runs = false;               // Whether its input gives runs.
 };
 
 }  // namespace headrace::internal

@@ -1,3 +1,4 @@
+#include "stages/reopen.h"
 #include "stages/shuffle.h"
 
 namespace headrace {
@@ -36,7 +37,7 @@ class GlobalShuffleStage final : public OrderStage {
 using namespace internal;
 
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {
-  Node node = Node::after(*this, "shuffle()");
+  Node node = Node::after(with_index(*this, "shuffle()"), "shuffle()");
   const ShuffleSeed seed(options, node);
   node.require_random_access("shuffle before that stage, or give a buffer size");
   const std::int64_t size = node.traits.cardinality;

@@ -1,6 +1,7 @@
 #include "core/arithmetic.h"
 #include "core/warnings.h"
 #include "runtime/node.h"
+#include "stages/reopen.h"
 
 namespace headrace {
 namespace internal {
@@ -104,7 +105,8 @@ class SubstituteCursor final : public StatelessCursor {
 using namespace internal;
 
 Dataset Dataset::ignore_errors(const IgnoreErrorsOptions& options) const {
-  Node node = Node::after(*this, "ignore_errors");
+  const Dataset input = options.substitute ? with_index(*this, "ignore_errors") : *this;
+  Node node = Node::after(input, "ignore_errors");
   auto log = std::make_shared<ErrorLog>(options.log_warning);
   if (!options.substitute) {
     node.vary_length();
@@ -118,7 +120,7 @@ Dataset Dataset::ignore_errors(const IgnoreErrorsOptions& options) const {
   node.identity += "(substitute)";
   node.depends_on_length = node.one_to_one = true;
   return std::move(node).finish(
-      [log, written = Node::of(*this)](const Node& self, const Context& context) {
+      [log, written = Node::of(input)](const Node& self, const Context& context) {
         return std::make_unique<SubstituteCursor>(*self.input(), written, *log, context);
       });
 }

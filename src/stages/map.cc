@@ -1,6 +1,7 @@
 #include "stages/map.h"
 
 #include "core/tensors.h"
+#include "stages/expansion.h"
 #include "stages/range.h"
 
 namespace headrace {
@@ -35,7 +36,7 @@ Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
   node.role = Role::kMap;
   if (options.output_signature) node.traits.spec = step.signature = options.output_signature;
   // Overtaking would cost an operation on the pool its fusion, so it has to be asked for by name.
-  const bool fusible = step.op && !options.blocking;
+  const bool fusible = !step.function && !options.blocking;
   return std::move(node).finish(std::make_shared<MapStage>(
       Transform(std::move(step)), schedule,
       fusible ? options.deterministic.value_or(true) : options.deterministic));
@@ -62,6 +63,15 @@ Dataset map_with(const Dataset& input, std::string name, Function<Element> funct
   return mapped(std::move(node), std::move(step), options);
 }
 
+Node indexed_source(std::string name, std::int64_t size, Transform::Native read, bool blocking) {
+  Node node = Node::after(positions(size), std::move(name));
+  node.traits.spec.reset();
+  Transform::Step step{.name = node.name, .native = std::move(read)};
+  return *Node::of(
+      mapped(std::move(node), std::move(step),
+             {.num_parallel_calls = kAutotune, .blocking = blocking, .deterministic = true}));
+}
+
 }  // namespace internal
 
 using namespace internal;
@@ -84,13 +94,24 @@ Dataset Dataset::map(const Op& op, const MapOptions& options) const {
   for (const auto& key : op.path()) {
     std::visit([&](const auto& name) { absl::StrAppend(&node.identity, ".", name); }, key);
   }
+  const bool expands = dynamic_cast<const Expansion*>(&operation) != nullptr;
   if (std::optional<Spec>& spec = node.traits.spec) {
     in_stage(node.name, [&] {
       TensorSpec& operand = spec->tensors()[find_operand(op, spec->structure())];
-      operand = operation.output_spec(operand);
+      if (expands) {
+        spec = expanded_spec(op, *spec);
+      } else {
+        operand = operation.output_spec(operand);
+      }
     });
   }
-  Transform::Step step{.name = node.name, .random_stage = node.traits.random_stages, .op = op};
+  Transform::Step step{.name = node.name, .random_stage = node.traits.random_stages};
+  if (expands) {
+    step.native = expanding(op);
+    node.identity += static_cast<const Expansion&>(operation).identity();
+  } else {
+    step.op = op;
+  }
   node.traits.random_stages += operation.random_sequences();
   return mapped(std::move(node), std::move(step),
                 {.num_parallel_calls = options.num_parallel_calls.value_or(kAutotune),

@@ -20,4 +20,7 @@ struct MapStage final : Stage {
 Dataset map_with(const Dataset& input, std::string name, Function<Element> function,
                  const MapOptions& options);
 
+// A source whose `size` elements `read` makes from their positions, in parallel.
+Node indexed_source(std::string name, std::int64_t size, Transform::Native read, bool blocking);
+
 }  // namespace headrace::internal

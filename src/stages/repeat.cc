@@ -19,6 +19,12 @@ class RepeatCursor final : public StatefulCursor {
     return input_ != nullptr;
   }
 
+  std::int64_t next_run(std::int64_t most, Item& out) override {
+    const std::int64_t count = input_ != nullptr ? input_->next_run(most, out) : 0;
+    pass_is_empty_ &= count == 0;
+    return count;
+  }
+
   Readiness await(std::chrono::milliseconds limit) override {
     return input_ != nullptr ? input_->await(limit) : Readiness::kUnknown;
   }
@@ -115,6 +121,7 @@ Dataset Dataset::repeat(std::int64_t count) const {
   node.length = count;
   node.depends_on_length = true;
   node.relays = true;
+  node.gives_runs = node.input()->gives_runs;
   if (count == -1) node.traits.reshuffled = false;  // Nobody divides an endless stream with skip.
   const std::int64_t input_size = node.traits.cardinality;
   node.traits.cardinality = repeated_size(input_size, count);

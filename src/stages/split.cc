@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "runtime/node.h"
+#include "stages/reopen.h"
 
 namespace headrace {
 namespace internal {
@@ -58,7 +59,7 @@ std::vector<std::int64_t> ends_of(const std::vector<double>& sizes, std::int64_t
 using namespace internal;
 
 std::vector<Dataset> Dataset::split(const std::vector<double>& sizes, std::uint64_t seed) const {
-  Node whole = Node::after(*this, "split");
+  Node whole = Node::after(with_index(*this, "split"), "split");
   whole.require_random_access("split before that stage");
   require(
       !whole.traits.reshuffled, whole.name,

@@ -4,6 +4,7 @@
 #include "core/arithmetic.h"
 #include "core/warnings.h"
 #include "runtime/node.h"
+#include "stages/reopen.h"
 
 namespace headrace {
 namespace internal {
@@ -94,11 +95,13 @@ Dataset Dataset::skip(std::int64_t count) const {
   return strided(std::move(node), {count, 1});
 }
 
-Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index) const {
+Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index,
+                       const ShardOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("shard(", num_shards, ", ", index, ")"));
   require(num_shards >= 1, node.name, "there must be at least 1 shard");
   require(index >= 0 && index < num_shards, node.name,
           absl::StrCat("the index must be from 0 to ", num_shards - 1));
+  if (options.by_file) return shard_files(*this, node.name, num_shards, index);
   node.needs_order = true;
   if (num_shards > 1) node.traits.shard = split_mix(node.traits.shard, index);
   return strided(std::move(node), {index, num_shards});

@@ -91,7 +91,7 @@ void Transform::append(Step step) {
     }
   }
   for (Step& earlier : steps_) {
-    if (!step.op || (earlier.op && earlier.op->path() == step.op->path())) earlier.is_final = false;
+    if (!step.op || !earlier.op || earlier.op->path() == step.op->path()) earlier.is_final = false;
   }
   steps_.push_back(std::move(step));
 }
@@ -105,6 +105,8 @@ void Transform::apply(Item& item, BlockPool& memory,
     try {
       if (step.op) {
         apply_op(step, *step.op, item, memory, destination);
+      } else if (step.native) {
+        step.native(item, memory, step.is_final ? destination : Destination{});
       } else {
         Rng rng = item.key.rng(step.random_stage);
         item.element = step.function(item.element, rng);

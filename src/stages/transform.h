@@ -18,21 +18,25 @@ class Transform {
   // It may consume its argument.
   using Function = std::function<Element(Element&, Rng&)>;
 
-  // One map: a user's function, or else an Op.
+  // A row of a batch that is being filled. Results are made there when they fit.
+  struct Destination {
+    const Element* batch = nullptr;
+    std::int64_t row = 0;
+  };
+
+  // A function of the library's own. It replaces the item's element, and may set its origin.
+  using Native = std::function<void(Item&, BlockPool&, const Destination&)>;
+
+  // One map: a user's function, an Op, or a native function.
   struct Step {
     std::string name;
     int random_stage;
     Function function{};
     std::optional<Op> op{};
+    Native native{};
     std::optional<Spec> signature{};
     bool is_final = true;        // Whether no later step reads its result.
     Account* account = nullptr;  // For its time, if it has been fused into another stage.
-  };
-
-  // A row of a batch that is being filled. Results are made there when they fit.
-  struct Destination {
-    const Element* batch = nullptr;
-    std::int64_t row = 0;
   };
 
   // The identity.

@@ -4,15 +4,17 @@ find_library(DNNL_LIBRARY dnnl REQUIRED)
 
 headrace_library(train
   backend.cc
-  data.cc
+  image_data.cc
   layers.cc
   models.cc
   network.cc
   onednn_backend.cc
+  splits.cc
+  text_data.cc
   trainer.cc
 )
 target_include_directories(headrace_train SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
-target_link_libraries(headrace_train PUBLIC headrace::headrace PRIVATE ${DNNL_LIBRARY})
+target_link_libraries(headrace_train PUBLIC headrace::headrace PRIVATE ${DNNL_LIBRARY} absl::flat_hash_map)
 
 if(HEADRACE_CUDNN)
   set(sources ${PROJECT_SOURCE_DIR}/cuda/train)

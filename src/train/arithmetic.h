@@ -40,6 +40,38 @@ HEADRACE_HOST_DEVICE inline void score_row(const CrossEntropy& batch, std::size_
   batch.scores[2 * row + 1] = best == label ? 1.0F : 0.0F;
 }
 
+// A batch's tokens, and a table with a row for each token that there is. Row 0 stands for zeros.
+struct Lookup {
+  // Each lane adds up the gradients of its own rows, in order, so that sums repeat exactly.
+  int lanes;
+
+  const float* tokens;
+  std::size_t count;
+  int channels;
+  const float* table;
+  float* values;                 // [count][channels]
+  const float* value_gradients;  // The same.
+  float* table_gradients;
+};
+
+// For `i` below count * channels.
+HEADRACE_HOST_DEVICE inline void look_up(const Lookup& batch, std::size_t i) {
+  const auto token = static_cast<std::size_t>(batch.tokens[i / batch.channels]);
+  batch.values[i] = token == 0 ? 0 : batch.table[token * batch.channels + i % batch.channels];
+}
+
+// For `i` below lanes * channels. The table's gradients start as zeros.
+HEADRACE_HOST_DEVICE inline void add_to_rows(const Lookup& batch, int i) {
+  const int channel = i % batch.channels;
+  const int lane = i / batch.channels;
+  for (std::size_t at = 0; at < batch.count; ++at) {
+    const auto token = static_cast<int>(batch.tokens[at]);
+    if (token == 0 || token % batch.lanes != lane) continue;
+    batch.table_gradients[static_cast<std::size_t>(token) * batch.channels + channel] +=
+        batch.value_gradients[at * batch.channels + channel];
+  }
+}
+
 enum class Optimizer : std::uint8_t { kSgd, kMomentum, kAdam };
 
 // One step of an optimiser over all the weights.

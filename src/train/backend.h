@@ -21,7 +21,7 @@ enum class Mode : std::uint8_t { kTraining, kInference };
 struct Buffers {
   const float* x;
   float* y;
-  float* dx;  // A Convolution or a Dense takes null, if nothing needs it.
+  float* dx;  // Null for the first layer, as nothing needs it.
   const float* dy;
   const float* weights;
   float* gradients;

@@ -8,12 +8,21 @@
 namespace headrace::train {
 namespace {
 
+LayerSizes sizes(const Embedding& layer, const Dims& in) {
+  constexpr int kMostTokens = 1 << 21;
+  if (layer.tokens > kMostTokens)
+    internal::fail(Code::kResourceExhausted, "the vocabulary has over ", kMostTokens, " tokens");
+  return {{in.batch, in.height, in.width, in.channels * layer.channels},
+          static_cast<std::size_t>(layer.tokens) * layer.channels};
+}
+
+// Half a window of zeros surrounds the input.
 LayerSizes sizes(const Convolution& layer, const Dims& in) {
-  const auto side = [&](int length) {
-    return (length + 2 * layer.padding() - layer.size) / layer.stride + 1;
+  const auto side = [&](int length, int window) {
+    return (length + window / 2 * 2 - window) / layer.stride + 1;
   };
-  return {{in.batch, side(in.height), side(in.width), layer.filters},
-          static_cast<std::size_t>(layer.filters) * layer.size * layer.size * in.channels};
+  return {{in.batch, side(in.height, layer.height()), side(in.width, layer.size), layer.filters},
+          static_cast<std::size_t>(layer.filters) * layer.height() * layer.size * in.channels};
 }
 
 LayerSizes sizes(const BatchNorm& /*layer*/, const Dims& in) {
@@ -34,6 +43,10 @@ LayerSizes sizes(const GlobalAveragePool& /*layer*/, const Dims& in) {
   return {{in.batch, 1, 1, in.channels}};
 }
 
+LayerSizes sizes(const GlobalMaxPool& /*layer*/, const Dims& in) {
+  return sizes(GlobalAveragePool{}, in);
+}
+
 LayerSizes sizes(const Dense& layer, const Dims& in) {
   return {{in.batch, 1, 1, layer.units},
           static_cast<std::size_t>(layer.units) * (in.features() + 1)};
@@ -52,7 +65,9 @@ LayerSizes sizes_of(const Layer& layer, const Dims& input) {
 
 void initialize(const Layer& layer, const Dims& input, Rng& rng, std::span<float> weights,
                 std::span<float> statistics) {
-  if (const auto* convolution = std::get_if<Convolution>(&layer)) {
+  if (const auto* embedding = std::get_if<Embedding>(&layer)) {
+    draw_weights(weights, embedding->channels, rng);
+  } else if (const auto* convolution = std::get_if<Convolution>(&layer)) {
     draw_weights(weights, weights.size() / convolution->filters, rng);
   } else if (const auto* dense = std::get_if<Dense>(&layer)) {
     draw_weights(weights.first(weights.size() - dense->units), input.features(), rng);

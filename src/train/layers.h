@@ -20,13 +20,21 @@ struct Dims {
   std::size_t count() const { return static_cast<std::size_t>(batch) * features(); }
 };
 
-// Weights are [filters][size][size][channels]. There is no bias, as batch norm would cancel it.
+// Looks up each value of its input, a whole number below `tokens`. Weights are [tokens][channels].
+// Token 0 is padding, and gives zeros. It must be the first layer.
+struct Embedding {
+  int tokens;
+  int channels;
+};
+
+// Weights are [filters][height][size][channels]. There is no bias, as batch norm would cancel it.
 struct Convolution {
   int filters;
   int size = 3;
   int stride = 1;
+  bool one_row = false;  // Whether the window is one row high, as for text, rather than square.
 
-  int padding() const { return size / 2; }
+  int height() const { return one_row ? 1 : size; }
 };
 
 // Weights are every channel's scale, then every channel's shift. Statistics are the running means,
@@ -44,13 +52,15 @@ struct MaxPool {
 };
 
 struct GlobalAveragePool {};
+struct GlobalMaxPool {};
 
 // Flattens its input. Weights are [units][features], then a bias for each unit.
 struct Dense {
   int units;
 };
 
-using Layer = std::variant<Convolution, BatchNorm, Relu, MaxPool, GlobalAveragePool, Dense>;
+using Layer = std::variant<Embedding, Convolution, BatchNorm, Relu, MaxPool, GlobalAveragePool,
+                           GlobalMaxPool, Dense>;
 
 struct LayerSizes {
   Dims output;

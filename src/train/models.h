@@ -6,10 +6,19 @@
 
 namespace headrace::train {
 
+// What the data asks of a model.
+struct Task {
+  Dims example;  // A text is one row, whose width differs between batches.
+  int classes;
+  int tokens = 0;  // With the padding. Images have none.
+};
+
 struct ModelRecipe {
   std::string_view name;
-  int photo_size;  // The side that photos are brought to, unless the user gives one.
-  Model (*build)(const Dims& example, int classes);
+  Model (*build)(const Task& task);
+  int photo_size = 0;  // The side that photos are brought to by default. 0 for a model of text.
+
+  bool reads_text() const { return photo_size == 0; }
 };
 
 // Throws if there is no such model, listing those that there are.

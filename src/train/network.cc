@@ -55,7 +55,7 @@ Network::Network(Backend& backend, Model model, Dims example, std::uint64_t seed
 }
 
 Score Network::train(const Batch& batch, Optimizer optimizer, float learning_rate) {
-  const Plan& plan = plan_for(batch.size);
+  const Plan& plan = plan_for(batch);
   forward(plan, batch, Mode::kTraining);
   for (std::size_t layer = model_.size(); layer-- > 0;) {
     plan.kernels[layer]->backward(buffers(plan, layer, batch));
@@ -74,16 +74,16 @@ Score Network::train(const Batch& batch, Optimizer optimizer, float learning_rat
 }
 
 Score Network::evaluate(const Batch& batch) {
-  const Plan& plan = plan_for(batch.size);
+  const Plan& plan = plan_for(batch);
   forward(plan, batch, Mode::kInference);
   return read_score(plan, batch);
 }
 
-Network::Plan& Network::plan_for(int batch_size) {
-  if (const auto found = plans_.find(batch_size); found != plans_.end()) return found->second;
+Network::Plan& Network::plan_for(const Batch& batch) {
+  const std::pair key(batch.size, batch.width);
+  if (const auto found = plans_.find(key); found != plans_.end()) return found->second;
   Plan plan;
-  Dims dims = example_;
-  dims.batch = batch_size;
+  Dims dims{batch.size, example_.height, batch.width, example_.channels};
   for (const Layer& layer : model_) {
     const Dims output = sizes_of(layer, dims).output;
     if (output.count() > std::numeric_limits<int>::max()) {
@@ -95,12 +95,12 @@ Network::Plan& Network::plan_for(int batch_size) {
     plan.output_gradients.push_back(backend_.allocate(output.count()));
     dims = output;
   }
-  plan.scores = backend_.allocate(std::size_t{2} * batch_size);
-  return plans_[batch_size] = std::move(plan);
+  plan.scores = backend_.allocate(std::size_t{2} * batch.size);
+  return plans_[key] = std::move(plan);
 }
 
 Buffers Network::buffers(const Plan& plan, std::size_t layer, const Batch& batch) const {
-  return {.x = layer == 0 ? batch.images : plan.outputs[layer - 1].get(),
+  return {.x = layer == 0 ? batch.inputs : plan.outputs[layer - 1].get(),
           .y = plan.outputs[layer].get(),
           .dx = layer == 0 ? nullptr : plan.output_gradients[layer - 1].get(),
           .dy = plan.output_gradients[layer].get(),

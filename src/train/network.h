@@ -9,7 +9,8 @@
 
 namespace headrace::train {
 
-// A model's layers in order. The first must be a Convolution or a Dense, and the last gives logits.
+// A model's layers in order. The first must be an Embedding, a Convolution or a Dense, and the last
+// gives logits.
 using Model = std::vector<Layer>;
 
 // Sums over the examples of some batches.
@@ -25,9 +26,10 @@ struct Score {
 
 // Examples in the backend's memory.
 struct Batch {
-  const float* images;
+  const float* inputs;
   const std::int64_t* labels;
   int size;
+  int width;  // It may differ between batches, if no weight depends on it.
 };
 
 // A classifier's weights, and the means to train it. Each call returns when the device is done.
@@ -44,7 +46,7 @@ class Network {
   std::size_t parameter_count() const { return parameter_count_; }
 
  private:
-  // Everything that depends on the batch size.
+  // Everything that depends on a batch's size and width.
   struct Plan {
     std::vector<std::unique_ptr<Kernel>> kernels;
     std::vector<Array> outputs;
@@ -57,7 +59,7 @@ class Network {
     std::size_t statistics;
   };
 
-  Plan& plan_for(int batch_size);
+  Plan& plan_for(const Batch& batch);
   Buffers buffers(const Plan& plan, std::size_t layer, const Batch& batch) const;
   void forward(const Plan& plan, const Batch& batch, Mode mode);
   Score read_score(const Plan& plan, const Batch& batch);
@@ -78,7 +80,7 @@ class Network {
   Array statistics_;
   std::int64_t steps_ = 0;
 
-  std::map<int, Plan> plans_;
+  std::map<std::pair<int, int>, Plan> plans_;
 };
 
 }  // namespace headrace::train

@@ -46,13 +46,37 @@ class BlockedWeights {
   dnnl::reorder reorder_;  // Each instance only ever loads, or only ever stores.
 };
 
+class EmbeddingKernel final : public Kernel {
+ public:
+  EmbeddingKernel(const Embedding& layer, const Dims& in) : layer_(layer), in_(in) {}
+
+  void forward(const Buffers& b, Mode /*mode*/) override {
+    const Lookup batch = lookup(b);
+    for (std::size_t i = 0; i < batch.count * batch.channels; ++i) look_up(batch, i);
+  }
+
+  void backward(const Buffers& b) override {
+    const Lookup batch = lookup(b);
+    std::fill_n(b.gradients, sizes_of(layer_, in_).weights, 0.0F);
+    for (int i = 0; i < batch.lanes * batch.channels; ++i) add_to_rows(batch, i);
+  }
+
+ private:
+  Lookup lookup(const Buffers& b) const {
+    return {1, b.x, in_.count(), layer_.channels, b.weights, b.y, b.dy, b.gradients};
+  }
+
+  Embedding layer_;
+  Dims in_;
+};
+
 class ConvolutionKernel final : public Kernel {
  public:
   ConvolutionKernel(Cpu& cpu, const Convolution& layer, const Dims& in)
       : cpu_(cpu), x_(activations(in)), y_(activations(sizes_of(layer, in).output)) {
-    const Sizes filter = {layer.filters, in.channels, layer.size, layer.size};
+    const Sizes filter = {layer.filters, in.channels, layer.height(), layer.size};
     const Sizes stride(2, layer.stride);
-    const Sizes pad(2, layer.padding());
+    const Sizes pad = {layer.height() / 2, layer.size / 2};
     const Layout any = floats(filter, Tag::any);
     const auto direct = algorithm::convolution_direct;
     const auto forward = describe<dnnl::convolution_forward>(cpu.engine)(
@@ -288,6 +312,9 @@ class OneDnnBackend final : public Backend {
   }
 
  private:
+  static std::unique_ptr<Kernel> make(const Embedding& layer, const Dims& in) {
+    return std::make_unique<EmbeddingKernel>(layer, in);
+  }
   std::unique_ptr<Kernel> make(const Convolution& layer, const Dims& in) {
     return std::make_unique<ConvolutionKernel>(cpu_, layer, in);
   }
@@ -305,6 +332,10 @@ class OneDnnBackend final : public Backend {
     return std::make_unique<PoolingKernel>(cpu_, algorithm::pooling_avg_exclude_padding,
                                            Sizes{in.height, in.width}, in,
                                            sizes_of(layer, in).output);
+  }
+  std::unique_ptr<Kernel> make(const GlobalMaxPool& layer, const Dims& in) {
+    return std::make_unique<PoolingKernel>(cpu_, algorithm::pooling_max, Sizes{in.height, in.width},
+                                           in, sizes_of(layer, in).output);
   }
   static std::unique_ptr<Kernel> make(const Dense& layer, const Dims& in) {
     return std::make_unique<DenseKernel>(layer, in);

@@ -7,6 +7,7 @@
 
 #include "headrace/device.h"
 #include "train/arithmetic.h"
+#include "train/data.h"
 
 namespace headrace::train {
 
@@ -20,12 +21,13 @@ struct Settings {
   Optimizer optimizer = Optimizer::kAdam;
   double learning_rate = 0;  // 0 for the optimiser's own.
   std::uint64_t seed = 0;
+  TextSettings text{};
 };
 
 struct Report {
   double test_accuracy;
   double input_wait;  // The share of the training time spent waiting for a batch.
-  double images_per_second;
+  double examples_per_second;
 };
 
 // Trains and tests a classifier, and writes its progress and its report to `out`.

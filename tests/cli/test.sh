@@ -29,6 +29,17 @@ expect 1 "No such file or directory" train --data_dir="$data/none"
 expect 1 "--batch_size must be from 1" train --data_dir="$data" --batch_size=0
 expect 1 "use adam, momentum or sgd" train --data_dir="$data" --optimizer=lion
 expect 1 "cannot use" train --data_dir="$data" --device=cuda:999
+printf 'id;note\n1;"two\nlines"\n2;b\n3\n' >"$data/notes.csv"
+expect 1 "notes.csv, line 5" inspect "$data/notes.csv"
+sed -i '$d' "$data/notes.csv"
+expect 0 '"two\nlines"' inspect "$data/notes.csv"
+expect 0 "10 records" inspect "$data/train-images-idx3-ubyte"
+tar -C "$data" -czf "$data/shard" notes.csv
+expect 0 "__key__" inspect "$data/shard"
+expect 1 "no file matches" inspect "$data/none.csv"
+printf 'text,label\n' >"$data/train.csv"
+printf 'good day,yes\nbad day,no\n%.0s' {1..20} >>"$data/train.csv"
+expect 0 "test accuracy: 1.000" train --model=text_cnn --data_dir="$data" --batch_size=4 --device=cpu
 quick=(starve --device=cpu --seconds=0.05 --warmup_seconds=0)
 expect 0 "Each step is a sleep, with no GPU" "${quick[@]}" --report="$data/new/report.html"
 grep -q '<h2>large</h2>' "$data/new/report.html" || { echo "the report lacks a case" && failed=1; }

@@ -120,7 +120,7 @@ TEST(Trace, StaysWholeAndWithinItsLimit) {
 
 TEST(Crc32c, MatchesTheStandardVector) {
   EXPECT_EQ(internal::crc32c("123456789"), 0xE3069283);
-  EXPECT_EQ(internal::masked_crc32c("123456789"), 0xC78AB0E5);
+  EXPECT_EQ(internal::masked(internal::crc32c("123456789")), 0xC78AB0E5);
 }
 
 }  // namespace

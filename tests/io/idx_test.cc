@@ -1,24 +1,14 @@
-#include <zlib.h>
-
-#include "tests/support/helpers.h"
+#include "tests/io/files.h"
 
 namespace headrace::testing {
 namespace {
 
 using ::testing::ElementsAre;
 
-std::string write_gzipped(const TempDir& dir, const std::string& name, const std::string& bytes) {
-  const std::string path = dir.path() / name;
-  gzFile file = gzopen(path.c_str(), "wb");
-  gzwrite(file, bytes.data(), bytes.size());
-  gzclose(file);
-  return path;
-}
-
 TEST(Idx, JoinsPlainAndGzippedFiles) {
   const TempDir dir;
   dir.write("a.idx", idx_file(0x0B, {1, 2}, "\x01\x02\xFF\xFE"));
-  write_gzipped(dir, "b.idx.gz", idx_file(0x0B, {1, 2}, "\x01\x01\x02\x02"));
+  dir.write("b.idx.gz", gzipped(idx_file(0x0B, {1, 2}, "\x01\x01\x02\x02")));
   EXPECT_THAT(drain(io::idx(dir.path() / "*").map(ops::cast(DType::kInt64))),
               ElementsAre("int64[2] 258 -2", "int64[2] 257 514"));
 }
@@ -35,9 +25,9 @@ TEST(Idx, NamesTheFileAndTheFault) {
                         dir.write("labels", idx_file(8, {1}, "a"))}),
                "use read_idx");
 
-  const std::string path = write_gzipped(dir, "cut.gz", idx_file(8, {3}, "abc"));
+  const std::string path = dir.write("cut.gz", gzipped(idx_file(8, {3}, "abc")));
   std::filesystem::resize_file(path, std::filesystem::file_size(path) - 3);
-  EXPECT_ERROR(io::idx(path), "damaged or cut short");
+  EXPECT_ERROR(io::idx(path), "cut short");
 }
 
 }  // namespace

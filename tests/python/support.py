@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 import headrace as hr
 
@@ -60,3 +62,11 @@ def finish_program(process):
 
 def run_program(source):
     return finish_program(start_program(source))
+
+
+def public_file(name):
+    """One of the public test files, which are not part of the project."""
+    path = Path(os.environ.get("HEADRACE_TEST_DATA", ""), name)
+    if not path.exists():
+        pytest.skip(f"{path} is missing; see docs/development.md")
+    return path

@@ -93,20 +93,26 @@ void check_input(const StageCase& stage, Source source, std::int64_t size, std::
 
   const Dataset dataset =
       stage.ends_on_device ? stage.stage(with_draws(upstream)) : with_draws(stage.stage(upstream));
-  const Strings whole = drain(dataset);
-  for (const Options& options : settings()) EXPECT_EQ(drain(dataset.with_options(options)), whole);
   if (bad < 0) {
+    const Strings whole = drain(dataset);
     std::set<std::string> draws;
     for (const std::string& text : whole) draws.insert(text.substr(text.rfind(' ')));
     EXPECT_EQ(draws.size(), whole.size());
   }
+  check_resuming(dataset);
+}
+
+}  // namespace
+
+void check_resuming(const Dataset& dataset) {
+  const Warnings silenced;
+  const Strings whole = drain(dataset);
+  for (const Options& options : settings()) EXPECT_EQ(drain(dataset.with_options(options)), whole);
   // One past the size is the position after next() has returned nothing.
   for (std::size_t position = 0; position <= whole.size() + 1; ++position) {
     check_position(dataset, whole, position);
   }
 }
-
-}  // namespace
 
 void check_conformance(const StageCase& stage) {
   const Warnings silenced;

@@ -31,4 +31,7 @@ inline void PrintTo(const StageCase& stage, std::ostream* out) { *out << stage.n
 //  - so does saving there and restoring under other settings, twice over.
 void check_conformance(const StageCase& stage);
 
+// The checks of settings, skipping and saving alone, for any dataset.
+void check_resuming(const Dataset& dataset);
+
 }  // namespace headrace::testing

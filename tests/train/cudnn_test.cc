@@ -30,19 +30,19 @@ TEST_P(GpuLayer, AgreesWithOneDnn) {
 INSTANTIATE_TEST_SUITE_P(Layers, GpuLayer, ::testing::ValuesIn(layer_cases()),
                          ::testing::PrintToStringParamName());
 
-TEST(GpuNetwork, TakesTheSameStepsAsOnTheCpu) {
-  SKIP_WITHOUT_GPU();
-  const Dims dims{4, 48, 48, 3};
+// Four steps on one batch of four examples, in three classes.
+void expect_the_same_steps(std::string_view model, const Task& task,
+                           const std::vector<float>& inputs) {
   const auto losses = [&](Device device, Optimizer optimizer) {
     const auto backend = make_backend(device);
-    Network network(*backend, find_model("cnn").build(dims, 3), dims, 0);
-    const Dataset batches =
-        Dataset::from_tensors(Element::tuple({spread_values(dims.count(), 1), Ints{0, 1, 2, 1}}));
+    Network network(*backend, find_model(model).build(task), task.example, 0);
+    const Dataset batches = Dataset::from_tensors(Element::tuple({inputs, Ints{0, 1, 2, 1}}));
     std::vector<float> result;
     for (const Element& batch :
          batches.repeat(4).to_device(device, {.stream = backend->stream()})) {
-      const Score score = network.train({batch[0].data<float>(), batch[1].data<std::int64_t>(), 4},
-                                        optimizer, 1e-3F);
+      const Score score = network.train(
+          {batch[0].data<float>(), batch[1].data<std::int64_t>(), 4, task.example.width}, optimizer,
+          1e-3F);
       result.push_back(static_cast<float>(score.mean_loss()));
     }
     return result;
@@ -51,6 +51,14 @@ TEST(GpuNetwork, TakesTheSameStepsAsOnTheCpu) {
     EXPECT_THAT(losses(Device::best(), optimizer),
                 Pointwise(FloatNear(1e-2F), losses(Device::cpu(), optimizer)));
   }
+}
+
+TEST(GpuNetwork, TakesTheSameStepsAsOnTheCpu) {
+  SKIP_WITHOUT_GPU();
+  const Dims photos{4, 48, 48, 3};
+  expect_the_same_steps("cnn", {photos, 3}, spread_values(photos.count(), 1));
+  expect_the_same_steps("text_cnn", {{4, 1, 4, 1}, 3, 200},
+                        {1, 65, 3, 0, 4, 1, 0, 0, 199, 7, 8, 9, 129, 0, 0, 0});
 }
 
 TEST(CudnnDescriptors, GiveTheShapesThatTheLayersDo) {
@@ -71,6 +79,8 @@ TEST(CudnnDescriptors, GiveTheShapesThatTheLayersDo) {
       cudnn::check(pool(cudnn::describe(*max_pool)), name);
     } else if (std::holds_alternative<GlobalAveragePool>(layer)) {
       cudnn::check(pool(cudnn::describe(GlobalAveragePool{}, input)), name);
+    } else if (std::holds_alternative<GlobalMaxPool>(layer)) {
+      cudnn::check(pool(cudnn::describe(GlobalMaxPool{}, input)), name);
     } else {
       continue;
     }

@@ -21,10 +21,12 @@ inline std::vector<LayerCase> layer_cases() {
   return {{"convolution", Convolution{4}, {2, 5, 6, 3}},
           {"convolution_of_grey", Convolution{16}, {2, 6, 6, 1}},
           {"convolution_strided", Convolution{3, 5, 2}, {1, 7, 8, 2}},
+          {"convolution_of_text", Convolution{.filters = 4, .one_row = true}, {2, 1, 6, 3}},
           {"batch_norm", BatchNorm{0.75F}, {3, 2, 3, 4}},
           {"relu", Relu{}, {2, 3, 3, 4}},
           {"max_pool", MaxPool{}, {2, 5, 4, 3}},
           {"global_average_pool", GlobalAveragePool{}, {2, 3, 4, 5}},
+          {"global_max_pool", GlobalMaxPool{}, {2, 1, 7, 5}},
           {"dense", Dense{5}, {3, 2, 2, 3}}};
 }
 

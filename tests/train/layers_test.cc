@@ -50,6 +50,22 @@ TEST(Convolution, CorrelatesInTheDocumentedLayout) {
   EXPECT_THAT(trial.run(*make_backend(Device::cpu())).y, ::testing::ElementsAre(5432, 3210));
 }
 
+TEST(Embedding, LooksUpRowsAndLeavesThePaddingOut) {
+  LayerTrial trial({"", Embedding{4, 2}, {2, 1, 2, 1}});
+  trial.x = {2, 0, 1, 2};
+  trial.weights = {1, 2, 3, 4, 5, 6, 7, 8};
+  trial.dy = {10, 20, 30, 40, 50, 60, 70, 80};
+  const LayerResults results = trial.run(*make_backend(Device::best()));
+  EXPECT_THAT(results.y, ::testing::ElementsAre(5, 6, 0, 0, 3, 4, 5, 6));
+  EXPECT_THAT(results.gradients, ::testing::ElementsAre(0, 0, 50, 60, 80, 100, 0, 0));
+
+  // As a GPU divides the work.
+  std::vector<float> gradients(8);
+  const Lookup batch{3, trial.x.data(), 4, 2, nullptr, nullptr, trial.dy.data(), gradients.data()};
+  for (int i = 0; i < 6; ++i) add_to_rows(batch, i);
+  EXPECT_EQ(gradients, results.gradients);
+}
+
 TEST(BatchNorm, TrainsOnTheBatchAndInfersFromRunningStatistics) {
   LayerTrial trial({"", BatchNorm{.momentum = 0.75F, .epsilon = 0}, {2, 1, 1, 1}});
   trial.x = {3, 7};  // The mean is 5, and the variance 4, or 8 unbiased.

@@ -33,6 +33,19 @@ void write_photos(const TempDir& dir, const std::string& folder, std::int64_t ch
   }
 }
 
+// Texts of many lengths, in which the class is the one colour.
+std::string text_rows(int count, char delimiter = ',') {
+  const Strings colours = {"red", "Green", "blue"};
+  Rng rng(count);
+  std::string rows;
+  for (int i = 0; i < count; ++i) {
+    for (auto words = rng.integer(0, 20); words > 0; --words)
+      rows += words % 2 == 0 ? "a " : "the ";
+    rows += colours[i % 3] + " one" + delimiter + std::to_string(i % 3) + "\n";
+  }
+  return rows;
+}
+
 // On a GPU if there is one.
 std::string log_of(Settings settings, const TempDir& dir, double least_accuracy = 0) {
   settings.data_dir = dir.path();
@@ -63,10 +76,43 @@ TEST(Trainer, LearnsFromPhotos) {
               ::testing::HasSubstr("48 training and 12 held-out"));
 }
 
+TEST(Trainer, LearnsFromText) {
+  const TempDir dir;
+  dir.write("train.csv", "text,category\n" + text_rows(300));
+  dir.write("Test.tsv", "Text\tCategory\n" + text_rows(60, '\t') + "\t0\n");
+  Settings settings{.model = "text_cnn", .batch_size = 16};
+  EXPECT_THAT(log_of(settings, dir, 0.98),
+              ::testing::MatchesRegex("data: 300 training and 61 test texts, with a vocabulary of "
+                                      "7, in 3 classes.*total examples/sec: [0-9]+\n"));
+  settings.text.vocab = dir.write("vocab.txt", "[UNK]\nred\ngreen\nblue\n");
+  EXPECT_THAT(log_of(settings, dir, 0.98), ::testing::HasSubstr("a vocabulary of 4"));
+}
+
+TEST(Trainer, ReachesItsAccuracyOnBanking77) {
+  const std::filesystem::path folder = test_data("text/banking77");
+  SKIP_WITHOUT(folder);
+  std::ostringstream out;
+  const Settings settings{
+      .model = "text_cnn", .data_dir = folder, .device = Device::best(), .num_epochs = 5};
+  EXPECT_GE(train::train(settings, out).test_accuracy, 0.85) << out.str();
+}
+
+TEST(Data, SaysWhatIsWrongWithText) {
+  const TempDir dir;
+  EXPECT_ERROR(load_text(dir.path(), {}), "has no train.csv");
+  dir.write("train.csv", "a,b\n" + text_rows(30));
+  EXPECT_ERROR(load_text(dir.path(), {}), "say which to use with --text_column");
+  EXPECT_TRUE(load_text(dir.path(), {.text_column = "a"}).held_out);
+  dir.write("test.csv", "a,b\nred,0\npink,3\n");
+  EXPECT_ERROR(load_text(dir.path(), {.label_column = "b"}),
+               "\"3\" is not in the training file (" + dir.path().string() + "/test.csv, line 3)");
+  EXPECT_ERROR(log_of({.text = {.text_column = "a"}}, dir), "pass --model=text_cnn");
+}
+
 TEST(Data, HoldsOutTheSameFifthInEveryEpoch) {
   const TempDir dir;
   write_idx_split(dir, "train", 50);
-  const Data data = load_data(dir.path(), 0);
+  const Data data = load_images(dir.path(), 0);
   const Strings test = drain(data.test);
   EXPECT_EQ(test.size(), 10);
   EXPECT_THAT(drain(data.train.repeat(3)),
@@ -76,11 +122,11 @@ TEST(Data, HoldsOutTheSameFifthInEveryEpoch) {
 TEST(Data, LabelsATestSplitByTheTrainingClasses) {
   const TempDir dir;
   for (const char* folder : {"Train/a", "Train/b", "val/b"}) write_photos(dir, folder, 3, 1);
-  const Data data = load_data(dir.path(), 16);
+  const Data data = load_images(dir.path(), 16);
   EXPECT_FALSE(data.held_out);
   EXPECT_EQ(first_of(data.test)["label"].item<std::int64_t>(), 1);
   write_photos(dir, "val/c", 3, 1);
-  EXPECT_ERROR(load_data(dir.path(), 16), "the class \"c\"");
+  EXPECT_ERROR(load_images(dir.path(), 16), "the class \"c\"");
 }
 
 TEST(Data, FindsTheSplitsOfArchivesAsTheyUnpack) {
@@ -93,13 +139,13 @@ TEST(Data, FindsTheSplitsOfArchivesAsTheyUnpack) {
   for (const auto& [folders, held_out] : layouts) {
     const TempDir dir;
     for (const std::string& folder : folders) write_photos(dir, folder, 3, 3);
-    const Data data = load_data(dir.path(), 16);
+    const Data data = load_images(dir.path(), 16);
     EXPECT_EQ(data.class_names, (Strings{"a", "b"})) << folders[0];
     EXPECT_EQ(data.held_out, held_out) << folders[0];
   }
   const TempDir vehicles;
   for (const char* folder : {"car", "train"}) write_photos(vehicles, folder, 3, 3);
-  EXPECT_EQ(load_data(vehicles.path(), 16).class_names, (Strings{"car", "train"}));
+  EXPECT_EQ(load_images(vehicles.path(), 16).class_names, (Strings{"car", "train"}));
 }
 
 TEST(Trainer, SaysWhatIsWrong) {
@@ -108,7 +154,7 @@ TEST(Trainer, SaysWhatIsWrong) {
   write_idx_split(dir, "train", 4);
   EXPECT_ERROR(log_of({}, dir), "only 4 examples");
   write_idx_split(dir, "train", 100);
-  EXPECT_ERROR(log_of({.model = "vgg"}, dir), "the models are: cnn");
+  EXPECT_ERROR(log_of({.model = "vgg"}, dir), "the models are: cnn, text_cnn");
   EXPECT_ERROR(log_of({.batch_size = 4, .optimizer = Optimizer::kSgd, .learning_rate = 1e38}, dir),
                "the loss is not finite");
   dir.write("train-labels-idx1-ubyte", idx_file(8, {2}, "ab"));

@@ -1,6 +1,6 @@
 """Input pipelines that keep a GPU fed. Start with `Dataset`."""
 
-from . import data, errors, image, io, ops
+from . import data, errors, image, io, ops, text
 from ._core import Device, DeviceTensor, Iterator, Op, __version__
 from ._dataset import Dataset
 from ._frameworks import TorchView
@@ -66,6 +66,7 @@ __all__ = [
     "io",
     "ops",
     "string",
+    "text",
     "uint8",
     "uint16",
     "uint32",

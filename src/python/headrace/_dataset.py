@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from . import _arguments, _core, _generators, _spec, ops
+from . import _arguments, _arrow, _columns, _core, _generators, _spec, ops
 from ._arguments import Files, Path, integer, optional_flag, optional_integer, seed_bits
 from ._callbacks import Callback, labelled
 from ._grouping import Grouping
@@ -117,6 +117,24 @@ class Dataset(Grouping):
             None,
             output_signature,
         )
+
+    @staticmethod
+    def from_arrow(
+        data: Any, *, columns: _columns.Names = None, defaults: _columns.ByName = None
+    ) -> Dataset:
+        """The rows of a table of Arrow, Polars, pandas or Hugging Face, with random access.
+
+        For more than fits in memory, pass a function that opens a reader of batches, and always
+        gives the same rows. A struct is a dict, and a list is a dimension. A null is an error,
+        unless `defaults` has a scalar for its column.
+        """
+        choice = _columns.names("columns", columns), _columns.defaults(defaults)
+        if _arrow.is_table(data):
+            return Dataset._source(_core.from_arrow_table(_arrow.capsule(data), *choice))
+        passes = _arrow.Passes(data)
+        start = Callback("data", passes)
+        native = _core.from_arrow_stream(passes.unread[0], start.weak, *choice)
+        return Dataset(lambda _kept_alive=start: native)
 
     @staticmethod
     def list_files(

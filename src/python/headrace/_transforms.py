@@ -36,7 +36,7 @@ class Transforms(Base):
         if isinstance(map_func, _core.Op):
             settings = _map_settings(num_parallel_calls, deterministic, output_signature)
             return self._then(lambda native: native.map(map_func, *settings))
-        if getattr(map_func, "__module__", None) in ("headrace.ops", "headrace.image"):
+        if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
             raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
         return self._map_python(
             "map", map_func, num_parallel_calls, deterministic, output_signature
@@ -140,10 +140,14 @@ class Transforms(Base):
         """All but the first `count` elements, or none for -1."""
         return self._relay(lambda native: native.skip(integer("count", count)))
 
-    def shard(self, num_shards: int, index: int) -> Self:
-        """The elements whose position is `index` modulo `num_shards`."""
+    def shard(self, num_shards: int, index: int, *, by_file: bool = False) -> Self:
+        """The elements whose position is `index` modulo `num_shards`.
+
+        With `by_file`, after a reader of files or maps of one, whole files are dealt out, so that
+        each shard reads only its own. Their lengths may then differ.
+        """
         numbers = integer("num_shards", num_shards), integer("index", index)
-        return self._relay(lambda native: native.shard(*numbers))
+        return self._relay(lambda native: native.shard(*numbers, bool(by_file)))
 
     def split(self, sizes: Iterable[float], seed: int | None = 0) -> list[Self]:
         """Disjoint parts, drawn at random by `seed` alone, and the same in every epoch.
@@ -158,6 +162,9 @@ class Transforms(Base):
 
         count = len(self._native.split(*settings))
         return [self._then(functools.partial(build, index)) for index in range(count)]
+
+
+_MODULES_OF_OPERATIONS = "headrace.ops", "headrace.image", "headrace.text", "headrace._examples"
 
 
 def _map_settings(

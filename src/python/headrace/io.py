@@ -1,11 +1,186 @@
-"""Readers of data files. `files` is a path, a shell pattern, or a list of either."""
+"""Readers of data files. `files` is a path, a shell pattern with any braces, or a list of either.
 
-from . import _core
-from ._arguments import Files, patterns
+Readers of records stream in bounded memory, and know gzip, zstd, xz and bzip2 by content. They all
+take these:
+
+    num_parallel_reads  How many files are open at once, giving a record each in turn.
+    shuffle_files       Whether each epoch and pass takes the files in an order of its own.
+    index               Finds every record now, which gives a length and random access. `shuffle()`
+                        and `split` do so unasked. It needs uncompressed files.
+    max_record_bytes    By default 1 GiB for a TFRecord or a tar sample, and 64 MiB for a line.
+
+For tables, `columns` names those to read, `dtypes` overrides what is inferred from the start of the
+first file, and `defaults` has a scalar to take the place of a missing value.
+"""
+
+from typing import Any
+
+from . import _columns, _core
+from ._arguments import Files, integer, optional_integer, patterns
+from ._columns import ByName, Names
 from ._convert import Array
 from ._dataset import Dataset
+from ._examples import (
+    FixedLenFeature,
+    TFRecordWriter,
+    VarLenFeature,
+    parse_example,
+    serialize_example,
+)
+from ._spec import dtype_name
+from .errors import InvalidArgumentError
 
-__all__ = ["idx", "read_idx"]
+__all__ = [
+    "FixedLenFeature",
+    "TFRecordWriter",
+    "VarLenFeature",
+    "csv",
+    "idx",
+    "jsonl",
+    "npy",
+    "parse_example",
+    "read_idx",
+    "serialize_example",
+    "text_lines",
+    "tfrecord",
+    "tokens",
+    "webdataset",
+]
+
+
+def tfrecord(
+    files: Files,
+    *,
+    num_parallel_reads: int = 1,
+    shuffle_files: bool = False,
+    index: bool = False,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """The records of TFRecord files, as `bytes`, with their checksums verified."""
+    reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
+    return Dataset._source(_core.tfrecord(patterns(files), reading))
+
+
+def webdataset(
+    files: Files,
+    *,
+    columns: Names = None,
+    dtypes: ByName = None,
+    defaults: ByName = None,
+    num_parallel_reads: int = 1,
+    shuffle_files: bool = False,
+    index: bool = False,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """Dicts of the consecutive members of tar files that share a name up to its first dot.
+
+    Each is `bytes` under its extension, in lower case, and "__key__" is the name. `dtypes` is for
+    members that hold one number as text, as in `{"cls": "int64"}`.
+    """
+    reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
+    table = _table(columns, dtypes, defaults)
+    return Dataset._source(_core.webdataset(patterns(files), *table, reading))
+
+
+def text_lines(
+    files: Files,
+    *,
+    num_parallel_reads: int = 1,
+    shuffle_files: bool = False,
+    index: bool = False,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """Every line, as `bytes` without its line ending."""
+    reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
+    return Dataset._source(_core.text_lines(patterns(files), reading))
+
+
+def csv(
+    files: Files,
+    *,
+    columns: Names = None,
+    dtypes: ByName = None,
+    defaults: ByName = None,
+    header: bool | None = None,
+    names: Names = None,
+    delimiter: str | None = None,
+    skip_lines: int | None = None,
+    decimal: str = ".",
+    quotes: bool = True,
+    num_parallel_reads: int = 1,
+    shuffle_files: bool = False,
+    index: bool = False,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """A dict of scalars for each row of CSV or TSV files. Blank rows are passed over.
+
+    The first row has the names, unless `header` is False or `names` are given. With neither, they
+    are "0", "1" and so on. By default the delimiter is whichever of , ; | and the tab divides the
+    rows evenly, and the lines to skip are those above the table with only one cell. Without
+    `quotes`, a quotation mark is like any other character.
+    """
+    if not isinstance(header, bool | None):
+        raise TypeError(f"header must be True or False, but got {header!r}; see also skip_lines")
+    native = _core.csv(
+        patterns(files),
+        *_table(columns, dtypes, defaults),
+        header,
+        _columns.names("names", names),
+        None if delimiter is None else _character("delimiter", delimiter),
+        optional_integer("skip_lines", skip_lines),
+        _character("decimal", decimal),
+        bool(quotes),
+        _reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
+    )
+    return Dataset._source(native)
+
+
+def jsonl(
+    files: Files,
+    *,
+    columns: Names = None,
+    dtypes: ByName = None,
+    defaults: ByName = None,
+    max_depth: int = 64,
+    num_parallel_reads: int = 1,
+    shuffle_files: bool = False,
+    index: bool = False,
+    max_record_bytes: int | None = None,
+) -> Dataset:
+    """An element for each line of JSON. Columns have names such as "text" or "meta.id".
+
+    An object is a dict, an array is a dimension, and an array of objects is a dict of arrays.
+    """
+    reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
+    table = _table(columns, dtypes, defaults)
+    depth = integer("max_depth", max_depth, 1, 1000)
+    return Dataset._source(_core.jsonl(patterns(files), *table, depth, reading))
+
+
+def npy(files: Files, *, columns: Names = None) -> Dataset:
+    """The rows of npy files, or dicts of the rows of npz files, with random access.
+
+    The files are memory-mapped, and must not change while in use. A compressed npz is unpacked
+    into memory.
+    """
+    return Dataset._source(_core.npy(patterns(files), _columns.names("columns", columns)))
+
+
+def tokens(
+    files: Files, dtype: Any, length: int, stride: int | None = None, *, header_bytes: int = 0
+) -> Dataset:
+    """Windows of `length` tokens from raw little-endian files or npy vectors, with random access.
+
+    One starts every `stride` tokens, by default `length`. No window spans two files.
+    """
+    native = _core.tokens(
+        patterns(files),
+        dtype_name(dtype),
+        integer("length", length),
+        optional_integer("stride", stride),
+        integer("header_bytes", header_bytes),
+    )
+    return Dataset._source(native)
 
 
 def idx(files: Files) -> Dataset:
@@ -16,3 +191,24 @@ def idx(files: Files) -> Dataset:
 def read_idx(files: Files) -> Array:
     """The same records as one array, to pair images with labels in `from_tensor_slices`."""
     return _core.read_idx(patterns(files))
+
+
+def _reading(reads: int, shuffle: bool, index: bool, limit: int | None) -> _core.ReadOptions:
+    return _core.ReadOptions(
+        integer("num_parallel_reads", reads),
+        bool(shuffle),
+        bool(index),
+        optional_integer("max_record_bytes", limit),
+    )
+
+
+def _table(
+    columns: Names, dtypes: ByName, defaults: ByName
+) -> tuple[list[str], dict[str, str], dict[str, Any]]:
+    return _columns.names("columns", columns), _columns.dtypes(dtypes), _columns.defaults(defaults)
+
+
+def _character(name: str, value: str) -> str:
+    if not isinstance(value, str) or len(value) != 1 or not value.isascii():
+        raise InvalidArgumentError(f"{name} must be one ASCII character, but got {value!r}")
+    return value

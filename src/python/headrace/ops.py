@@ -8,7 +8,7 @@ from ._arguments import integer
 from ._core import Op
 from ._spec import dtype_name
 
-__all__ = ["cast", "one_hot", "read_file", "rescale", "reshape"]
+__all__ = ["cast", "decode_raw", "one_hot", "read_file", "rescale", "reshape"]
 
 
 def read_file() -> Op:
@@ -19,6 +19,11 @@ def read_file() -> Op:
 def cast(dtype: Any) -> Op:
     """Converts numbers. Floats are truncated and clamped to an integer type, and integers wrap."""
     return _core.cast(dtype_name(dtype))
+
+
+def decode_raw(dtype: Any) -> Op:
+    """Turns one byte string into the vector of little-endian numbers that it holds."""
+    return _core.decode_raw(dtype_name(dtype))
 
 
 def rescale(scale: float, offset: float = 0) -> Op:

@@ -1,14 +1,12 @@
-#include "train/data.h"
-
 #include <algorithm>
 #include <functional>
 #include <optional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "core/numbers.h"
 #include "headrace/headrace.h"
+#include "train/data.h"
+#include "train/splits.h"
 
 namespace headrace::train {
 namespace {
@@ -17,37 +15,6 @@ namespace fs = std::filesystem;
 using internal::fail;
 
 constexpr std::int64_t kMaxClasses = 1 << 20;
-
-struct Splits {
-  Dataset train;
-  Dataset test;
-  bool held_out;
-};
-
-// The fifth is chosen by a shuffle that is the same in every epoch, so that it never leaks.
-Splits split(const Dataset& train, const std::optional<Dataset>& test) {
-  if (test) return {train.shuffle(), *test, false};
-  const std::int64_t fifth = train.cardinality() / 5;
-  if (fifth == 0) {
-    fail(Code::kInvalidArgument, "there are only ", train.cardinality(),
-         " examples, and holding out a fifth takes at least 5");
-  }
-  const Dataset mixed = train.shuffle({.reshuffle_each_iteration = false});
-  return {mixed.skip(fifth).shuffle(), mixed.take(fifth), true};
-}
-
-std::string lower_name(const fs::path& path) {
-  return absl::AsciiStrToLower(path.filename().string());
-}
-
-std::vector<fs::path> list(const fs::path& directory) {
-  std::error_code error;
-  std::vector<fs::path> paths(fs::directory_iterator(directory, error), {});
-  if (error) internal::fail_system(error.value(), "cannot list " + directory.string());
-  std::erase_if(paths, [](const fs::path& path) { return lower_name(path).starts_with('.'); });
-  std::ranges::sort(paths);
-  return paths;
-}
 
 // A file such as t10k-images-idx3-ubyte.gz. Sorted, a plain file comes before its gzipped twin.
 std::optional<fs::path> find_idx(const std::vector<fs::path>& paths, const char* contents,
@@ -123,8 +90,8 @@ std::optional<Data> load_idx(const std::vector<fs::path>& paths) {
   return Data{
       splits.train.map(rescale),
       splits.test.map(rescale),
-      {1, static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])},
-      static_cast<int>(classes),
+      {{1, static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])},
+       static_cast<int>(classes)},
       splits.held_out};
 }
 
@@ -139,23 +106,6 @@ fs::path unwrapped(const fs::path& directory) {
   std::vector<fs::path> folders = list(directory);
   std::erase_if(folders, std::not_fn(is_folder));
   return folders.size() == 1 && has_folders(folders[0]) ? folders[0] : directory;
-}
-
-// The folder of class folders that has a word starting with `prefix`, such as seg_train or val2017.
-// A folder of vehicles may have a class called "train", but that holds photos, not folders.
-std::optional<fs::path> find_split(const std::vector<fs::path>& paths, const char* prefix) {
-  std::vector<fs::path> found;
-  for (const fs::path& path : paths) {
-    const std::vector<std::string> words =
-        absl::StrSplit(lower_name(path), absl::ByAnyChar("_-. "));
-    const auto matches = [&](const std::string& word) { return word.starts_with(prefix); };
-    if (std::ranges::any_of(words, matches) && has_folders(path)) found.push_back(path);
-  }
-  if (found.size() > 1) {
-    fail(Code::kInvalidArgument, "both ", found[0].string(), " and ", found[1].string(),
-         " could be meant; keep one of them in the folder");
-  }
-  return found.empty() ? std::nullopt : std::optional(unwrapped(found[0]));
 }
 
 // The test split takes its labels from the training split's classes, of which it may lack some.
@@ -183,34 +133,31 @@ Dataset prepare_photos(Dataset photos, const Op& first, const Op& second) {
 }
 
 Data load_photos(const fs::path& directory, int size) {
-  const std::vector<fs::path> paths = list(directory);
+  // A folder of vehicles may have a class called "train", but that holds photos, not folders.
+  std::vector<fs::path> paths = list(directory);
+  std::erase_if(paths, std::not_fn(has_folders));
   const std::optional<fs::path> train = find_split(paths, "train");
   std::optional<fs::path> test;
   if (train) test = find_split(paths, "val");
   if (train && !test) test = find_split(paths, "test");
-  const fs::path root = train.value_or(directory);
+  const fs::path root = train ? unwrapped(*train) : directory;
   const std::vector<std::string> classes = image::class_names(root);
   const Splits splits =
-      split(image::folder(root), test ? std::optional(test_photos(*test, classes)) : std::nullopt);
+      split(image::folder(root),
+            test ? std::optional(test_photos(unwrapped(*test), classes)) : std::nullopt);
   return {prepare_photos(splits.train, image::random_resized_crop(size, {.scale = {0.35, 1}}),
                          image::random_flip()),
           prepare_photos(splits.test, image::resize(size + size / 8), image::center_crop(size)),
-          {1, size, size, 3},
-          static_cast<int>(classes.size()),
+          {{1, size, size, 3}, static_cast<int>(classes.size())},
           splits.held_out,
           classes};
 }
 
 }  // namespace
 
-Data load_data(const fs::path& directory, int photo_size) {
+Data load_images(const fs::path& directory, int photo_size) {
   std::optional<Data> idx = load_idx(list(directory));
-  Data data = idx ? *std::move(idx) : load_photos(unwrapped(directory), photo_size);
-  if (data.classes < 2) {
-    fail(Code::kInvalidArgument, directory.string(),
-         " has only one class, so there is nothing to learn");
-  }
-  return data;
+  return idx ? *std::move(idx) : load_photos(unwrapped(directory), photo_size);
 }
 
 }  // namespace headrace::train

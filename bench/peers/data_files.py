@@ -1,0 +1,83 @@
+"""The files that readers are timed on. Each is made once, under build/."""
+
+import csv
+import io
+import json
+import os
+import tarfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import workloads
+
+FOLDER = Path(__file__).parents[2] / "build/bench-data"
+PUBLIC = Path(os.environ.get("HEADRACE_TEST_DATA", ""))
+MNIST = PUBLIC / "formats/tfrecord/mnist.tfrecord"
+QUERIES = PUBLIC / "text/banking77/train.csv"
+VOCABULARY = PUBLIC / "text/bert-base-uncased/vocab.txt"
+CSV_COLUMNS = 20
+
+
+def made(name: str, write: Callable[[Path], object]) -> str:
+    path = FOLDER / name
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        write(unfinished := path.with_suffix(".part"))
+        unfinished.rename(path)
+    return str(path)
+
+
+def tfrecord(copies: int = 50) -> str:
+    return made(f"{copies}.tfrecord", lambda path: path.write_bytes(MNIST.read_bytes() * copies))
+
+
+def floats(rows: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((rows, CSV_COLUMNS), np.float32)
+
+
+def table(rows: int = 200_000) -> str:
+    names = ",".join(f"f{i}" for i in range(CSV_COLUMNS))
+    return made(
+        f"{rows}.csv",
+        lambda path: np.savetxt(path, floats(rows), "%.6f", ",", header=names, comments=""),
+    )
+
+
+def json_lines(rows: int) -> str:
+    def write(path: Path) -> None:
+        with path.open("w") as out:
+            for i, row in enumerate(floats(rows).astype(float).round(4)):
+                print(json.dumps({"id": i, "values": row.tolist()}), file=out)
+
+    return made(f"{rows}.jsonl", write)
+
+
+def shard(copies: int = 2) -> str:
+    def write(path: Path) -> None:
+        with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as archive:
+            for i, photo in enumerate(workloads.photos() * copies):
+                for extension, data in ("cls", b"%d" % (i % 5)), ("jpg", Path(photo).read_bytes()):
+                    member = tarfile.TarInfo(f"{i:07}.{extension}")
+                    member.size = len(data)
+                    archive.addfile(member, io.BytesIO(data))
+
+    return made(f"{copies}.tar", write)
+
+
+def queries() -> list[str]:
+    with QUERIES.open(newline="", encoding="utf-8") as rows:
+        return [row["text"] for row in csv.DictReader(rows)]
+
+
+def prepare(workload: str) -> str | None:
+    """Makes the workload's file, so that no timed process has to, or says what is missing."""
+    if workload in ("photos", "webdataset") and "HEADRACE_PHOTOS" not in os.environ:
+        return "set HEADRACE_PHOTOS to a folder of JPEG files"
+    for path in {"tfrecord": [MNIST], "wordpiece": [QUERIES, VOCABULARY]}.get(workload, []):
+        if not path.exists():
+            return f"{path} is missing; see docs/development.md"
+    if make := {"tfrecord": tfrecord, "csv": table, "webdataset": shard}.get(workload):
+        make()
+    return None

@@ -1,0 +1,106 @@
+"""The workloads of files and text, on Headrace and on the usual tool for each."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import data_files
+from workloads import BATCH_SIZES, CORES
+
+
+def headrace_tfrecord(path: str = "", passes: int | None = None) -> Iterable[Any]:
+    import headrace as hr
+
+    features = {
+        "image_floats": hr.io.FixedLenFeature([784], hr.float32),
+        "image_class": hr.io.FixedLenFeature([], hr.int64),
+    }
+    records = hr.io.tfrecord(path or data_files.tfrecord()).repeat(passes)
+    return records.map(hr.io.parse_example(features)).batch(BATCH_SIZES["tfrecord"]).prefetch()
+
+
+def headrace_csv(path: str = "", passes: int | None = None) -> Iterable[Any]:
+    import headrace as hr
+
+    return hr.io.csv(path or data_files.table()).repeat(passes).batch(BATCH_SIZES["csv"]).prefetch()
+
+
+def headrace_webdataset(path: str = "", passes: int | None = None) -> Iterable[Any]:
+    import headrace as hr
+
+    samples = hr.io.webdataset(path or data_files.shard()).repeat(passes)
+    return samples.batch(BATCH_SIZES["webdataset"]).prefetch()
+
+
+def headrace_wordpiece() -> Iterable[Any]:
+    import headrace as hr
+
+    texts = hr.Dataset.from_tensor_slices(data_files.queries()).repeat()
+    ids = texts.map(hr.text.wordpiece(data_files.VOCABULARY))
+    return ids.padded_batch(BATCH_SIZES["wordpiece"]).prefetch()
+
+
+def on_every_core(path: str, batches_of: Callable[[Any], Any]) -> Iterable[Any]:
+    """tf.data is fastest with a whole reader on each core, which batches and then parses."""
+    import tensorflow as tf
+
+    paths = tf.data.Dataset.from_tensors(path).repeat()
+    batches = paths.interleave(batches_of, CORES, num_parallel_calls=CORES, deterministic=False)
+    return batches.prefetch(tf.data.AUTOTUNE)
+
+
+def tf_data_tfrecord() -> Iterable[Any]:
+    import tensorflow as tf
+
+    features = {
+        "image_floats": tf.io.FixedLenFeature([784], tf.float32),
+        "image_class": tf.io.FixedLenFeature([], tf.int64),
+    }
+
+    def batches_of(path: Any) -> Any:
+        records = tf.data.TFRecordDataset(path).batch(BATCH_SIZES["tfrecord"], drop_remainder=True)
+        return records.map(lambda batch: tf.io.parse_example(batch, features))
+
+    return on_every_core(data_files.tfrecord(), batches_of)
+
+
+def tf_data_csv() -> Iterable[Any]:
+    import tensorflow as tf
+
+    def batches_of(path: Any) -> Any:
+        lines = tf.data.TextLineDataset(path).skip(1).batch(BATCH_SIZES["csv"], drop_remainder=True)
+        return lines.map(lambda batch: tf.io.decode_csv(batch, [0.0] * data_files.CSV_COLUMNS))
+
+    return on_every_core(data_files.table(), batches_of)
+
+
+def webdataset_package(workers: int) -> Iterable[Any]:
+    import webdataset
+
+    samples = webdataset.WebDataset([data_files.shard()] * CORES, shardshuffle=False).repeat()
+    batches = samples.to_tuple("__key__", "jpg", "cls").batched(BATCH_SIZES["webdataset"])
+    return (
+        webdataset.WebLoader(batches, batch_size=None, num_workers=workers) if workers else batches
+    )
+
+
+def tokenizers_package() -> Iterable[Any]:
+    from tokenizers import BertWordPieceTokenizer, Tokenizer
+
+    tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(data_files.VOCABULARY)).to_str())
+    texts, size = data_files.queries(), BATCH_SIZES["wordpiece"]
+    batches = [texts[start : start + size] for start in range(0, len(texts) - size, size)]
+    # It is spared the offsets, the padding and the making of an array.
+    return map(tokenizer.encode_batch_fast, itertools.cycle(batches))
+
+
+READERS: dict[str, dict[str, Callable[[], Iterable[Any]]]] = {
+    "tfrecord": {"Headrace": headrace_tfrecord, "tf.data": tf_data_tfrecord},
+    "csv": {"Headrace": headrace_csv, "tf.data": tf_data_csv},
+    "webdataset": {
+        "Headrace": headrace_webdataset,
+        "webdataset": lambda: webdataset_package(0),
+        "WebLoader": lambda: webdataset_package(CORES),
+    },
+    "wordpiece": {"Headrace": headrace_wordpiece, "tokenizers": tokenizers_package},
+}

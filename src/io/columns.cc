@@ -1,0 +1,143 @@
+#include "io/columns.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "core/wire.h"
+#include "io/values.h"
+
+namespace headrace::internal {
+namespace {
+
+std::string listing(std::span<const std::string> names) {
+  const auto shown = names.first(std::min<std::size_t>(names.size(), 20));
+  const auto quote = [](std::string* out, const std::string& name) { *out += excerpt(name); };
+  return absl::StrJoin(shown, ", ", quote) + (shown.size() < names.size() ? " and more" : "");
+}
+
+// The indices of the columns that `name` stands for.
+std::vector<std::size_t> named(std::span<const std::string> names, const std::string& name) {
+  std::vector<std::size_t> indices;
+  const std::string prefix = name + ".";
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) indices.push_back(i);
+  }
+  for (std::size_t i = 0, exact = indices.size(); exact == 0 && i < names.size(); ++i) {
+    if (names[i].starts_with(prefix)) indices.push_back(i);
+  }
+  if (!indices.empty()) return indices;
+  if (const auto index = find_name(names, name)) return {*index};
+  fail(Code::kNotFound, "there is no column ", excerpt(name), ", only ", listing(names));
+}
+
+void settle(Column& column) {
+  if (column.inferred && !column.problem.empty()) {
+    fail(Code::kInvalidArgument, "column ", excerpt(column.name()), " ", column.problem);
+  }
+  if (!column.fallback) {
+    column.dtype = column.dtype.value_or(DType::kBytes);
+    return;
+  }
+  const std::string what = "the default of column " + excerpt(column.name());
+  if (column.fallback->shape().rank() > 0) fail(Code::kInvalidArgument, what, " must be a scalar");
+  // A default is one more value to infer from.
+  const DType given = column.fallback->dtype();
+  if (is_float(given) && column.inferred && column.dtype.value_or(DType::kInt64) == DType::kInt64) {
+    column.dtype = DType::kFloat32;
+  }
+  column.dtype = column.dtype.value_or(is_integer(given) ? DType::kInt64 : given);
+  column.fallback = fitted(*column.fallback, *column.dtype, what);
+}
+
+// `columns` agree in the first `depth` names of their paths.
+Spec nest(std::span<const Column> columns, std::size_t depth) {
+  if (columns.size() == 1 && columns[0].path.size() == depth) {
+    return TensorSpec{columns[0].shape, *columns[0].dtype};
+  }
+  std::vector<std::pair<std::string, Spec>> children;
+  while (!columns.empty()) {
+    if (columns[0].path.size() == depth) {
+      fail(Code::kInvalidArgument, "more than one column is called ", excerpt(columns[0].name()));
+    }
+    const std::string& name = columns[0].path[depth];
+    const std::size_t count =
+        std::ranges::find_if(columns,
+                             [&](const Column& other) { return other.path[depth] != name; }) -
+        columns.begin();
+    children.emplace_back(name, nest(columns.first(count), depth + 1));
+    columns = columns.subspan(count);
+  }
+  return Spec::dict(std::move(children));
+}
+
+}  // namespace
+
+std::string Column::name() const { return absl::StrJoin(path, "."); }
+
+const Tensor& Column::value_if_missing() const {
+  if (fallback) return *fallback;
+  fail(Code::kInvalidArgument, "column ", excerpt(name()),
+       " has no value; give it one in defaults, or leave it out of columns");
+}
+
+std::vector<Column> choose_columns(std::vector<Column> found,
+                                   const std::vector<std::string>& wanted, const io::DTypes& dtypes,
+                                   const io::Defaults& defaults) {
+  std::vector<std::string> names;
+  for (Column& column : found) {
+    column.source = names.size();
+    names.push_back(column.name());
+  }
+  for (const auto& [name, dtype] : dtypes) {
+    for (const std::size_t i : named(names, name)) {
+      found[i].dtype = dtype;
+      found[i].inferred = false;
+    }
+  }
+  for (const auto& [name, value] : defaults) {
+    for (const std::size_t i : named(names, name)) found[i].fallback = value;
+  }
+  std::vector<bool> kept(found.size(), wanted.empty());
+  for (const std::string& name : wanted) {
+    for (const std::size_t i : named(names, name)) {
+      kept[i] = true;
+      if (found[i].path.size() == 1 && names[i].size() == name.size()) found[i].path = {name};
+    }
+  }
+  std::erase_if(found, [&](const Column& column) { return !kept[column.source]; });
+  std::ranges::for_each(found, settle);
+  std::ranges::stable_sort(found, {}, &Column::path);
+  return found;
+}
+
+Spec spec_of(std::span<const Column> columns) { return nest(columns, 0); }
+
+std::string identity_of(std::span<const Column> columns) {
+  WireWriter defaults;
+  for (const Column& column : columns)
+    defaults.element(column.fallback ? Element(*column.fallback) : Element());
+  return spec_of(columns).to_string() + defaults.bytes();
+}
+
+std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view name) {
+  if (const auto exact = std::ranges::find(names, name); exact != names.end())
+    return exact - names.begin();
+  const auto alike = [&](const std::string& other) { return equal_but_for_case(other, name); };
+  if (std::ranges::count_if(names, alike) != 1) return std::nullopt;
+  return std::ranges::find_if(names, alike) - names.begin();
+}
+
+void Tally::add_number(double value, bool is_integer) {
+  ++numbers_;
+  fractions_ |= !is_integer;
+  large_ |= std::isfinite(value) && std::abs(value) > 0x1p24;  // A float32 would lose whole units.
+}
+
+std::optional<DType> Tally::dtype() const {
+  if (total() == 0) return std::nullopt;
+  if (prevails(bools_)) return DType::kBool;
+  if (!prevails(numbers_)) return DType::kBytes;
+  return !fractions_ ? DType::kInt64 : large_ ? DType::kFloat64 : DType::kFloat32;
+}
+
+}  // namespace headrace::internal

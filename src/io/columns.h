@@ -1,0 +1,66 @@
+// The named values of a table, as a file has them and as the user wants them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "headrace/io.h"
+
+namespace headrace::internal {
+
+struct Column {
+  // Its path, joined with dots.
+  std::string name() const;
+
+  // Throws the error for a missing value, unless it has a default.
+  const Tensor& value_if_missing() const;
+
+  std::vector<std::string> path;  // Through nested dicts. Empty for a lone tensor.
+  Shape shape{};
+  std::optional<DType> dtype{};  // Chosen columns all have one.
+  std::string problem{};         // Why it cannot be read, unless it is given a dtype.
+  bool inferred = true;          // Whether the dtype is a guess.
+  std::optional<Tensor> fallback{};
+  std::size_t source = 0;  // Its index among those that it was chosen from.
+};
+
+// The columns that are `wanted`, or all, in the order of an element's tensors. A name stands for
+// all within it, and may differ in case if that is not ambiguous.
+std::vector<Column> choose_columns(std::vector<Column> found,
+                                   const std::vector<std::string>& wanted, const io::DTypes& dtypes,
+                                   const io::Defaults& defaults);
+
+// For chosen columns.
+Spec spec_of(std::span<const Column> columns);
+std::string identity_of(std::span<const Column> columns);
+
+// The index of the one of `names` that is `name`, or else of the only one that is so but for case.
+std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view name);
+
+// Infers a dtype from a sample of values.
+class Tally {
+ public:
+  void add_bool() { ++bools_; }
+  void add_text() { ++texts_; }
+  void add_number(double value, bool is_integer);
+
+  std::int64_t numbers() const { return numbers_; }
+  std::int64_t total() const { return bools_ + texts_ + numbers_; }
+
+  // A few stray values do not turn a column of numbers into text: their rows are errors.
+  bool prevails(std::int64_t count) const { return 10 * count > 9 * total(); }
+
+  // Nothing if there were no values.
+  std::optional<DType> dtype() const;
+
+ private:
+  std::int64_t bools_ = 0;
+  std::int64_t texts_ = 0;
+  std::int64_t numbers_ = 0;
+  bool fractions_ = false;
+  bool large_ = false;
+};
+
+}  // namespace headrace::internal

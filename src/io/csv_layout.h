@@ -1,0 +1,20 @@
+// Finding the table in a CSV file: its delimiter, its header, and where its rows start.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/csv_cells.h"
+
+namespace headrace::internal {
+
+struct CsvLayout {
+  Dialect dialect;
+  Place start;
+  std::vector<std::string> names;  // None if the file has no rows.
+};
+
+// Does not move `input`. Throws if the file could be read in more than one way.
+CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit limit);
+
+}  // namespace headrace::internal

@@ -1,0 +1,82 @@
+#include "io/format.h"
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "core/tensors.h"
+
+namespace headrace::internal {
+
+void Chunk::take(std::size_t row, bool borrow, BlockPool& memory, Element& out) {
+  if (!elements.empty()) return std::swap(out, elements[row]);
+  const std::span<Tensor> tensors = out.reset(columns.structure());
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor& column = columns.tensors()[i];
+    if (column.dtype() != DType::kBytes) {
+      tensors[i] = column.row(static_cast<std::int64_t>(row));
+      continue;
+    }
+    const std::string_view text = column.data<std::string_view>()[row];
+    if (borrow) {
+      tensors[i] = Tensors::bytes(text, column);
+    } else {
+      const Tensor copy = allocate(memory, {{std::ssize(text)}, DType::kUInt8});
+      std::ranges::copy(text, reinterpret_cast<char*>(Tensors::writable(copy)));
+      tensors[i] = Tensors::bytes(text_of(copy), copy);
+    }
+  }
+}
+
+void Chunk::clear() {
+  records.clear();
+  bytes = {};
+  columns.clear();
+  elements.clear();
+}
+
+void Syntax::decode(Chunk& chunk, BlockPool& /*memory*/) const {
+  const char* bytes = text_of(chunk.bytes).data();
+  std::vector<std::string_view> strings;
+  strings.reserve(chunk.records.size());
+  for (const Record& record : chunk.records)
+    strings.emplace_back(bytes + record.begin, record.size);
+  chunk.columns = string_column(std::move(strings), {chunk.bytes});
+}
+
+SizeLimit::SizeLimit(const io::ReadOptions& options, std::int64_t usual) {
+  const std::int64_t limit = options.max_record_bytes.value_or(usual);
+  if (limit < 1) fail(Code::kInvalidArgument, "max_record_bytes must be at least 1");
+  bytes_ = std::min(limit, kInt64Max / 4);  // So that sums of sizes cannot overflow.
+}
+
+void SizeLimit::refuse(const char* what) const {
+  fail(Code::kResourceExhausted, what, " is over the limit of ", bytes_,
+       " bytes; if the file is sound, raise max_record_bytes");
+}
+
+void sample_records(const Syntax& syntax, Input& input,
+                    const std::function<bool(std::string_view)>& visit) {
+  constexpr std::int64_t kMostBytes = 16 << 20;
+  input.seek(syntax.start().offset);
+  const std::unique_ptr<Scanner> scanner = syntax.scanner(input, syntax.start().number);
+  Chunk chunk;
+  for (bool first = true; input.offset() < kMostBytes || first; first = false) {
+    chunk.clear();
+    try {
+      if (!scanner->scan(chunk)) return;
+    } catch (const Error&) {
+      if (first) throw;
+      return;  // It will be met again, at its place in the stream.
+    }
+    chunk.bytes = input.cut();
+    if (!visit(chunk.text(chunk.records.front()))) return;
+  }
+}
+
+Tensor string_column(std::vector<std::string_view> strings, std::vector<Tensor> owners) {
+  const auto held = std::make_shared<const std::pair<decltype(strings), decltype(owners)>>(
+      std::move(strings), std::move(owners));
+  return Tensor::wrap({{std::ssize(held->first)}, DType::kBytes}, held->first.data(), held);
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/block_pool.h"
+#include "io/contents.h"
+
+namespace headrace::internal {
+
+// A position in a file's contents, with a buffer around it. What has been passed is kept until it
+// is cut off, so that records can be handed on with no copy. Errors leave out the path.
+class Input {
+ public:
+  static constexpr std::size_t kBlockSize = 512 << 10;
+
+  struct Settings {
+    PackingRule packing = packing_of;
+    std::size_t block_size = kBlockSize;
+    std::shared_ptr<BlockPool> memory = BlockPool::host();
+    std::function<void()> poll{};  // Called between reads. It throws to give up.
+  };
+
+  Input(const std::string& path, Settings settings);
+
+  // All that is buffered from the position on, which is at least `count` bytes unless the file ends
+  // first. Memory grows with what arrives, not with `count`. Earlier views become invalid.
+  std::string_view peek(std::size_t count) {
+    if (end_ - position_ < count && !fill(count) && failure_) std::rethrow_exception(failure_);
+    return buffered();
+  }
+
+  // The next `count` bytes, or those before the end or any damage.
+  std::string_view glance(std::size_t count) { return fill(count), buffered().substr(0, count); }
+
+  std::string_view buffered() const { return {data_ + position_, end_ - position_}; }
+
+  // Requires that many buffered bytes.
+  void advance(std::size_t count) {
+    position_ += count;
+    offset_ += static_cast<std::int64_t>(count);
+  }
+
+  // Passes over whatever is buffered or comes next, keeps nothing, and returns it.
+  std::string_view take_block() {
+    const std::string_view bytes = peek(1);
+    seek(offset_ + std::ssize(bytes));
+    return bytes;
+  }
+
+  // Moves forward to `offset`, and keeps nothing. Throws if the file ends first.
+  void seek(std::int64_t offset);
+
+  // The bytes that have been passed since the last cut or seek, and how many they are.
+  Tensor cut();
+  std::size_t kept() const { return position_ - start_; }
+
+  std::int64_t offset() const { return offset_; }
+  bool packed() const { return contents_->packed(); }
+  BlockPool& memory() const { return *settings_.memory; }
+
+  // The memory that a cut keeps alive.
+  std::size_t capacity() const { return capacity_; }
+
+ private:
+  // Returns whether `count` bytes are now buffered.
+  bool fill(std::size_t count);
+  void move_to_new_block();
+
+  Settings settings_;
+  std::unique_ptr<Contents> contents_;
+  bool ended_ = false;
+  std::exception_ptr failure_;  // What ended it, to be thrown once the bytes before have been used.
+  std::int64_t offset_ = 0;
+
+  BufferRef block_;
+  char* data_ = nullptr;
+  std::size_t start_ = 0;  // Of what is kept. These four ascend.
+  std::size_t position_ = 0;
+  std::size_t end_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+// The values of a uint8 tensor.
+inline std::string_view text_of(const Tensor& bytes) {
+  return {static_cast<const char*>(bytes.raw_data()), bytes.nbytes()};
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,108 @@
+#include "io/mapped.h"
+
+#include <algorithm>
+
+#include "core/file.h"
+#include "io/records.h"
+#include "stages/rows.h"
+
+namespace headrace::internal {
+namespace {
+
+Spec spec_of(const MappedFile& file) {
+  Spec spec;
+  std::ranges::transform(file.arrays, spec.reset(*file.structure).begin(), &StoredArray::row);
+  return spec;
+}
+
+class MappedTable final : public Table,
+                          public FileSource,
+                          public std::enable_shared_from_this<MappedTable> {
+ public:
+  MappedTable(std::string name, std::string settings, std::vector<std::string> paths,
+              std::vector<MappedFile> files)
+      : name_(std::move(name)),
+        settings_(std::move(settings)),
+        paths_(std::move(paths)),
+        files_(std::move(files)) {
+    for (const MappedFile& file : files_)
+      firsts_.push_back(std::exchange(size_, saturating_add(size_, file.arrays.front().rows)));
+  }
+
+  Dataset indexed() const override {
+    Node node = Node::source(name_);
+    node.traits.spec = spec_of(files_.front());
+    node.traits.cardinality = size_;
+    node.files = shared_from_this();
+    absl::StrAppend(&node.identity, node.traits.spec->to_string(), settings_, ", ",
+                    fingerprint_files(paths_));
+    return std::move(node).finish(std::make_shared<RowsStage>(shared_from_this(), size_));
+  }
+
+  Dataset part(std::int64_t count, std::int64_t index) const override {
+    return std::make_shared<MappedTable>(name_, settings_, part_of(paths_, count, index),
+                                         part_of(files_, count, index))
+        ->indexed();
+  }
+
+  void read(std::int64_t index, Element& out) const override {
+    const auto [file, row] = find(index);
+    const std::span<Tensor> tensors = out.reset(*file->structure);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      const StoredArray& array = file->arrays[i];
+      if (array.is_plain() && array.row.shape.rank() > 0) {
+        tensors[i] = Tensors::view(array.row, Tensors::buffer(array.bytes),
+                                   Tensors::writable(array.bytes) + row * array.stride);
+      } else {
+        tensors[i] = Tensors::allocate(array.row);
+        array.copy_row(row, Tensors::writable(tensors[i]));
+      }
+    }
+  }
+
+  void gather(std::span<const Row> rows, const Element& batch, std::int64_t first) const override {
+    for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
+      const std::size_t size = array_bytes(files_.front().arrays[i].row);
+      std::byte* out = Tensors::writable(batch.tensors()[i]) + first * size;
+      for (const Row& wanted : rows) {
+        const auto [file, row] = find(wanted.index);
+        file->arrays[i].copy_row(row, std::exchange(out, out + size));
+      }
+    }
+  }
+
+ private:
+  std::pair<const MappedFile*, std::int64_t> find(std::int64_t index) const {
+    const std::size_t number = std::ranges::upper_bound(firsts_, index) - firsts_.begin() - 1;
+    return {&files_[number], index - firsts_[number]};
+  }
+
+  std::string name_;
+  std::string settings_;
+  std::vector<std::string> paths_;
+  std::vector<MappedFile> files_;
+  std::vector<std::int64_t> firsts_;  // The index of each file's first row.
+  std::int64_t size_ = 0;
+};
+
+}  // namespace
+
+Dataset read_mapped(const std::string& name, const Files& files, const std::string& settings,
+                    const std::function<MappedFile(const std::string&)>& open) {
+  std::vector<std::string> paths = in_stage(name, [&] { return expand(files); });
+  std::vector<MappedFile> opened;
+  for (const std::string& path : paths) {
+    InterruptScope::poll();
+    in_file(name, path, [&] {
+      const std::string rows = spec_of(opened.emplace_back(open(path))).to_string();
+      const std::string expected = spec_of(opened.front()).to_string();
+      if (rows != expected)
+        fail(Code::kInvalidArgument, "rows are ", expected, " in ", paths.front(), " but ", rows,
+             " in this file");
+    });
+  }
+  return std::make_shared<MappedTable>(name, settings, std::move(paths), std::move(opened))
+      ->indexed();
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,101 @@
+#include "io/records.h"
+
+#include "core/file.h"
+
+namespace headrace::internal {
+namespace {
+
+class RecordSource final : public FileSource, public std::enable_shared_from_this<RecordSource> {
+ public:
+  static Dataset make(RecordFiles files) {
+    const auto source = std::make_shared<RecordSource>(std::move(files));
+    return source->files_.options.index ? source->indexed() : source->stream();
+  }
+
+  explicit RecordSource(RecordFiles files) : files_(std::move(files)) {}
+
+  Dataset part(std::int64_t count, std::int64_t index) const override {
+    return make({files_.format, part_of(files_.paths, count, index), files_.options});
+  }
+
+  Dataset indexed() const override {
+    if (files_.options.num_parallel_reads != 1 || files_.options.shuffle_files) {
+      fail(Code::kInvalidArgument,
+           "an index gives the records in the order of the files, and reads them in parallel, so "
+           "leave out num_parallel_reads and shuffle_files");
+    }
+    std::optional<Node> node = kept_index();
+    if (!node) {
+      node = index_records(files_);
+      const Lock lock(mutex_);
+      index_ = node;
+    }
+    describe(*node, "indexed");
+    return std::move(*node).finish();
+  }
+
+ private:
+  Dataset stream() const {
+    const Format& format = *files_.format;
+    Node node = Node::source(format.name);
+    describe(node, absl::StrCat(files_.options.num_parallel_reads,
+                                files_.options.shuffle_files ? "shuffled" : ""));
+    node.limit_access(Access::kStream);
+    node.traits.obstacle += " without index = true";
+    node.traits.reshuffled = files_.options.shuffle_files;
+    node.gives_runs = format.columnar && files_.options.num_parallel_reads == 1;
+
+    // It is never opened, and is there so that explain() can tell reading from decoding.
+    Node reading = Node::source("read_files");
+    reading.identity.clear();
+    reading.role = Role::kReading;
+    node.inputs = {std::make_shared<const Node>(std::move(reading))};
+    return std::move(node).finish(
+        [source = shared_from_this()](const Node& self, const Context& context) {
+          return open_record_stream(source->files_, self.input()->meter, context);
+        });
+  }
+
+  void describe(Node& node, const std::string& order) const {
+    absl::StrAppend(&node.identity, "(", files_.format->identity, ", ", order, ", ",
+                    fingerprint_files(files_.paths), ")");
+    node.traits.spec = files_.format->spec;
+    node.files = shared_from_this();
+  }
+
+  std::optional<Node> kept_index() const {
+    const Lock lock(mutex_);
+    return index_;
+  }
+
+  const RecordFiles files_;
+  mutable Mutex mutex_;
+  mutable std::optional<Node> index_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+Dataset read_records(const std::string& name, const Files& files, const io::ReadOptions& options,
+                     const std::function<Format(const std::vector<std::string>&)>& describe) {
+  require(options.num_parallel_reads >= 1 && options.num_parallel_reads <= kMaxThreads, name,
+          "num_parallel_reads must be from 1 to 1024; it decides the order, so it is never tuned");
+  return in_stage(name, [&] {
+    std::vector<std::string> paths = expand(files);
+    Format format = describe(paths);
+    format.name = name;
+    return RecordSource::make(
+        {std::make_shared<Format>(std::move(format)), std::move(paths), options});
+  });
+}
+
+void look_into(const std::vector<std::string>& paths, const std::function<bool(Input&)>& look) {
+  for (const std::string& path : paths) {
+    const bool done = in_file({}, path, [&] {
+      Input input(path, {.poll = InterruptScope::poll});
+      return look(input);
+    });
+    if (done) return;
+  }
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,85 @@
+#include "io/values.h"
+
+#include <fast_float/fast_float.h>
+
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "core/tensors.h"
+
+namespace headrace::internal {
+namespace {
+
+template <typename T>
+bool parse_integer(std::string_view text, DType dtype, void* out) {
+  T value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() &&
+         store_number(value, dtype, out);
+}
+
+template <typename T>
+bool parse_float(std::string_view text, DType dtype, char decimal, void* out) {
+  T value = 0;
+  const fast_float::parse_options options(fast_float::general, decimal);
+  const auto [end, error] =
+      fast_float::from_chars_advanced(text.data(), text.data() + text.size(), value, options);
+  if (error != std::errc() || end != text.data() + text.size()) return false;
+  const bool overflowed = std::isinf(value) && !absl::ascii_isalpha(text.back());
+  return !overflowed && store_number(value, dtype, out);
+}
+
+}  // namespace
+
+bool parse_number(std::string_view text, DType dtype, char decimal, void* out) {
+  text = trimmed(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (dtype == DType::kBool && equal_but_for_case(text, "true")) text = "1";
+  if (dtype == DType::kBool && equal_but_for_case(text, "false")) text = "0";
+  if (dtype == DType::kUInt64) return parse_integer<std::uint64_t>(text, dtype, out);
+  if (dtype == DType::kBool || is_integer(dtype))
+    return parse_integer<std::int64_t>(text, dtype, out);
+  return dtype == DType::kFloat64 ? parse_float<double>(text, dtype, decimal, out)
+                                  : parse_float<float>(text, dtype, decimal, out);
+}
+
+Tensor fitted(const Tensor& value, DType dtype, std::string_view what) {
+  check_on_host(value);
+  if (value.dtype() == dtype) return value;
+  if (value.dtype() != DType::kBytes && dtype != DType::kBytes) {
+    const Tensor result = Tensors::allocate({value.shape(), dtype});
+    std::byte* out = Tensors::writable(result);
+    const bool fits = visit_number(value.dtype(), [&]<typename T>(T /*type*/) {
+      return std::ranges::all_of(value.values<T>(), [&](T number) {
+        using Plain = std::conditional_t<std::is_class_v<T>, float, T>;
+        return store_number(convert<Plain>(number), dtype,
+                            std::exchange(out, out + size_of(dtype)));
+      });
+    });
+    if (fits) return result;
+  }
+  fail(Code::kInvalidArgument, what, " is ", name_of(value.dtype()), ", and does not fit ",
+       name_of(dtype));
+}
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
+  while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+bool equal_but_for_case(std::string_view a, std::string_view b) {
+  const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::string excerpt(std::string_view text, std::size_t most) {
+  std::size_t size = std::min(most, text.size());
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80)
+    --size;  // Inside a character.
+  return absl::StrCat("\"", absl::Utf8SafeCEscape({text.data(), size}),
+                      size < text.size() ? "...\"" : "\"");
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "core/tensors.h"
+#include "io/archive.h"
+#include "io/columns.h"
+#include "io/records.h"
+#include "io/values.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+constexpr char kKey[] = "__key__";
+
+// What to make of the members.
+struct SampleRules {
+  // For the members with this extension, or null if nothing was said of them.
+  const Column* column(const std::string& extension) const {
+    const auto named = [&](const Column& one) {
+      return equal_but_for_case(one.path[0], extension);
+    };
+    const auto found = std::ranges::find_if(columns, named);
+    return found != columns.end() ? &*found : nullptr;
+  }
+
+  std::vector<Column> columns;
+  bool only_columns;
+  SizeLimit limit;
+};
+
+struct Member {
+  std::string key;
+  std::string extension;
+  std::int64_t size;
+};
+
+// Nothing for what is no part of a sample, such as a hidden file or the archive's own notes.
+std::optional<Member> member_of_sample(const Archive::Member& member) {
+  const std::string& name = member.name;
+  const std::size_t base = name.rfind('/') + 1;
+  const std::size_t dot = name.find('.', base);
+  const std::string_view top = std::string_view(name).substr(0, name.find('/'));
+  const bool notes = top.size() >= 4 && top.starts_with("__") && top.ends_with("__");
+  if (!member.is_file || notes || dot == std::string::npos || dot == base) return std::nullopt;
+  return Member{name.substr(0, dot), absl::AsciiStrToLower(name.substr(dot + 1)), member.size};
+}
+
+class SampleScanner final : public Scanner {
+ public:
+  SampleScanner(Input& input, std::int64_t number, const SampleRules& rules)
+      : rules_(rules),
+        memory_(input.memory()),
+        start_(input.offset()),
+        place_{start_, number},
+        archive_(Archive::Kind::kTar,
+                 {.next = [&input] { return input.take_block(); },
+                  .skip = [&input](std::int64_t count) { input.seek(input.offset() + count); }}),
+        next_(next_member()) {}
+
+  bool scan(Chunk& chunk) override {
+    if (!next_) return false;
+    const std::string key = next_->key;
+    Record record{place_};
+    fields_.clear();
+    if (!rules_.only_columns || rules_.column(kKey) != nullptr) add(kKey, Tensor::scalar(key));
+    std::uint64_t size = 0;
+    pass_sample([&](const Member& member) {
+      if (rules_.only_columns && rules_.column(member.extension) == nullptr) return;
+      rules_.limit.check(size += member.size, "the sample");
+      add(member.extension, read(member.size));
+    });
+    Element& element = chunk.elements.emplace_back();
+    try {
+      assemble(element);
+    } catch (const Error& error) {
+      record.error = std::make_exception_ptr(
+          Error(error.code(), absl::StrCat("in sample ", excerpt(key, 200), ", ", error.cause())));
+    }
+    chunk.records.push_back(std::move(record));
+    return true;
+  }
+
+  bool pass(Chunk& chunk) override {
+    if (!next_) return false;
+    const Place place = place_;
+    pass_sample([](const Member& /*member*/) {});
+    chunk.records.push_back({place});
+    return true;
+  }
+
+  Place place() const override { return place_; }
+
+ private:
+  using Field = std::pair<std::string, Tensor>;
+
+  // Only the next sample's header, or the archive's end, shows that a sample is whole.
+  void pass_sample(const auto& visit) {
+    for (const std::string key = next_->key; next_ && next_->key == key; next_ = next_member()) {
+      visit(*next_);
+    }
+    place_ = {start_ + archive_.header_offset(), place_.number + 1};
+  }
+
+  std::optional<Member> next_member() {
+    while (const std::optional<Archive::Member> entry = archive_.next()) {
+      if (std::optional<Member> member = member_of_sample(*entry)) return member;
+    }
+    if (archive_.offset() > archive_.header_offset()) return std::nullopt;
+    fail(Code::kDataLoss,
+         "the file is cut short: it lacks the blocks of zeros that end a tar file");
+  }
+
+  // Memory grows with what arrives, not with what the header claims.
+  Tensor read(std::int64_t size) {
+    constexpr std::int64_t kTrusted = 4 << 20;
+    Tensor bytes;
+    std::int64_t filled = 0;
+    do {
+      const std::int64_t room = std::min(size, std::max(kTrusted, 4 * filled));
+      Tensor larger = allocate(memory_, {{room}, DType::kUInt8});
+      char* out = reinterpret_cast<char*>(Tensors::writable(larger));
+      std::copy_n(static_cast<const char*>(bytes.raw_data()), filled, out);
+      bytes = std::move(larger);
+      while (filled < room) {
+        const std::size_t count = archive_.read({out + filled, out + room});
+        if (count == 0) fail(Code::kDataLoss, "the file is cut short");
+        filled += static_cast<std::int64_t>(count);
+      }
+    } while (filled < size);
+    return Tensors::bytes(text_of(bytes), bytes);
+  }
+
+  void add(const std::string& extension, Tensor bytes) {
+    const Column* column = rules_.column(extension);
+    fields_.emplace_back(column != nullptr ? column->path[0] : extension, std::move(bytes));
+  }
+
+  void assemble(Element& out) {
+    for (const Column& column : rules_.columns) {
+      const auto field = std::ranges::find(fields_, column.path[0], &Field::first);
+      if (field == fields_.end()) {
+        if (rules_.only_columns || column.fallback) add(column.path[0], column.value_if_missing());
+      } else if (column.dtype != DType::kBytes) {
+        field->second = number_from(field->second.item<std::string_view>(), column);
+      }
+    }
+    std::ranges::sort(fields_, {}, &Field::first);
+    const auto twin = std::ranges::adjacent_find(fields_, {}, &Field::first);
+    if (twin != fields_.end())
+      fail(Code::kInvalidArgument, "more than one member is ", excerpt(twin->first));
+    std::ranges::move(std::views::values(fields_), out.reset(structure()).begin());
+  }
+
+  static Tensor number_from(std::string_view text, const Column& column) {
+    const Tensor number = Tensors::allocate({{}, *column.dtype});
+    if (parse_number(text, *column.dtype, '.', Tensors::writable(number))) return number;
+    fail(Code::kInvalidArgument, excerpt(column.name()), " is ", name_of(*column.dtype),
+         ", which cannot hold ", excerpt(text));
+  }
+
+  // Samples are mostly alike, and finding a structure takes a lock.
+  const Structure& structure() {
+    if (!std::ranges::equal(fields_, structure_->children(), {}, &Field::first,
+                            &Structure::Child::name)) {
+      std::vector<Structure::Child> children;
+      for (const auto& [name, value] : fields_) children.push_back({name, &Structure::tensor()});
+      structure_ = &Structure::of(Structure::Kind::kDict, std::move(children));
+    }
+    return *structure_;
+  }
+
+  const SampleRules& rules_;
+  BlockPool& memory_;
+  const std::int64_t start_;
+  Place place_;
+  Archive archive_;
+  std::optional<Member> next_;  // Whose header has been read.
+  std::vector<Field> fields_;
+  const Structure* structure_ = &Structure::tensor();
+};
+
+class TarSyntax final : public Syntax {
+ public:
+  explicit TarSyntax(SampleRules rules) : rules_(std::move(rules)) {}
+
+  std::unique_ptr<Scanner> scanner(Input& input, std::int64_t number) const override {
+    return std::make_unique<SampleScanner>(input, number, rules_);
+  }
+
+  void decode(Chunk& /*chunk*/, BlockPool& /*memory*/) const override {}
+
+ private:
+  SampleRules rules_;
+};
+
+// The extensions that the options name.
+std::vector<Column> named_columns(const io::WebDatasetOptions& options) {
+  std::vector<std::string> names = options.columns;
+  if (names.empty()) {
+    std::ranges::copy(std::views::keys(options.dtypes), std::back_inserter(names));
+    std::ranges::copy(std::views::keys(options.defaults), std::back_inserter(names));
+  }
+  std::vector<Column> found;
+  for (const std::string& name : std::set(names.begin(), names.end())) {
+    found.push_back({{name}});
+  }
+  return choose_columns(std::move(found), {}, options.dtypes, options.defaults);
+}
+
+}  // namespace
+}  // namespace internal
+
+using namespace internal;
+
+Dataset io::webdataset(const Files& files, const WebDatasetOptions& options) {
+  return read_records("webdataset", files, options.read, [&](const auto& /*paths*/) {
+    const SampleRules rules{
+        named_columns(options), !options.columns.empty(), {options.read, SizeLimit::kForBinary}};
+    return Format{.identity = identity_of(rules.columns) + (rules.only_columns ? "only" : ""),
+                  .spec = rules.only_columns ? std::optional(spec_of(rules.columns)) : std::nullopt,
+                  .unit = Origin::Unit::kRecord,
+                  .columnar = false,
+                  .costly = false,
+                  .syntax = always(std::make_shared<TarSyntax>(rules))};
+  });
+}
+
+}  // namespace headrace

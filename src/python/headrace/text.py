@@ -1,0 +1,34 @@
+"""Tokenisers for `Dataset.map`. Each turns one UTF-8 string into an int64 vector, without the GIL.
+
+`max_length` cuts the text short, so that there are at most that many ids in all.
+"""
+
+import os
+
+from . import _core
+from ._arguments import Path, optional_integer
+from ._core import Op
+
+__all__ = ["sentencepiece", "wordpiece"]
+
+
+def wordpiece(
+    vocab_file: Path,
+    lowercase: bool = True,
+    *,
+    add_special_tokens: bool = True,
+    max_length: int | None = None,
+) -> Op:
+    """BERT's tokeniser. `lowercase` also strips accents. The special tokens are [CLS] and [SEP]."""
+    length = optional_integer("max_length", max_length)
+    op = _core.wordpiece(os.fsencode(vocab_file), bool(lowercase), bool(add_special_tokens), length)
+    _core.issue_warnings()
+    return op
+
+
+def sentencepiece(
+    model_file: Path, *, add_bos: bool = False, add_eos: bool = False, max_length: int | None = None
+) -> Op:
+    """A SentencePiece model's ids, with its tokens for the beginning and the end if asked."""
+    length = optional_integer("max_length", max_length)
+    return _core.sentencepiece(os.fsencode(model_file), bool(add_bos), bool(add_eos), length)

@@ -1,0 +1,80 @@
+#include "stages/reopen.h"
+
+#include "runtime/node.h"
+
+namespace headrace::internal {
+namespace {
+
+// Gives a shard keys of its own, as its positions are those of every other shard.
+class ShardKeyStage final : public OrderStage {
+ public:
+  explicit ShardKeyStage(std::int64_t shard) : shard_(shard) {}
+
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return node.input()->open(context.child(shard_));
+  }
+
+  Reindexer reindexer(const Context& /*context*/) const override {
+    return [shard = shard_](std::span<Row> rows) {
+      for (Row& row : rows) row.context = row.context.child(shard);
+    };
+  }
+
+ private:
+  std::int64_t shard_;
+};
+
+// The source of files that `node` follows element for element, or null.
+const FileSource* source_of(const Node& node) {
+  if (node.files != nullptr) return node.files.get();
+  return node.one_to_one && !node.depends_on_length ? source_of(*node.input()) : nullptr;
+}
+
+// A copy of `node`, which has a source_of(), on another `source`.
+Node on_source(const Node& node, const Node& source) {
+  if (node.files != nullptr) {
+    Node replaced = source;
+    replaced.traits.options = node.traits.options;
+    replaced.traits.spec = node.traits.spec;
+    return replaced;
+  }
+  Node copy = node;
+  copy.inputs = {std::make_shared<const Node>(on_source(*node.input(), source))};
+  const Node& input = *copy.input();
+  // A prefetch ends random access, whatever its input has.
+  if (!node.relays || node.as<OrderStage>() != nullptr) {
+    copy.traits.access = input.traits.access;
+    copy.traits.obstacle = input.traits.obstacle;
+  } else if (input.traits.access == Access::kRandom) {
+    copy.traits.obstacle = node.name;
+  }
+  copy.traits.cardinality = input.traits.cardinality;
+  copy.gives_runs &= input.gives_runs;
+  return copy;
+}
+
+}  // namespace
+
+Dataset with_index(const Dataset& dataset, std::string_view stage) {
+  const Node& node = *Node::of(dataset);
+  const FileSource* source = source_of(node);
+  if (source == nullptr || node.traits.access != Access::kStream) return dataset;
+  return on_source(node, *Node::of(in_stage(stage, [&] { return source->indexed(); }))).finish();
+}
+
+Dataset shard_files(const Dataset& dataset, std::string name, std::int64_t count,
+                    std::int64_t index) {
+  const Node& whole = *Node::of(dataset);
+  const FileSource* source = source_of(whole);
+  require(source != nullptr, name,
+          "by_file must come right after a reader of files, or maps of one");
+  const Dataset part = in_stage(name, [&] { return source->part(count, index); });
+  Node node = Node::after(on_source(whole, *Node::of(part)).finish(), std::move(name));
+  node.identity += "by file";
+  node.relays = node.one_to_one = true;
+  node.gives_runs = node.input()->gives_runs;
+  if (count > 1) node.traits.shard = split_mix(node.traits.shard, index);
+  return std::move(node).finish(std::make_shared<ShardKeyStage>(index));
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,122 @@
+#include "tests/io/files.h"
+
+namespace headrace::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+class Csv : public ::testing::Test {
+ protected:
+  Dataset open(std::string_view text, const io::CsvOptions& options = {}) const {
+    return io::csv(dir_.write("t.csv", text), options);
+  }
+  Strings read(std::string_view text, const io::CsvOptions& options = {}) const {
+    return rows(open(text, options));
+  }
+
+  // The dtype that is inferred for a column of these lines.
+  DType dtype_of(const std::string& cells) const {
+    return first_of(open("x\n" + cells))["x"].tensor().dtype();
+  }
+
+  const TempDir dir_;
+};
+
+TEST_F(Csv, ReadsTheSameHoweverItWasSaved) {
+  const char* const files[] = {
+      "id,name,x\n1,Ann,0.5\n2,Bo Li,-3\n",
+      "\xEF\xBB\xBFid,name,x\r\n1,Ann,0.5\r\n2,Bo Li,-3",
+      "id,name,x\r1,Ann,0.5\r2,Bo Li,-3\r",
+      "\n\nid,name,x\n\n1,Ann,0.5\n,,\n  \n2,Bo Li,-3\n\n",
+      "id;name;x\n1;Ann;0.5\n2;Bo Li;-3\n",
+      "id\tname\tx\n1\tAnn\t0.5\n2\tBo Li\t-3\n",
+      "id|name|x\n1|Ann|0.5\n2|Bo Li|-3\n",
+      "Sales in May\n\nid,name,x\n1,Ann,0.5\n2,Bo Li,-3\n",
+      "Sales in May,,\nid,name,x\n1,Ann,0.5\n2,Bo Li,-3\n",
+      " id , name,x \n1,Ann,0.5\n2,Bo Li,-3\n",
+      "id, name, x\n1, Ann, 0.5\n2, \"Bo Li\", -3\n",
+      "\"id\",\"name\",\"x\"\n\"1\",\"Ann\",\"0.5\"\n\"2\",\"Bo Li\",\"-3\"\n",
+      "x,id,name,,\n.5,+1,Ann,,\n-3e0,2,Bo Li,,\n"};
+  for (const char* file : files)
+    EXPECT_THAT(read(file), ElementsAre("id=1 name=Ann x=0.5", "id=2 name=Bo Li x=-3")) << file;
+}
+
+TEST_F(Csv, KeepsWhatIsQuotedAndCountsItsLines) {
+  EXPECT_THAT(read("a,b\n\"x,\n\ny\",\"say \"\"hi\"\"\"\n5\" disk,z\nshort\n"),
+              ElementsAre("a=x,\n\ny b=say \"hi\"", "a=5\" disk b=z",
+                          error_with("has 1 cell, but the table has 2 columns", "t.csv, line 6")));
+  EXPECT_THAT(read("a\tb\n\"x\ty\n", {.quotes = false}), ElementsAre("a=\"x b=y"));
+}
+
+TEST_F(Csv, InfersOnlyWhatLosesNothing) {
+  EXPECT_EQ(dtype_of("1\n-2\n"), DType::kInt64);
+  EXPECT_EQ(dtype_of("1\n2.5\n"), DType::kFloat32);
+  EXPECT_EQ(dtype_of("1700000000.25\n"), DType::kFloat64);
+  EXPECT_EQ(dtype_of("TRUE\nfalse\n"), DType::kBool);
+  EXPECT_EQ(dtype_of("90210\n01234\n"), DType::kBytes);
+  EXPECT_EQ(dtype_of("123456789012345678901\n"), DType::kBytes);
+}
+
+TEST_F(Csv, NeverRetypesALateValue) {
+  std::string text = "x\n";
+  for (int i = 0; i < 10'000; ++i) text += "1\n";
+  text += "2.5\n007\n3\n";
+  EXPECT_THAT(rows(open(text).skip(10'000)),
+              ElementsAre(error_with("int64, which cannot hold \"2.5\"", "dtypes", "line 10002"),
+                          error_with("\"007\""), "x=3"));
+  EXPECT_THAT(rows(open(text, {.dtypes = {{"x", DType::kFloat32}}}).skip(10'000)),
+              ElementsAre("x=2.5", "x=7", "x=3"));
+  EXPECT_THAT(read("x\n255\n256\n", {.dtypes = {{"x", DType::kUInt8}}}),
+              ElementsAre("x=255", error_with("uint8")));
+}
+
+TEST_F(Csv, FillsEmptyCellsOnlyFromDefaults) {
+  const char* text = "n,s\n1,\nNA,b\n,c\n";
+  EXPECT_THAT(read(text),
+              ElementsAre("n=1 s=", error_with("\"n\" has no value", "defaults", "line 3"),
+                          error_with("line 4")));
+  EXPECT_THAT(read(text, {.defaults = {{"n", Tensor::scalar(-1)}, {"s", Tensor::scalar("?")}}}),
+              ElementsAre("n=1 s=?", "n=-1 s=b", "n=-1 s=c"));
+}
+
+TEST_F(Csv, FindsColumnsByNameInEachFile) {
+  const Files files = {dir_.write("a", "id,x,y\n1,2,3\n"), dir_.write("b", "Y;ID\n6;4\n")};
+  EXPECT_THAT(rows(io::csv(files, {.columns = {"id", "y"}})), ElementsAre("id=1 y=3", "id=4 y=6"));
+  EXPECT_THAT(rows(io::csv(files)),
+              ElementsAre("id=1 x=2 y=3", error_with("no column \"x\"", "/b")));
+  EXPECT_THAT(rows(io::csv(files, {.defaults = {{"x", Tensor::scalar(0)}}})),
+              ElementsAre("id=1 x=2 y=3", "id=4 x=0 y=6"));
+  EXPECT_ERROR(io::csv(files, {.columns = {"z"}}), R"(no column "z", only "id", "x", "y")");
+}
+
+TEST_F(Csv, NamesTheOptionThatSettlesADoubt) {
+  EXPECT_ERROR(read("1,2\n3,4\n"), "set header");
+  EXPECT_THAT(read("1,2\n3,4\n", {.header = false}), ElementsAre("0=1 1=2", "0=3 1=4"));
+  EXPECT_THAT(read("1,2\n", {.names = {"a", "b"}}), ElementsAre("a=1 b=2"));
+
+  EXPECT_ERROR(read("a,b;c\nx,y;z\n"), "say which with delimiter");
+  EXPECT_THAT(read("a,b;c\nx,y;z\n", {.delimiter = ';'}), ElementsAre("a,b=x,y c=z"));
+
+  EXPECT_ERROR(read("a;b\n1,5;2\n"), "set decimal");
+  EXPECT_THAT(read("a;b\n1,5;2\n", {.decimal = ','}), ElementsAre("a=1.5 b=2"));
+
+  const char* titled = "Sales, May\na,b,c\n1,2,3\n";
+  EXPECT_ERROR(read(titled), "set skip_lines");
+  EXPECT_THAT(read(titled, {.skip_lines = 1}), ElementsAre("a=1 b=2 c=3"));
+
+  EXPECT_ERROR(read("a,a\n1,2\n"), "more than one column is called \"a\"");
+  EXPECT_ERROR(read(""), "the file is empty");
+}
+
+TEST_F(Csv, AMalformedRowFailsItsBatchAndNoOther) {
+  const Dataset table = open("a,b\n1,x\n2,x\n3,x,y\n4,\"x\"y\n5,x\n6,x\n7,\"open\n8,x\n");
+  EXPECT_THAT(rows(table.batch(2)),
+              ElementsAre("a=[1 2] b=[x x]", error_with("3 cells", "line 4"), "a=[5 6] b=[x x]",
+                          error_with("none closes it", "line 8")));
+  const Warnings silenced;
+  EXPECT_THAT(rows(table.ignore_errors().batch(3)),
+              ElementsAre("a=[1 2 5] b=[x x x]", "a=[6] b=[x]"));
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,66 @@
+"""The same ids as Hugging Face's tokenizers, and as SentencePiece's own package."""
+
+import csv
+import io
+import random
+
+import pytest
+import sentencepiece
+from tokenizers import BertWordPieceTokenizer
+
+import headrace as hr
+from support import public_file, values
+
+TEXTS = [
+    "Héllo, Wörld! Crème brûlée à São Paulo; İstanbul ǅ ẞ ﬁnal ΟΔΟΣ",
+    "我爱北京天安门。こんにちは、カタカナ！한국어 문장",  # noqa: RUF001
+    "👩‍👩‍👧 family 🇫🇷 flag, 👍🏽ok ❤️",
+    "नमस्ते दुनिया, مرحبا بالعالم, สวัสดี",
+    "tab\tnew\nline\x00null\x7f\u200bzero\ufeffwidth\u3000space\ufffd",
+    "a[MASK]b [SEP] [mask] [unused1]",
+    "x" * 100 + " " + "é" * 101,
+    "",
+]
+
+
+def queries():
+    with public_file("text/banking77/train.csv").open(newline="", encoding="utf-8") as rows:
+        return [row["text"] for row in csv.DictReader(rows)]
+
+
+def differences(vocab, texts, lowercase=True):
+    theirs = BertWordPieceTokenizer(str(vocab), lowercase=lowercase).encode_batch(texts)
+    ours = values(hr.Dataset.from_tensor_slices(texts).map(hr.text.wordpiece(vocab, lowercase)))
+    return [text for text, a, b in zip(texts, ours, theirs, strict=True) if a != b.ids]
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_wordpiece_with_berts_vocabulary(lowercase):
+    vocab = public_file("text/bert-base-uncased/vocab.txt")
+    assert not differences(vocab, TEXTS + queries(), lowercase)
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_wordpiece_on_random_text(tmp_path, lowercase):
+    rng = random.Random(0)
+    letters = sorted(set("".join(TEXTS)))
+    texts = ["".join(rng.choices(letters, k=rng.randrange(30))) for _ in range(5000)]
+    trained = BertWordPieceTokenizer(lowercase=lowercase)
+    trained.train_from_iterator(texts[:2000], vocab_size=1000, show_progress=False)
+    assert not differences(*trained.save_model(str(tmp_path)), texts, lowercase)
+
+
+def test_sentencepiece(tmp_path):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(TEXTS[:4] * 20),
+        model_writer=model,
+        vocab_size=400,
+        model_type="bpe",
+        byte_fallback=True,
+        minloglevel=2,
+    )
+    (path := tmp_path / "text.model").write_bytes(model.getvalue())
+    theirs = sentencepiece.SentencePieceProcessor(str(path)).encode(TEXTS, add_eos=True)
+    ours = hr.Dataset.from_tensor_slices(TEXTS).map(hr.text.sentencepiece(path, add_eos=True))
+    assert values(ours) == theirs

@@ -1,0 +1,159 @@
+"""The readers from Python, on what Python's own libraries write and on public files."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import random
+import tarfile
+
+import numpy as np
+import pytest
+
+import headrace as hr
+from support import first, plain, public_file, values
+
+
+def encoded(row):
+    return {name: value.encode() for name, value in row.items()}
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_compression_is_known_by_content(tmp_path, compress):
+    lines = [b"line %d" % i for i in range(100_000)]
+    (path := tmp_path / "données.txt").write_bytes(packed := compress(b"\n".join(lines)))
+    assert values(hr.io.text_lines(path).batch(len(lines))) == [lines]
+    path.write_bytes(packed[:-9])
+    with pytest.raises(hr.errors.DataLossError, match=r"cut short.*données\.txt"):
+        values(hr.io.text_lines(path).batch(len(lines) + 1))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_csv_reads_what_python_writes(tmp_path, seed):
+    rng = random.Random(seed)
+    pieces = ["a", "é", " b", ",", ";", "\t", '"', "\n", "\r\n", "1"]
+    rows = [
+        {name: "x" + "".join(rng.choices(pieces, k=rng.randrange(5))) for name in "abc"}
+        for _ in range(50)
+    ]
+    with (path := tmp_path / "t.csv").open("w", newline="", encoding="utf-8-sig") as out:
+        quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+        writer = csv.DictWriter(out, "abc", delimiter=rng.choice(",;\t"), quoting=quoting)
+        writer.writeheader()
+        writer.writerows(rows)
+    assert values(hr.io.csv(path)) == list(map(encoded, rows))
+
+
+def test_csv_reads_public_samples():
+    folder = public_file("formats/csv")
+    for path in folder.glob("csvs/*.csv"):
+        expected = json.loads((folder / f"json/{path.stem}.json").read_text("utf-8"))
+        table = hr.io.csv(path, dtypes=dict.fromkeys(expected[0], hr.string))
+        assert values(table) == list(map(encoded, expected)), path
+
+
+def test_csv_takes_its_options(tmp_path):
+    (path := tmp_path / "t.csv").write_text('a title\n1;0,1;"x\n2;;y\n')
+    options = {"names": ["n", "f", "s"], "skip_lines": 1, "delimiter": ";", "decimal": ","}
+    table = hr.io.csv(path, dtypes={"f": np.float64}, defaults={"f": 0.3}, quotes=False, **options)
+    assert values(table.batch(2)) == [{"n": [1, 2], "f": [0.1, 0.3], "s": [b'"x', b"y"]}]
+    assert len(hr.io.csv(path, columns="n", quotes=False, index=True, **options)) == 2
+    with pytest.raises(TypeError, match="skip_lines"):
+        hr.io.csv(path, header=1)
+    with pytest.raises(hr.errors.InvalidArgumentError, match="one ASCII character"):
+        hr.io.csv(path, delimiter="::")
+
+
+def test_jsonl_reads_what_python_writes(tmp_path):
+    rows = [{"text": "é😀" * i, "meta": {"id": 2**62 + i}, "ids": [i] * i} for i in range(3)]
+    (path := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert values(hr.io.jsonl(path)) == [{**row, "text": row["text"].encode()} for row in rows]
+    assert values(hr.io.jsonl(path, columns=["ids"]).padded_batch(3)) == [
+        {"ids": [[0, 0], [1, 0], [2, 2]]}
+    ]
+
+
+@pytest.mark.parametrize("style", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_webdataset_reads_long_and_foreign_names(tmp_path, style):
+    keys = ["short", "写真/" + "long" * 40, "é"]
+    with tarfile.open(tmp_path / "train-07.tar", "w", format=style) as archive:
+        for i, key in enumerate(keys):
+            member = tarfile.TarInfo(f"{key}.cls")
+            member.size = 1
+            archive.addfile(member, io.BytesIO(b"%d" % i))
+    expected = [{"__key__": key.encode(), "cls": i} for i, key in enumerate(keys)]
+    for index in False, True:
+        shards = tmp_path / "train-{07..07}.tar"
+        assert values(hr.io.webdataset(shards, dtypes={"cls": "int64"}, index=index)) == expected
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_gives_dicts_of_rows(tmp_path, save):
+    x, y = np.arange(24, dtype=">f4").reshape(4, 2, 3), np.array([True, False, True, True])
+    save(path := tmp_path / "t.npz", x=np.asfortranarray(x), y=y, classes=np.arange(2))
+    rows = hr.io.npy(path, columns=["x", "y"])
+    assert plain(first(rows.batch(4))) == {"x": x.tolist(), "y": y.tolist()}
+    with pytest.raises(hr.errors.InvalidArgumentError, match="say which arrays go together"):
+        hr.io.npy(path)
+
+
+def test_npz_checksums_are_verified(tmp_path):
+    np.savez(path := tmp_path / "t.npz", x=np.frombuffer(b"sound", np.uint8))
+    path.write_bytes(path.read_bytes().replace(b"sound", b"wound"))
+    with pytest.raises(hr.errors.DataLossError, match=r"t\.npz"):
+        hr.io.npy(path)
+
+
+def test_npy_reads_public_samples_as_numpy_does():
+    for path in public_file("formats/npy").glob("*/*.npy"):
+        array = np.atleast_1d(np.load(path))
+        if array.dtype.kind in "biuf":
+            np.testing.assert_array_equal(first(hr.io.npy(path).batch(len(array))), array)
+        else:
+            with pytest.raises(hr.errors.InvalidArgumentError, match=path.name):
+                hr.io.npy(path)
+
+
+def test_changing_a_mapped_row_changes_nothing_else(tmp_path):
+    np.save(path := tmp_path / "t.npy", np.zeros((2, 3)))
+    rows = hr.io.npy(path)
+    first(rows)[:] = 1
+    assert not first(rows).any()
+
+
+def test_examples_go_through_a_file(tmp_path):
+    pixels = np.arange(4, dtype=np.uint16)
+    with hr.io.TFRecordWriter(path := tmp_path / "t.tfrecord", "gzip") as writer:
+        writer.write(hr.io.serialize_example({"raw": pixels.tobytes(), "ids": [1, 2], "x": 0.5}))
+    features = {
+        "raw": hr.io.FixedLenFeature([], hr.string),
+        "ids": hr.io.VarLenFeature(hr.int64),
+        "x": hr.io.FixedLenFeature([], hr.float32),
+        "name": hr.io.FixedLenFeature([], hr.string, "none"),
+    }
+    examples = hr.io.tfrecord(path).map(hr.io.parse_example(features))
+    assert values(examples.map(hr.ops.decode_raw(hr.uint16).on("raw"))) == [
+        {"raw": [0, 1, 2, 3], "ids": [1, 2], "x": 0.5, "name": b"none"}
+    ]
+
+
+def test_an_exception_discards_what_was_written(tmp_path):
+    with (
+        pytest.raises(TypeError, match="serialize_example"),
+        hr.io.TFRecordWriter(tmp_path / "t") as writer,
+    ):
+        writer.write(b"one")
+        writer.write({"two": 2})
+    assert not list(tmp_path.iterdir())
+
+
+def test_skipped_rows_are_counted(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,b\n1,2\n3\n4,5\n")
+    with (
+        pytest.warns(hr.PipelineWarning, match="line 3"),
+        iter(hr.io.csv(path).ignore_errors()) as rows,
+    ):
+        assert [row["a"] for row in rows] == [1, 4]
+        assert sum(stage.errors for stage in rows.stats().stages) == 1
