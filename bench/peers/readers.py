@@ -85,13 +85,12 @@ def webdataset_package(workers: int) -> Iterable[Any]:
 
 
 def tokenizers_package() -> Iterable[Any]:
-    from tokenizers import BertWordPieceTokenizer, Tokenizer
+    import bert
 
-    tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(data_files.VOCABULARY)).to_str())
     texts, size = data_files.queries(), BATCH_SIZES["wordpiece"]
     batches = [texts[start : start + size] for start in range(0, len(texts) - size, size)]
-    # It is spared the offsets, the padding and the making of an array.
-    return map(tokenizer.encode_batch_fast, itertools.cycle(batches))
+    # It is spared the padding, and the making of an array.
+    return map(bert.tokenizer(data_files.VOCABULARY).encode_batch, itertools.cycle(batches))
 
 
 READERS: dict[str, dict[str, Callable[[], Iterable[Any]]]] = {

@@ -3,11 +3,12 @@
 import csv
 import io
 import random
+import unicodedata
 
 import pytest
 import sentencepiece
-from tokenizers import BertWordPieceTokenizer
 
+import bert
 import headrace as hr
 from support import public_file, values
 
@@ -29,7 +30,7 @@ def queries():
 
 
 def differences(vocab, texts, lowercase=True):
-    theirs = BertWordPieceTokenizer(str(vocab), lowercase=lowercase).encode_batch(texts)
+    theirs = bert.tokenizer(vocab, lowercase).encode_batch(texts)
     ours = values(hr.Dataset.from_tensor_slices(texts).map(hr.text.wordpiece(vocab, lowercase)))
     return [text for text, a, b in zip(texts, ours, theirs, strict=True) if a != b.ids]
 
@@ -45,9 +46,15 @@ def test_wordpiece_on_random_text(tmp_path, lowercase):
     rng = random.Random(0)
     letters = sorted(set("".join(TEXTS)))
     texts = ["".join(rng.choices(letters, k=rng.randrange(30))) for _ in range(5000)]
-    trained = BertWordPieceTokenizer(lowercase=lowercase)
-    trained.train_from_iterator(texts[:2000], vocab_size=1000, show_progress=False)
-    assert not differences(*trained.save_model(str(tmp_path)), texts, lowercase)
+    decomposed = unicodedata.normalize("NFD", "".join(letters).lower())
+    alphabet = sorted(
+        {letter for letter in [*letters, *decomposed] if letter.isprintable()} - {" "}
+    )
+    pieces = {*alphabet, *("".join(rng.choices(alphabet, k=2)) for _ in range(3000))}
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    tokens += [mark + piece for piece in sorted(pieces) for mark in ("", "##") if piece[0] != "#"]
+    (vocab := tmp_path / "vocab.txt").write_text("\n".join(tokens) + "\n", "utf-8")
+    assert not differences(vocab, texts, lowercase)
 
 
 def test_sentencepiece(tmp_path):
