@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import resource
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from loaders import LOADERS
 from readers import READERS
-from workloads import BATCH_SIZES
+from workloads import BATCH_SIZES, peak_mib
 
 
 def rate(batches: Iterator[Any], seconds: float, gpu: bool) -> float:
@@ -39,8 +38,7 @@ def main() -> None:
     next(batches)
     rate(batches, args.seconds / 3, args.gpu)  # Time to warm up and tune.
     elements = rate(batches, args.seconds, args.gpu) * BATCH_SIZES[args.workload]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps({"rate": elements, "mib": peak}))
+    print(json.dumps({"rate": elements, "mib": peak_mib()}))
 
 
 if __name__ == "__main__":

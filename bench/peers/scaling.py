@@ -2,16 +2,15 @@
 
 import multiprocessing
 import os
-import re
 import statistics
 import time
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import data_files
 import headrace as hr
 import readers
+from workloads import peak_mib
 
 
 def headrace_jsonl(path: str, passes: int) -> Iterable[Any]:
@@ -27,13 +26,11 @@ CASES = {
 
 
 def one_pass(case: str, path: str) -> tuple[float, float]:
-    """Seconds, and peak MiB. getrusage would count the parent's peak too."""
+    """Seconds, and peak MiB."""
     start = time.perf_counter()
     for _ in CASES[case][0](path, 1):
         pass
-    seconds = time.perf_counter() - start
-    peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return seconds, int(peak[0]) / 1024
+    return time.perf_counter() - start, peak_mib()
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,3 +57,8 @@ def ready_batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
 def photos() -> list[str]:
     files = Path(os.environ["HEADRACE_PHOTOS"]).rglob("*")
     return sorted(str(path) for path in files if path.suffix.lower() in {".jpg", ".jpeg"})
+
+
+def peak_mib() -> float:
+    """Of this process. getrusage would count its parent's peak too."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024

@@ -159,6 +159,20 @@ Tensor Tensors::copy_strings(const Shape& shape, std::span<const std::string_vie
   return tensor;
 }
 
+Tensor Tensors::share_strings(const Shape& shape, std::vector<std::string_view> strings,
+                              std::vector<Tensor> owners) {
+  const auto held = std::make_shared<const std::pair<decltype(strings), decltype(owners)>>(
+      std::move(strings), std::move(owners));
+  return Tensor::wrap({shape, DType::kBytes}, held->first.data(), held);
+}
+
+void own_strings(std::span<Tensor> tensors) {
+  for (Tensor& tensor : tensors) {
+    if (tensor.dtype() != DType::kBytes || tensor.shape().rank() == 0) continue;
+    tensor = Tensors::copy_strings(tensor.shape(), tensor.values<std::string_view>());
+  }
+}
+
 Shape reshaped(const Shape& shape, std::span<const std::int64_t> sizes) {
   absl::InlinedVector<std::int64_t, Shape::kMaxRank> resolved(sizes.begin(), sizes.end());
   std::ranges::replace(resolved, -1, kUnknown);

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "headrace/element.h"
 #include "headrace/tensor.h"
@@ -33,6 +34,10 @@ struct Tensors {
   // Copies `strings`, of which there are shape.count(), into a tensor.
   static Tensor copy_strings(const Shape& shape, std::span<const std::string_view> strings);
 
+  // The same with no copy, for strings that lie in the memory of `owners`.
+  static Tensor share_strings(const Shape& shape, std::vector<std::string_view> strings,
+                              std::vector<Tensor> owners);
+
   static const BufferRef& buffer(const Tensor& tensor) { return tensor.buffer_; }
 
   // For filling a tensor that nobody else can see yet.
@@ -54,6 +59,9 @@ inline bool is_row_of(const TensorSpec& row, const TensorSpec& batch) {
 
 // What `shape` becomes under Tensor::reshape(sizes). Either may have unknown sizes.
 Shape reshaped(const Shape& shape, std::span<const std::int64_t> sizes);
+
+// Replaces each array of strings, which only points into other memory, with a copy.
+void own_strings(std::span<Tensor> tensors);
 
 std::size_t nbytes(const Element& element);
 

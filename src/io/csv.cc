@@ -59,8 +59,9 @@ class ColumnWriter {
   }
 
   Tensor finish() && {
-    return dtype_ == DType::kBytes ? string_column(std::move(strings_), std::move(owners_))
-                                   : std::move(numbers_);
+    if (dtype_ != DType::kBytes) return std::move(numbers_);
+    const Shape shape{std::ssize(strings_)};
+    return Tensors::share_strings(shape, std::move(strings_), std::move(owners_));
   }
 
  private:

@@ -40,7 +40,8 @@ void Syntax::decode(Chunk& chunk, BlockPool& /*memory*/) const {
   strings.reserve(chunk.records.size());
   for (const Record& record : chunk.records)
     strings.emplace_back(bytes + record.begin, record.size);
-  chunk.columns = string_column(std::move(strings), {chunk.bytes});
+  chunk.columns =
+      Tensors::share_strings({std::ssize(chunk.records)}, std::move(strings), {chunk.bytes});
 }
 
 SizeLimit::SizeLimit(const io::ReadOptions& options, std::int64_t usual) {
@@ -71,12 +72,6 @@ void sample_records(const Syntax& syntax, Input& input,
     chunk.bytes = input.cut();
     if (!visit(chunk.text(chunk.records.front()))) return;
   }
-}
-
-Tensor string_column(std::vector<std::string_view> strings, std::vector<Tensor> owners) {
-  const auto held = std::make_shared<const std::pair<decltype(strings), decltype(owners)>>(
-      std::move(strings), std::move(owners));
-  return Tensor::wrap({{std::ssize(held->first)}, DType::kBytes}, held->first.data(), held);
 }
 
 }  // namespace headrace::internal

@@ -124,7 +124,4 @@ class SizeLimit {
 void sample_records(const Syntax& syntax, Input& input,
                     const std::function<bool(std::string_view)>& visit);
 
-// A vector of byte strings that lie in the memory of `owners`.
-Tensor string_column(std::vector<std::string_view> strings, std::vector<Tensor> owners);
-
 }  // namespace headrace::internal

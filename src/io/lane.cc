@@ -199,6 +199,7 @@ std::int64_t Lane::take_run(std::int64_t most, Item& out) {
       std::ranges::find_if(rows, [](const Record& record) { return record.error != nullptr; }) -
       rows.begin();
   if (count == 0) return 0;
+  describe(out);
   const Element& columns = load_.chunk.columns;
   std::ranges::transform(columns.tensors(), out.element.reset(columns.structure()).begin(),
                          [&](const Tensor& column) { return Tensors::rows(column, row_, count); });

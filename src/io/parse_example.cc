@@ -58,14 +58,6 @@ class FeatureSet {
   std::vector<WantedFeature> features_;
 };
 
-// Until this is done, a tensor of strings only points into the examples and the defaults.
-void own_strings(std::span<Tensor> tensors) {
-  for (Tensor& tensor : tensors) {
-    if (tensor.dtype() != DType::kBytes || tensor.shape().rank() == 0) continue;
-    tensor = Tensors::copy_strings(tensor.shape(), tensor.values<std::string_view>());
-  }
-}
-
 // `batch` is null, or has the structure of the result.
 void read_features(const FeatureSet& set, const Tensor& example, BlockPool& memory,
                    const Element* batch, std::int64_t row, std::span<Tensor> out) {
@@ -87,24 +79,29 @@ void read_features(const FeatureSet& set, const Tensor& example, BlockPool& memo
   }
 }
 
-void read_batch(const FeatureSet& set, const Tensor& examples, BlockPool& memory,
-                std::span<Tensor> out) {
+// Requires that every size is known.
+void read_row(const FeatureSet& set, std::string_view example, const Element& batch,
+              std::int64_t row) {
+  reading_example([&] {
+    const FeatureSet::Entries entries = set.find_in(example);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const WantedFeature& feature = set.features()[i];
+      const FeatureValues values(entries[i].value_or(""));
+      const std::size_t size = array_bytes({feature.shape_of(values), feature.spec().dtype});
+      feature.write(values, Tensors::writable(batch.tensors()[i]) + row * size);
+    }
+  });
+}
+
+void read_batch(const FeatureSet& set, const Tensor& examples, BlockPool& memory, Element& out) {
   const std::int64_t rows = examples.shape()[0];
-  for (std::size_t i = 0; i < out.size(); ++i) {
+  for (std::size_t i = 0; i < set.features().size(); ++i) {
     const auto& [shape, dtype] = set.features()[i].spec();
-    out[i] = allocate(memory, {shape.batched(rows), dtype});
+    out.tensors()[i] = allocate(memory, {shape.batched(rows), dtype});
   }
   for (std::int64_t row = 0; row < rows; ++row) {
     try {
-      reading_example([&] {
-        const FeatureSet::Entries entries = set.find_in(examples.data<std::string_view>()[row]);
-        for (std::size_t i = 0; i < out.size(); ++i) {
-          const WantedFeature& feature = set.features()[i];
-          const FeatureValues values(entries[i].value_or(""));
-          const std::size_t size = array_bytes({feature.shape_of(values), out[i].dtype()});
-          feature.write(values, Tensors::writable(out[i]) + row * size);
-        }
-      });
+      read_row(set, examples.data<std::string_view>()[row], out, row);
     } catch (const Error& error) {
       fail(error.code(), error.cause(), "; that is row ", row,
            " of a batch, so parse before batch to learn its file");
@@ -171,9 +168,15 @@ class ParseExample final : public Expansion {
           read_sequences(*sequences_, input, memory, tensors.subspan(features_.features().size()));
       });
     } else {
-      read_batch(features_, input, memory, tensors);
+      read_batch(features_, input, memory, out);
     }
     own_strings(tensors);
+  }
+
+  void expand_run(const Tensor& run, const Transform::Destination& destination) const override {
+    std::int64_t row = destination.row;
+    for (const std::string_view example : run.values<std::string_view>())
+      read_row(features_, example, *destination.batch, row++);
   }
 
  private:

@@ -40,7 +40,8 @@ class Cursor {
   virtual bool next(Item& out) = 0;
 
   // Takes up to `most` items that have not failed, as one whose tensors have a row for each, and
-  // which has the first one's key. Returns how many, which is 0 if only next() can go on.
+  // which has the first one's key and origin. Returns how many, which is 0 if only next() can go
+  // on.
   virtual std::int64_t next_run(std::int64_t /*most*/, Item& /*out*/) { return 0; }
 
   // Waits for the next item, for at most `limit`, without taking it. Unlike next(), this can be

@@ -80,7 +80,9 @@ class BatchWork final : public Work {
     auto& slot = static_cast<BatchSlot&>(any);
     const std::span<Item> rows = slot.rows();
     slot.item.filler = rows.front().filler;
-    if (begin_group(rows, slot.item)) {
+    if (stage_.combine) {
+      combine_into(slot.item, rows, stage_.combine, memory_, stage_.name);
+    } else if (begin_group(rows, slot.item)) {
       try {
         if (std::ranges::count(slot.placed, 0) > 0) restack(slot);
         stack_strings(rows, slot.item.element);
@@ -156,9 +158,11 @@ std::int64_t BatchStage::skip(Cursor& input, std::int64_t count) const {
 
 CursorPtr BatchStage::open(const Node& node, const Context& context) const {
   const NodePtr& input = node.input();
-  if (in_runs && transform.empty()) return open_batch_of_runs(*this, *input, context);
+  if (in_runs && (transform.empty() || (transform.run_wise() && is_complete(row_spec))))
+    return open_batch_of_runs(*this, *input, context);
   const auto* rows = input->as<RowsStage>();
-  if (rows != nullptr && can_gather(*this, *input)) return open_gather(*this, *input, context);
+  if (rows != nullptr && !combine && can_gather(*this, *input))
+    return open_gather(*this, *input, context);
   auto work =
       std::make_unique<BatchWork>(*this, rows != nullptr ? rows->table().get() : nullptr, context);
   const auto open = [&](Context upstream) {

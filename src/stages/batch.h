@@ -5,6 +5,7 @@
 #include <string>
 
 #include "runtime/work.h"
+#include "stages/group.h"
 #include "stages/transform.h"
 
 namespace headrace::internal {
@@ -19,6 +20,10 @@ struct BatchStage final : Stage {
   std::int64_t size = 0;
   bool drop_remainder = false;
   std::optional<Spec> row_spec;
+
+  // Makes each batch once all its rows are there, in place of stacking. Then there is no
+  // `row_spec`.
+  Combine combine{};
 
   // Set by rewrites.
   Transform transform;                // Applied to each row first.

@@ -9,58 +9,109 @@
 namespace headrace::internal {
 namespace {
 
+// Each run is a part.
+struct RunsSlot final : Slot {
+  std::vector<Item> runs;
+  std::vector<std::int64_t> firsts;  // Each run's place in the batch.
+};
+
 class RunsWork final : public Work {
  public:
-  RunsWork(const BatchStage& stage, BlockPool& memory) : stage_(stage), memory_(memory) {}
+  RunsWork(const BatchStage& stage, const Context& context)
+      : stage_(stage),
+        account_(context.account()),
+        scratch_(*context.resources->memory),
+        memory_(stage.memory != nullptr ? *stage.memory : scratch_) {}
 
-  bool pull(Cursor& input, Slot& slot) override {
-    runs_.clear();
+  std::unique_ptr<Slot> make_slot() const override { return std::make_unique<RunsSlot>(); }
+
+  bool pull(Cursor& input, Slot& any) override {
+    auto& slot = static_cast<RunsSlot&>(any);
+    slot.runs.clear();
+    slot.firsts.clear();
     for (slot.consumed = 0; slot.consumed < stage_.size;) {
       Item run;
       const std::int64_t count = input.next_run(stage_.size - slot.consumed, run);
       // A lone row has the bytes of a run of one.
       if (count == 0 && !input.next(run)) break;
-      runs_.push_back(std::move(run));
+      slot.runs.push_back(std::move(run));
+      slot.firsts.push_back(slot.consumed);
       slot.consumed += std::max<std::int64_t>(count, 1);
     }
     if (slot.consumed == 0 || (slot.consumed < stage_.size && stage_.drop_remainder)) return false;
-    if (begin_group(runs_, slot.item)) {
-      in_stage(stage_.name, [&] { join(slot.consumed, slot.item.element); });
-    }
-    runs_.clear();
+    slot.parts = std::ssize(slot.runs);
+    in_stage(stage_.name, [&] { allocate_rows(slot.consumed, slot.item.element); });
     return true;
+  }
+
+  void fill(Slot& any, std::int64_t begin, std::int64_t end) const noexcept override {
+    auto& slot = static_cast<RunsSlot&>(any);
+    for (std::int64_t i = begin; i < end; ++i) {
+      Item& run = slot.runs[i];
+      if (run.error) continue;
+      if (stage_.transform.empty()) {
+        copy_numbers(run.element, slot.item.element, slot.firsts[i]);
+      } else {
+        stage_.transform.apply_to_run(run, scratch_, {&slot.item.element, slot.firsts[i]});
+      }
+    }
+  }
+
+  void finish(Slot& any) override {
+    const Span span(account_);
+    auto& slot = static_cast<RunsSlot&>(any);
+    if (begin_group(slot.runs, slot.item)) {
+      if (stage_.transform.empty()) {
+        stack_strings(slot.runs, slot.item.element);
+      } else {
+        own_strings(slot.item.element.tensors());
+      }
+    }
+    slot.runs.clear();
   }
 
   std::int64_t skip(Cursor& input, std::int64_t count) const override {
     return stage_.skip(input, count);
   }
 
+  std::size_t bytes(const Slot& any) const override {
+    const auto& slot = static_cast<const RunsSlot&>(any);
+    std::size_t size = 0;
+    for (const Tensor& column : slot.item.element.tensors()) size += array_bytes(column.spec());
+    for (const Item& run : slot.runs) size += nbytes(run.element);
+    return size;
+  }
+
  private:
-  void join(std::int64_t rows, Element& batch) const {
+  // A transform writes views of its strings, and so needs room for those too.
+  void allocate_rows(std::int64_t rows, Element& batch) const {
     allocate_batch(*stage_.row_spec, rows, memory_, batch);
+    for (Tensor& column : batch.tensors()) {
+      if (column.dtype() == DType::kBytes && !stage_.transform.empty())
+        column = allocate(scratch_, column.spec());
+    }
+  }
+
+  static void copy_numbers(const Element& run, const Element& batch, std::int64_t first) {
     for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
       const Tensor& column = batch.tensors()[i];
+      const Tensor& part = run.tensors()[i];
       if (column.dtype() == DType::kBytes) continue;
-      std::byte* out = Tensors::writable(column);
-      for (const Item& run : runs_) {
-        const Tensor& part = run.element.tensors()[i];
-        std::memcpy(out, part.raw_data(), part.nbytes());
-        out += part.nbytes();
-      }
+      std::memcpy(Tensors::writable(column) + first * (column.nbytes() / column.shape()[0]),
+                  part.raw_data(), part.nbytes());
     }
-    stack_strings(runs_, batch);
   }
 
   const BatchStage& stage_;
+  Account* account_;
+  BlockPool& scratch_;
   BlockPool& memory_;
-  std::vector<Item> runs_;
 };
 
 }  // namespace
 
 CursorPtr open_batch_of_runs(const BatchStage& stage, const Node& input, const Context& context) {
-  BlockPool& memory = stage.memory != nullptr ? *stage.memory : *context.resources->memory;
-  return open_work(std::make_unique<RunsWork>(stage, memory), stage.schedule, input, context);
+  return open_work(std::make_unique<RunsWork>(stage, context), stage.schedule, input, context);
 }
 
 }  // namespace headrace::internal

@@ -44,8 +44,13 @@ Spec expanded_spec(const Op& op, const Spec& input) {
   return replaced(input, index, expansion_of(op).expanded_spec(input.tensors()[index]));
 }
 
-Transform::Native expanding(const Op& op) {
-  return [op](Item& item, BlockPool& memory, const Transform::Destination& destination) {
+void set_expansion(const Op& op, Transform::Step& step) {
+  if (op.path().empty()) {
+    step.run_wise = [op](const Tensor& run, const Transform::Destination& destination) {
+      expansion_of(op).expand_run(run, destination);
+    };
+  }
+  step.native = [op](Item& item, BlockPool& memory, const Transform::Destination& destination) {
     const std::size_t index = find_operand(op, item.element.structure());
     const Tensor input = std::move(item.element.tensors()[index]);
     if (op.path().empty()) return expansion_of(op).expand(input, memory, destination, item.element);

@@ -19,13 +19,16 @@ class Expansion : public Operation {
   virtual void expand(const Tensor& input, BlockPool& memory,
                       const Transform::Destination& destination, Element& out) const = 0;
 
+  // As a Transform::RunWise. It requires that every size of the result is known.
+  virtual void expand_run(const Tensor& run, const Transform::Destination& destination) const = 0;
+
   // Both throw.
   TensorSpec output_spec(const TensorSpec& input) const final;
   Tensor apply(const Tensor& input, OpContext& context) const final;
 };
 
-// For an Op of an Expansion: what it makes of a whole spec, and of a whole item.
+// For an Op of an Expansion: what it makes of a whole spec, and the way to apply it in `step`.
 Spec expanded_spec(const Op& op, const Spec& input);
-Transform::Native expanding(const Op& op);
+void set_expansion(const Op& op, Transform::Step& step);
 
 }  // namespace headrace::internal

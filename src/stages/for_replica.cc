@@ -103,7 +103,8 @@ CursorPtr ForReplicaStage::open(const Node& node, const Context& context) const 
 }
 
 const Node* batch_behind(const Node& node) {
-  if (node.as<BatchStage>() != nullptr) return &node;
+  // Padding depends on all the rows, so a replica cannot make only its own.
+  if (const auto* batch = node.as<BatchStage>()) return batch->combine ? nullptr : &node;
   return node.relays ? batch_behind(*node.input()) : nullptr;
 }
 

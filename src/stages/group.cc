@@ -78,6 +78,13 @@ std::int64_t count_batches(std::int64_t rows, const BatchSizes& batches) {
   return count;
 }
 
+Dataset grouped(Node node, BatchSizes batches, Combine combine) {
+  return std::move(node).finish([batches = std::move(batches), combine = std::move(combine)](
+                                    const Node& self, const Context& context) {
+    return std::make_unique<GroupCursor>(self, batches, combine, context);
+  });
+}
+
 }  // namespace
 
 void describe_batches(Node& node, const BatchSizes& batches) {
@@ -96,13 +103,6 @@ void describe_batches(Node& node, const BatchSizes& batches) {
   for (TensorSpec& spec : traits.spec->tensors()) {
     spec.shape = in_stage(node.name, [&] { return spec.shape.batched(rows); });
   }
-}
-
-Dataset grouped(Node node, BatchSizes batches, Combine combine) {
-  return std::move(node).finish([batches = std::move(batches), combine = std::move(combine)](
-                                    const Node& self, const Context& context) {
-    return std::make_unique<GroupCursor>(self, batches, combine, context);
-  });
 }
 
 Dataset batched_in_turn(Node node, std::vector<std::int64_t> sizes, const BatchOptions& options) {

@@ -1,4 +1,4 @@
-// Batches that are made from whole lists of rows: collated, padded, or of several sizes.
+// Batches that are made from whole lists of rows: collated, or of several sizes.
 #pragma once
 
 #include <functional>
@@ -21,10 +21,8 @@ using Combine = std::function<void(std::span<Item> rows, BlockPool& memory, Elem
 // Checks the sizes, and amends `node` for stacking its input in such batches.
 void describe_batches(Node& node, const BatchSizes& batches);
 
-// Ends the description of `node`, as a stage that makes such batches with `combine`.
-Dataset grouped(Node node, BatchSizes batches, Combine combine);
-
-// Both of those, for batches that are stacked or collated as `options` says.
+// Ends the description of `node`, as a stage of batches that are stacked or collated as `options`
+// says.
 Dataset batched_in_turn(Node node, std::vector<std::int64_t> sizes, const BatchOptions& options);
 
 // Makes `out` from `rows`: a batch, or the error of a row or of `combine`.

@@ -107,7 +107,7 @@ Dataset Dataset::map(const Op& op, const MapOptions& options) const {
   }
   Transform::Step step{.name = node.name, .random_stage = node.traits.random_stages};
   if (expands) {
-    step.native = expanding(op);
+    set_expansion(op, step);
     node.identity += static_cast<const Expansion&>(operation).identity();
   } else {
     step.op = op;

@@ -1,4 +1,4 @@
-#include "stages/group.h"
+#include "stages/batch.h"
 #include "stages/padding.h"
 
 namespace headrace {
@@ -10,12 +10,15 @@ Dataset Dataset::padded_batch(std::int64_t batch_size, const PaddedBatchOptions&
   const Padding padding = in_stage(node.name, [&] { return Padding(options, node.traits.spec); });
   node.identity += padding.identity();
   node.traits.spec = in_stage(node.name, [&] { return padding.padded_spec(); });
-  const BatchSizes batches{{batch_size}, options.drop_remainder};
-  describe_batches(node, batches);
-  return grouped(std::move(node), batches,
-                 [padding](std::span<Item> rows, BlockPool& memory, Element& batch) {
-                   padding.stack(rows, kUnknown, memory, batch);
-                 });
+  describe_batches(node, {{batch_size}, options.drop_remainder});
+  auto stage = std::make_shared<BatchStage>();
+  stage->name = node.name;
+  stage->size = batch_size;
+  stage->drop_remainder = options.drop_remainder;
+  stage->combine = [padding](std::span<Item> rows, BlockPool& memory, Element& batch) {
+    padding.stack(rows, kUnknown, memory, batch);
+  };
+  return std::move(node).finish(std::move(stage));
 }
 
 }  // namespace headrace

@@ -45,6 +45,7 @@ void unplace(Element& element, const Element& batch, std::int64_t row) {
 }
 
 void stack_strings(std::span<const Item> rows, Element& batch) {
+  constexpr std::size_t kWorthSharing = 4096;  // Shorter strings would keep much else alive.
   for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
     Tensor& column = batch.tensors()[i];
     if (column.dtype() != DType::kBytes) continue;
@@ -54,7 +55,15 @@ void stack_strings(std::span<const Item> rows, Element& batch) {
       const auto values = row.element.tensors()[i].values<std::string_view>();
       strings.insert(strings.end(), values.begin(), values.end());
     }
-    column = Tensors::copy_strings(column.shape(), strings);
+    std::size_t size = 0;
+    for (const std::string_view text : strings) size += text.size();
+    if (size < strings.size() * kWorthSharing) {
+      column = Tensors::copy_strings(column.shape(), strings);
+      continue;
+    }
+    std::vector<Tensor> owners;
+    for (const Item& row : rows) owners.push_back(row.element.tensors()[i]);
+    column = Tensors::share_strings(column.shape(), std::move(strings), std::move(owners));
   }
 }
 

@@ -118,6 +118,25 @@ void Transform::apply(Item& item, BlockPool& memory,
   }
 }
 
+void Transform::apply_to_run(Item& run, BlockPool& memory,
+                             const Destination& destination) const noexcept {
+  const Step& step = steps_.front();
+  const Tensor rows = run.element.tensor();
+  try {
+    const Span span(step.account);
+    return step.run_wise(rows, destination);
+  } catch (...) {
+    run.fail_in(step.name);
+  }
+  // Only a row by itself gives the error with its own origin.
+  for (std::int64_t i = 0; rows.shape().rank() > 0 && i < rows.shape()[0]; ++i) {
+    Item row{rows.row(i), run.key, run.from};
+    row.from.index += i;
+    apply(row, memory, {});
+    if (row.error) return std::swap(run, row);
+  }
+}
+
 std::size_t find_operand(const Op& op, const Structure& structure) {
   const Structure* part = &structure;
   std::size_t index = 0;

@@ -27,6 +27,10 @@ class Transform {
   // A function of the library's own. It replaces the item's element, and may set its origin.
   using Native = std::function<void(Item&, BlockPool&, const Destination&)>;
 
+  // The same for a run of rows, whose results it writes from `destination` on. Their strings may be
+  // views of the run, or of what the function holds.
+  using RunWise = std::function<void(const Tensor& run, const Destination& destination)>;
+
   // One map: a user's function, an Op, or a native function.
   struct Step {
     std::string name;
@@ -34,6 +38,7 @@ class Transform {
     Function function{};
     std::optional<Op> op{};
     Native native{};
+    RunWise run_wise{};  // A quicker way to do what `native` does, if there is one.
     std::optional<Spec> signature{};
     bool is_final = true;        // Whether no later step reads its result.
     Account* account = nullptr;  // For its time, if it has been fused into another stage.
@@ -48,6 +53,9 @@ class Transform {
   // Whether it gives the same on a stack of rows as on each of them.
   bool elementwise() const;
 
+  // Whether it has apply_to_run().
+  bool run_wise() const { return steps_.size() == 1 && steps_[0].run_wise && !steps_[0].signature; }
+
   // A copy whose steps charge `account`, unless they have one.
   Transform charging(Account* account) const;
 
@@ -56,6 +64,9 @@ class Transform {
 
   // Replaces the item's element with the result, or with the error. A failed item is left alone.
   void apply(Item& item, BlockPool& memory, const Destination& destination) const noexcept;
+
+  // Makes the rows of a batch from `run`, or puts the error of the first bad row in its place.
+  void apply_to_run(Item& run, BlockPool& memory, const Destination& destination) const noexcept;
 
  private:
   void append(Step step);

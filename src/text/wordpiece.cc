@@ -19,6 +19,9 @@ namespace {
 constexpr char kName[] = "wordpiece";
 constexpr std::int64_t kLongestWord = 100;  // In characters. BERT calls a longer one unknown.
 
+// For no id. GCC passes a std::optional through memory, which takes a tenth of the time here.
+constexpr std::int64_t kNone = -1;
+
 // Either the pieces that start a word, or those that go on with one.
 class Pieces {
  public:
@@ -27,18 +30,19 @@ class Pieces {
     ids_[std::move(piece)] = id;
   }
 
-  std::optional<std::int64_t> find(std::string_view piece) const {
+  std::int64_t find(std::string_view piece) const {
     const auto found = ids_.find(absl::string_view(piece.data(), piece.size()));
-    return found != ids_.end() ? std::optional(found->second) : std::nullopt;
+    return found != ids_.end() ? found->second : kNone;
   }
 
   // Removes the longest piece that `word` starts with.
-  std::optional<std::int64_t> take(std::string_view& word) const {
+  std::int64_t take(std::string_view& word) const {
     for (std::size_t size = std::min(word.size(), longest_); size > 0; --size) {
       if (size < word.size() && continues_character(word[size])) continue;
-      if (const auto id = find(word.substr(0, size))) return word.remove_prefix(size), id;
+      if (const std::int64_t id = find(word.substr(0, size)); id != kNone)
+        return word.remove_prefix(size), id;
     }
-    return std::nullopt;
+    return kNone;
   }
 
  private:
@@ -56,7 +60,7 @@ struct Vocabulary {
   }
 
   std::int64_t required(std::string_view token, std::string_view advice) const {
-    if (const auto id = first.find(token)) return *id;
+    if (const std::int64_t id = first.find(token); id != kNone) return id;
     fail(Code::kInvalidArgument, "the vocabulary has no line ", token, "; ", advice);
   }
 
@@ -83,14 +87,13 @@ class WordPiece final : public Tokeniser {
     // A special token in the text stands for itself.
     for (std::size_t at = 0; (at = text.find('[', at)) != std::string_view::npos;) {
       const std::string_view token = special_token_at(text.substr(at));
-      const std::optional<std::int64_t> id =
-          token.empty() ? std::nullopt : vocabulary_.first.find(token);
-      if (!id) {
+      const std::int64_t id = token.empty() ? kNone : vocabulary_.first.find(token);
+      if (id == kNone) {
         ++at;
         continue;
       }
       add_words(text.substr(0, at));
-      ids.push_back(*id);
+      ids.push_back(id);
       text.remove_prefix(std::exchange(at, 0) + token.size());
     }
     add_words(text);
@@ -105,11 +108,10 @@ class WordPiece final : public Tokeniser {
 
   void add_word(std::string_view word, std::vector<std::int64_t>& ids) const {
     const std::size_t start = ids.size();
-    if (std::ssize(word) - std::ranges::count_if(word, continues_character) <= kLongestWord) {
-      for (const Pieces* pieces = &vocabulary_.first; const auto id = pieces->take(word);
-           pieces = &vocabulary_.later) {
-        ids.push_back(*id);
-      }
+    if (std::ssize(word) <= kLongestWord ||
+        std::ssize(word) - std::ranges::count_if(word, continues_character) <= kLongestWord) {
+      for (auto id = vocabulary_.first.take(word); id != kNone; id = vocabulary_.later.take(word))
+        ids.push_back(id);
     }
     if (word.empty()) return;
     ids.resize(start);

@@ -32,6 +32,26 @@ class Splitter {
 
   bool wanted() const { return wanted_; }
 
+  // Takes the letters and digits that `text` starts with. Most are a whole word as they stand.
+  void take_plain(std::string_view& text) {
+    std::size_t size = 0;
+    bool capitals = false;
+    for (; size < text.size() && absl::ascii_isalnum(text[size]); ++size)
+      capitals |= absl::ascii_isupper(text[size]);
+    const std::string_view plain = text.substr(0, size);
+    text.remove_prefix(size);
+    const bool ends = text.empty() || text[0] == ' ' || absl::ascii_ispunct(text[0]);
+    if (ends && word_.empty() && !(capitals && lowercase_)) {
+      wanted_ = visit_(plain);
+    } else {
+      for (const char letter : plain) add_ascii(letter);
+    }
+    if (text.starts_with(' ')) {
+      end_word();
+      text.remove_prefix(1);
+    }
+  }
+
   void add_ascii(char letter) {
     if (absl::ascii_isalnum(letter)) {
       word_ += lowercase_ ? absl::ascii_tolower(letter) : letter;
@@ -93,6 +113,10 @@ void each_word(std::string_view text, bool lowercase,
                absl::FunctionRef<bool(std::string_view)> visit) {
   Splitter splitter(lowercase, visit);
   while (!text.empty() && splitter.wanted()) {
+    if (absl::ascii_isalnum(text.front())) {
+      splitter.take_plain(text);
+      continue;
+    }
     if (absl::ascii_isascii(text.front())) {
       splitter.add_ascii(text.front());
       text.remove_prefix(1);
