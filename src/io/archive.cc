@@ -71,7 +71,8 @@ std::optional<Archive::Member> Archive::next() {
   const char* name = archive_entry_pathname(entry);
   return Member{
       name != nullptr ? name : "", archive_entry_size(entry),
-      archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr};
+      archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr,
+      archive_entry_sparse_count(entry) > 0};
 }
 
 std::size_t Archive::read(std::span<char> out) {

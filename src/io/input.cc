@@ -10,13 +10,30 @@ namespace headrace::internal {
 Input::Input(const std::string& path, Settings settings)
     : settings_(std::move(settings)), contents_(Contents::open(path, settings_.packing)) {}
 
+void Input::read(std::span<char> out) {
+  const std::size_t ready = buffered().copy(out.data(), out.size());
+  seek(offset_ + static_cast<std::int64_t>(ready));
+  for (out = out.subspan(ready); !out.empty(); read_size_ = kLeastRead) {
+    if (failure_) std::rethrow_exception(failure_);
+    if (settings_.poll) settings_.poll();
+    const std::size_t size = contents_->read(out.first(std::min(out.size(), 8 * kBlockSize)));
+    if (size == 0) fail_cut_short();
+    offset_ += static_cast<std::int64_t>(size);
+    out = out.subspan(size);
+  }
+}
+
+void Input::fail_cut_short() const {
+  fail(Code::kDataLoss, "the file is cut short, at byte ", offset_);
+}
+
 void Input::seek(std::int64_t offset) {
   while (true) {
     advance(std::min<std::size_t>(offset - offset_, end_ - position_));
     start_ = position_;
     offset_ += contents_->jump(offset - offset_);
     if (offset_ == offset) return;
-    if (peek(1).empty()) fail(Code::kDataLoss, "the file is cut short, at byte ", offset_);
+    if (peek(1).empty()) fail_cut_short();
   }
 }
 
@@ -33,11 +50,12 @@ bool Input::fill(std::size_t count) {
     if (end_ == capacity_) move_to_new_block();
     std::size_t size = 0;
     try {
-      size = contents_->read({data_ + end_, capacity_ - end_});
+      size = contents_->read({data_ + end_, std::min(capacity_ - end_, read_size_)});
     } catch (const Error&) {
       failure_ = std::current_exception();
     }
     end_ += size;
+    read_size_ = std::min(2 * read_size_, kUnlimited);
     ended_ = size == 0;
   }
   return true;

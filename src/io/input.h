@@ -51,6 +51,10 @@ class Input {
     return bytes;
   }
 
+  // Passes over the next bytes, as many as fill `out`, and puts them there. Those that are not yet
+  // buffered go there directly. Throws if the file ends first.
+  void read(std::span<char> out);
+
   // Moves forward to `offset`, and keeps nothing. Throws if the file ends first.
   void seek(std::int64_t offset);
 
@@ -66,15 +70,23 @@ class Input {
   std::size_t capacity() const { return capacity_; }
 
  private:
+  static constexpr std::size_t kUnlimited = 1 << 30;
+  static constexpr std::size_t kLeastRead = 4 << 10;
+
   // Returns whether `count` bytes are now buffered.
   bool fill(std::size_t count);
   void move_to_new_block();
+  [[noreturn]] void fail_cut_short() const;
 
   Settings settings_;
   std::unique_ptr<Contents> contents_;
   bool ended_ = false;
   std::exception_ptr failure_;  // What ended it, to be thrown once the bytes before have been used.
   std::int64_t offset_ = 0;
+
+  // It falls when the buffer is bypassed, as it is then likely to be again, and doubles as it is
+  // used.
+  std::size_t read_size_ = kUnlimited;
 
   BufferRef block_;
   char* data_ = nullptr;

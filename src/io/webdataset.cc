@@ -35,6 +35,7 @@ struct Member {
   std::string key;
   std::string extension;
   std::int64_t size;
+  bool is_sparse;
 };
 
 // Nothing for what is no part of a sample, such as a hidden file or the archive's own notes.
@@ -45,19 +46,21 @@ std::optional<Member> member_of_sample(const Archive::Member& member) {
   const std::string_view top = std::string_view(name).substr(0, name.find('/'));
   const bool notes = top.size() >= 4 && top.starts_with("__") && top.ends_with("__");
   if (!member.is_file || notes || dot == std::string::npos || dot == base) return std::nullopt;
-  return Member{name.substr(0, dot), absl::AsciiStrToLower(name.substr(dot + 1)), member.size};
+  return Member{name.substr(0, dot), absl::AsciiStrToLower(name.substr(dot + 1)), member.size,
+                member.is_sparse};
 }
 
 class SampleScanner final : public Scanner {
  public:
   SampleScanner(Input& input, std::int64_t number, const SampleRules& rules)
-      : rules_(rules),
-        memory_(input.memory()),
+      : input_(input),
+        rules_(rules),
         start_(input.offset()),
+        fed_(start_),
         place_{start_, number},
         archive_(Archive::Kind::kTar,
-                 {.next = [&input] { return input.take_block(); },
-                  .skip = [&input](std::int64_t count) { input.seek(input.offset() + count); }}),
+                 {.next = [this] { return feed(); },
+                  .skip = [this](std::int64_t count) { input_.seek(fed_ += count); }}),
         next_(next_member()) {}
 
   bool scan(Chunk& chunk) override {
@@ -70,7 +73,7 @@ class SampleScanner final : public Scanner {
     pass_sample([&](const Member& member) {
       if (rules_.only_columns && rules_.column(member.extension) == nullptr) return;
       rules_.limit.check(size += member.size, "the sample");
-      add(member.extension, read(member.size));
+      add(member.extension, read(member));
     });
     Element& element = chunk.elements.emplace_back();
     try {
@@ -113,23 +116,36 @@ class SampleScanner final : public Scanner {
          "the file is cut short: it lacks the blocks of zeros that end a tar file");
   }
 
+  std::string_view feed() {
+    const std::string_view block = input_.take_block();
+    fed_ = input_.offset();
+    return block;
+  }
+
   // Memory grows with what arrives, not with what the header claims.
-  Tensor read(std::int64_t size) {
+  Tensor read(const Member& member) {
     constexpr std::int64_t kTrusted = 4 << 20;
+    constexpr std::int64_t kWorthBypassing = 16 << 10;
+    // The rest of a large member goes straight from the file to its place, and the archive skips
+    // it.
+    const std::int64_t from_archive = member.size < kWorthBypassing || member.is_sparse
+                                          ? member.size
+                                          : fed_ - start_ - archive_.offset();
     Tensor bytes;
     std::int64_t filled = 0;
     do {
-      const std::int64_t room = std::min(size, std::max(kTrusted, 4 * filled));
-      Tensor larger = allocate(memory_, {{room}, DType::kUInt8});
+      const std::int64_t room = std::min(member.size, std::max(kTrusted, 4 * filled));
+      Tensor larger = allocate(input_.memory(), {{room}, DType::kUInt8});
       char* out = reinterpret_cast<char*>(Tensors::writable(larger));
       std::copy_n(static_cast<const char*>(bytes.raw_data()), filled, out);
       bytes = std::move(larger);
-      while (filled < room) {
-        const std::size_t count = archive_.read({out + filled, out + room});
+      while (filled < std::min(room, from_archive)) {
+        const std::size_t count = archive_.read({out + filled, out + std::min(room, from_archive)});
         if (count == 0) fail(Code::kDataLoss, "the file is cut short");
         filled += static_cast<std::int64_t>(count);
       }
-    } while (filled < size);
+      input_.read({out + std::exchange(filled, room), out + room});
+    } while (filled < member.size);
     return Tensors::bytes(text_of(bytes), bytes);
   }
 
@@ -172,9 +188,10 @@ class SampleScanner final : public Scanner {
     return *structure_;
   }
 
+  Input& input_;
   const SampleRules& rules_;
-  BlockPool& memory_;
   const std::int64_t start_;
+  std::int64_t fed_;  // How far into the file the archive takes itself to be.
   Place place_;
   Archive archive_;
   std::optional<Member> next_;  // Whose header has been read.

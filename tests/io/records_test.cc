@@ -114,8 +114,8 @@ TEST_P(Records, CrossTheEdgesOfBuffers) {
   Strings many;
   Rng rng(0);
   for (int i = 0; i < 600; ++i)
-    many.push_back(
-        absl::StrCat("w", i, std::string(i == 300 ? 5 << 20 : rng.integer(0, 9000), 'x')));
+    many.push_back(absl::StrCat(
+        "w", i, std::string(i == 300 ? 5 << 20 : rng.integer(0, i % 4 == 0 ? 40000 : 4000), 'x')));
   const std::string bytes = GetParam().write(many);
   for (const std::string& file : {gzipped(bytes), bytes}) {
     dir_.write("many", file);

@@ -1,4 +1,5 @@
 #include "tests/io/files.h"
+#include "tests/support/conformance.h"
 
 namespace headrace::testing {
 namespace {
@@ -102,6 +103,23 @@ TEST(ParseExample, GivesTheSameBeforeOrAfterBatching) {
   EXPECT_EQ(drain(records.batch(2).map(parse)), drain(records.map(parse).batch(2)));
   EXPECT_ERROR(records.batch(2).map(io::parse_example({{"tokens", VarLenFeature{DType::kInt64}}})),
                "padded_batch");
+}
+
+TEST(ParseExample, InRunsGivesWhatItDoesRowByRow) {
+  const TempDir dir;
+  dir.write("a",
+            tfrecord_file({example(1, {1}), example(2, {2}), example(3, {3}), example(4, {4})}));
+  dir.write("b", tfrecord_file(
+                     {example(5, {5}), example(6, {6}), example(7, {}), "\xFF", example(9, {9})}));
+  const Op parse =
+      io::parse_example({{"name", FixedLenFeature{{}, DType::kBytes}},
+                         {"note", FixedLenFeature{{2}, DType::kBytes, Tensor::scalar("-")}},
+                         {"tokens", FixedLenFeature{{}, DType::kInt64}}});
+  const Dataset parsed = io::tfrecord(dir.path() / "*").repeat(2).map(parse);
+  EXPECT_THAT(rows(parsed.batch(5).take(2)),
+              ElementsAre("name=[x x x x x] note=[- - - - - - - - - -] tokens=[1 2 3 4 5]",
+                          error_with("has 0 values", "/b, record 2")));
+  for (const int size : {1, 2, 5}) check_resuming(parsed.batch(size));
 }
 
 TEST(ParseExample, ReadsUnpackedValuesAndKeepsTheLastOfAName) {

@@ -42,6 +42,16 @@ TEST_F(WebDataset, ReadsArchivesThatWereJoined) {
               ElementsAre("jpg=A", "jpg=B", "jpg=C"));
 }
 
+TEST_F(WebDataset, ReadsLargeMembersWholeOrNotAtAll) {
+  const std::string large = std::string(700'000, 'x') + "end";
+  const std::string bytes = tar_file({{"a.bin", large}, {"a.cls", "1"}, {"b.bin", large + "!"}});
+  const Element batch =
+      first_of(io::webdataset(dir_.write("t", bytes), {.columns = {"bin"}}).batch(2));
+  EXPECT_TRUE(vector_of<std::string_view>(batch["bin"].tensor()) ==
+              (std::vector<std::string_view>{large, large + "!"}));
+  EXPECT_THAT(read(bytes.substr(0, 650'000)), ElementsAre(error_with("cut short")));
+}
+
 TEST_F(WebDataset, NeverGivesPartOfASample) {
   for (std::size_t size = 1; size <= two_.size() - 1024; size += size % 512 == 1 ? 511 : 1) {
     const Strings found = read(two_.substr(0, size), {.columns = {"jpg"}});

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import random
+import subprocess
 import tarfile
 
 import numpy as np
@@ -87,6 +88,14 @@ def test_webdataset_reads_long_and_foreign_names(tmp_path, style):
     for index in False, True:
         shards = tmp_path / "train-{07..07}.tar"
         assert values(hr.io.webdataset(shards, dtypes={"cls": "int64"}, index=index)) == expected
+
+
+def test_webdataset_fills_the_holes_of_a_sparse_member(tmp_path):
+    with (tmp_path / "a.bin").open("wb") as sparse:
+        sparse.seek(1 << 20)
+        sparse.write(b"x" * 600_000)
+    subprocess.run(["tar", "--sparse", "-cf", "t.tar", "a.bin"], cwd=tmp_path, check=True)
+    assert first(hr.io.webdataset(tmp_path / "t.tar"))["bin"] == bytes(1 << 20) + b"x" * 600_000
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

@@ -114,6 +114,21 @@ def on_a_table():
     return D.range(50).shuffle().repeat(2).batch(8).for_replica(2, 3, pad=True)
 
 
+def on_files():
+    files = STORED / "format1/files"
+    parse = hr.io.parse_example({"n": hr.io.FixedLenFeature([], hr.int64)})
+    readers = (
+        hr.io.tfrecord(files / "*.tfrecord", num_parallel_reads=2, shuffle_files=True).map(parse),
+        hr.io.webdataset(files / "rows.tgz", columns=["cls"], dtypes={"cls": "int64"}),
+        hr.io.csv(files / "rows.csv").shuffle(2),
+        hr.io.jsonl(files / "rows.jsonl").shuffle(),
+        hr.io.text_lines(files / "rows.csv").map(hr.text.wordpiece(files / "vocab.txt")),
+        hr.io.npy(files / "rows.npy"),
+        hr.io.tokens(files / "rows.npy", hr.uint8, 2, 1),
+    )
+    return D.zip(readers)
+
+
 def cached(path, function):
     rows = {"n": np.arange(3), "text": ["a", "", "ccc"], "x": np.eye(3, dtype="float16")}
     return D.from_tensor_slices(rows).shuffle().map(function).cache(path)
@@ -123,7 +138,7 @@ def as_json(elements):
     return json.loads(json.dumps(values(elements), default=bytes.decode))
 
 
-@pytest.mark.parametrize("pipeline", [every_stage, on_a_table])
+@pytest.mark.parametrize("pipeline", [every_stage, on_a_table, on_files])
 def test_stored_checkpoints_open(pipeline):
     expected = json.loads((STORED / "format1/expected.json").read_text())[pipeline.__name__]
     state = (STORED / f"format1/{pipeline.__name__}.checkpoint").read_bytes()
