@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "core/warnings.h"
 #include "core/wire.h"
 #include "io/values.h"
 
@@ -34,6 +35,8 @@ void settle(Column& column) {
   if (column.inferred && !column.problem.empty()) {
     fail(Code::kInvalidArgument, "column ", excerpt(column.name()), " ", column.problem);
   }
+  if (column.inferred && !column.doubt.empty())
+    warn(absl::StrCat("column ", excerpt(column.name()), " ", column.doubt));
   if (!column.fallback) {
     column.dtype = column.dtype.value_or(DType::kBytes);
     return;

@@ -21,6 +21,7 @@ struct Column {
   Shape shape{};
   std::optional<DType> dtype{};  // Chosen columns all have one.
   std::string problem{};         // Why it cannot be read, unless it is given a dtype.
+  std::string doubt{};           // What to warn of, unless it is given a dtype.
   bool inferred = true;          // Whether the dtype is a guess.
   std::optional<Tensor> fallback{};
   std::size_t source = 0;  // Its index among those that it was chosen from.

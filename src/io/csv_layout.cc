@@ -16,7 +16,7 @@ struct SampleRow {
   Place next;
   std::size_t cells = 0;  // 0 if it is malformed.
   std::size_t width = 0;  // Without the empty cells at its end.
-  bool spaced = true;     // Whether a space follows each delimiter.
+  bool spaced = true;     // Whether a space, or a quoted cell, follows each delimiter.
 };
 using Rows = std::span<const SampleRow>;
 
@@ -54,7 +54,8 @@ Head read_head(Input& input, std::int64_t skip_lines, SizeLimit limit) {
 void count_cells(SampleRow& row, const Dialect& dialect) {
   try {
     for (Cells cells(row.text, dialect); !cells.done();) {
-      row.spaced &= row.cells == 0 || cells.rest().empty() || cells.rest().starts_with(' ');
+      row.spaced &= row.cells == 0 || cells.rest().empty() || cells.rest().starts_with(' ') ||
+                    cells.rest().starts_with('"');
       ++row.cells;
       if (!trimmed(cells.next().text).empty()) row.width = row.cells;
     }

@@ -39,6 +39,7 @@ void CellTally::add(std::string_view cell, char decimal) {
     tally_.add_bool();
   } else {
     tally_.add_text();
+    if (text_example_.empty()) text_example_ = cell;
     if (cell.find(',') == std::string_view::npos || !consists_of(cell, "+-0123456789.,eE")) return;
     if (commas_++ == 0) comma_example_ = cell;
   }
@@ -46,6 +47,11 @@ void CellTally::add(std::string_view cell, char decimal) {
 
 void CellTally::describe(Column& column) const {
   column.dtype = tally_.dtype();
+  if (column.dtype == DType::kBytes && !text_example_.empty() &&
+      2 * tally_.numbers() >= tally_.total()) {
+    column.doubt = absl::StrCat("has numbers, but also ", excerpt(text_example_),
+                                ", so it is read as strings; say which is meant with dtypes");
+  }
   if (codes_ && column.dtype == DType::kInt64) column.dtype = DType::kBytes;
   if (commas_ == 0 || !tally_.prevails(commas_ + tally_.numbers())) return;
   column.problem = absl::StrCat("has ", excerpt(comma_example_),

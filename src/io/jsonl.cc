@@ -32,8 +32,10 @@ class JsonParser {
       fail(Code::kResourceExhausted, "the line is nested more than ", max_depth_,
            " deep; if the file is sound, raise max_depth");
     }
-    fail(Code::kInvalidArgument, excerpt(line),
-         " is not valid JSON: ", simdjson::error_message(error));
+    const bool not_finite = line.find("NaN") != line.npos || line.find("Infinity") != line.npos;
+    fail(Code::kInvalidArgument, excerpt(line), " is not valid JSON",
+         not_finite ? ", which has no NaN or Infinity (write null instead): " : ": ",
+         simdjson::error_message(error));
   }
 
  private:

@@ -34,7 +34,7 @@ TEST_F(Csv, ReadsTheSameHoweverItWasSaved) {
       "Sales in May\n\nid,name,x\n1,Ann,0.5\n2,Bo Li,-3\n",
       "Sales in May,,\nid,name,x\n1,Ann,0.5\n2,Bo Li,-3\n",
       " id , name,x \n1,Ann,0.5\n2,Bo Li,-3\n",
-      "id, name, x\n1, Ann, 0.5\n2, \"Bo Li\", -3\n",
+      "id, name, x\n1, Ann, 0.5\n2,\"Bo Li\", -3\n",
       "\"id\",\"name\",\"x\"\n\"1\",\"Ann\",\"0.5\"\n\"2\",\"Bo Li\",\"-3\"\n",
       "x,id,name,,\n.5,+1,Ann,,\n-3e0,2,Bo Li,,\n"};
   for (const char* file : files)
@@ -55,6 +55,15 @@ TEST_F(Csv, InfersOnlyWhatLosesNothing) {
   EXPECT_EQ(dtype_of("TRUE\nfalse\n"), DType::kBool);
   EXPECT_EQ(dtype_of("90210\n01234\n"), DType::kBytes);
   EXPECT_EQ(dtype_of("123456789012345678901\n"), DType::kBytes);
+}
+
+TEST_F(Csv, WarnsOfNumbersThatAreReadAsStrings) {
+  Warnings warnings;
+  const char* text = "x\n1\n2\n#DIV/0!\n";
+  EXPECT_THAT(read(text), ElementsAre("x=1", "x=2", "x=#DIV/0!"));
+  read(text, {.dtypes = {{"x", DType::kBytes}}});
+  EXPECT_THAT(warnings.take(),
+              ElementsAre(::testing::HasSubstr(R"("x" has numbers, but also "#DIV/0!")")));
 }
 
 TEST_F(Csv, NeverRetypesALateValue) {

@@ -36,6 +36,7 @@ class Base:
 
     @classmethod
     def _source(cls, native: _core.Dataset) -> Self:
+        _core.issue_warnings()
         return cls(lambda: native)
 
     @classmethod
