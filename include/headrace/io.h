@@ -73,7 +73,11 @@ struct CsvOptions {
   std::optional<std::int64_t> skip_lines{};
 
   char decimal = '.';
-  bool quotes = true;  // If false, a quotation mark is like any other character.
+
+  // If false, a quotation mark is like any other character. Default: true, but a quoted cell of TSV
+  // that has both tabs and newlines is an error, as it is more likely to be several rows.
+  std::optional<bool> quotes{};
+
   ReadOptions read{};
 };
 

@@ -1,6 +1,7 @@
 // Each command is a file of the same name, which defines its flags.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,10 @@ void train(const Operands& none);
 
 // The value of --device.
 Device chosen_device();
+
+// Those of --quotes, and of any flag that is true, false or left out.
+std::optional<bool> chosen_quotes();
+std::optional<bool> true_or_false(const absl::Flag<std::string>& flag, const char* name);
 
 template <typename Number>
 Number flag_within(const absl::Flag<Number>& flag, const char* name, Number low, Number high) {

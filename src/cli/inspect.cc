@@ -17,7 +17,10 @@ ABSL_FLAG(std::string, header, "", "true or false: whether a CSV file's first ro
 ABSL_FLAG(std::string, delimiter, "", "One character, or tab. By default, each file's own.");
 ABSL_FLAG(std::int64_t, skip_lines, -1, "The lines above a CSV table. By default, any title.");
 ABSL_FLAG(std::string, decimal, ".", "The decimal mark of a CSV file.");
-ABSL_FLAG(bool, quotes, true, "Whether quotation marks quote the cells of a CSV file.");
+ABSL_FLAG(std::vector<std::string>, names, {}, "Names for the columns of a CSV file, in order.");
+ABSL_FLAG(std::vector<std::string>, defaults, {},
+          "Values for what is missing, as in age:0,city:none.");
+ABSL_FLAG(std::int64_t, header_bytes, 0, "To pass over before raw tokens.");
 ABSL_FLAG(std::int64_t, max_record_bytes, 0,
           "The limit on a record or a line. 0 is the usual one.");
 
@@ -32,23 +35,34 @@ char character(const char* flag, const std::string& value) {
   return value[0];
 }
 
+std::map<std::string, std::string> pairs(const absl::Flag<std::vector<std::string>>& flag,
+                                         const char* usage) {
+  std::map<std::string, std::string> found;
+  for (const std::string& entry : absl::GetFlag(flag)) {
+    const std::size_t colon = entry.rfind(':');
+    if (colon == std::string::npos) fail(Code::kInvalidArgument, usage);
+    found[entry.substr(0, colon)] = entry.substr(colon + 1);
+  }
+  return found;
+}
+
+Tensor value_in(const std::string& text) {
+  if (std::int64_t integer = 0; absl::SimpleAtoi(text, &integer)) return Tensor::scalar(integer);
+  if (double number = 0; absl::SimpleAtod(text, &number)) return Tensor::scalar(number);
+  return Tensor::scalar(text);
+}
+
 inspect::Settings read_settings() {
   inspect::Settings settings{absl::GetFlag(FLAGS_type)};
   if (const std::string dtype = absl::GetFlag(FLAGS_dtype); !dtype.empty())
     settings.token_dtype = dtype_named(dtype);
   io::CsvOptions& table = settings.table;
   table.columns = absl::GetFlag(FLAGS_columns);
-  for (const std::string& entry : absl::GetFlag(FLAGS_dtypes)) {
-    const std::size_t colon = entry.rfind(':');
-    if (colon == std::string::npos)
-      fail(Code::kInvalidArgument, "--dtypes takes pairs such as age:float32");
-    const std::string name = entry.substr(colon + 1);
-    table.dtypes[entry.substr(0, colon)] = name == "string" ? DType::kBytes : dtype_named(name);
-  }
-  if (const std::string header = absl::GetFlag(FLAGS_header); !header.empty()) {
-    if (!absl::SimpleAtob(header, &table.header.emplace()))
-      fail(Code::kInvalidArgument, "--header must be true or false");
-  }
+  for (const auto& [column, name] : pairs(FLAGS_dtypes, "--dtypes takes pairs such as age:float32"))
+    table.dtypes[column] = name == "string" ? DType::kBytes : dtype_named(name);
+  for (const auto& [column, text] : pairs(FLAGS_defaults, "--defaults takes pairs such as age:0"))
+    table.defaults[column] = value_in(text);
+  table.header = true_or_false(FLAGS_header, "header");
   if (const std::string delimiter = absl::GetFlag(FLAGS_delimiter); !delimiter.empty())
     table.delimiter = character("delimiter", delimiter);
   if (const std::int64_t lines = absl::GetFlag(FLAGS_skip_lines); lines != -1)
@@ -56,7 +70,9 @@ inspect::Settings read_settings() {
   if (const std::int64_t limit = absl::GetFlag(FLAGS_max_record_bytes); limit != 0)
     table.read.max_record_bytes = limit;
   table.decimal = character("decimal", absl::GetFlag(FLAGS_decimal));
-  table.quotes = absl::GetFlag(FLAGS_quotes);
+  table.quotes = chosen_quotes();
+  table.names = absl::GetFlag(FLAGS_names);
+  settings.header_bytes = absl::GetFlag(FLAGS_header_bytes);
   return settings;
 }
 

@@ -9,9 +9,12 @@
 #include "absl/flags/reflection.h"
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
+#include "absl/strings/numbers.h"
 #include "cli/commands.h"
 
 ABSL_FLAG(std::string, device, "best", "cpu, cuda, cuda:N, or best for a GPU if there is one.");
+ABSL_FLAG(std::string, quotes, "",
+          "true or false: whether quotation marks quote the cells of CSV.");
 
 namespace headrace::cli {
 namespace {
@@ -80,6 +83,15 @@ void run(int argc, char** argv) {
 }
 
 }  // namespace
+
+std::optional<bool> true_or_false(const absl::Flag<std::string>& flag, const char* name) {
+  const std::string text = absl::GetFlag(flag);
+  if (text.empty()) return std::nullopt;
+  if (bool value = false; absl::SimpleAtob(text, &value)) return value;
+  fail(Code::kInvalidArgument, "--", name, " must be true or false");
+}
+
+std::optional<bool> chosen_quotes() { return true_or_false(FLAGS_quotes, "quotes"); }
 
 Device chosen_device() {
   const std::string name = absl::GetFlag(FLAGS_device);

@@ -48,7 +48,7 @@ Settings read_settings() {
                     .learning_rate = absl::GetFlag(FLAGS_learning_rate),
                     .seed = absl::GetFlag(FLAGS_seed),
                     .text = {absl::GetFlag(FLAGS_vocab), absl::GetFlag(FLAGS_text_column),
-                             absl::GetFlag(FLAGS_label_column)}};
+                             absl::GetFlag(FLAGS_label_column), chosen_quotes()}};
   if (settings.data_dir.empty())
     fail(Code::kInvalidArgument, "give the data's folder with --data_dir");
   if (!std::isfinite(settings.learning_rate) || settings.learning_rate < 0) {

@@ -33,7 +33,10 @@ std::string detect(const std::string& path, const Settings& settings) {
   if (starts_tfrecord(head) || extension.starts_with(".tfrec")) return "tfrecord";
   if (head.rfind("ustar", 257) == 257 || extension == ".tar" || extension == ".tgz")
     return "webdataset";
-  if (starts_npy(head) || head.starts_with("PK\3\4") || extension == ".npy") return "npy";
+  if (starts_npy(head) || extension == ".npy" ||
+      (starts_npz(head) && head.find(".npy") != std::string_view::npos))
+    return "npy";
+  if (starts_npz(head)) return "text_lines";  // Which says what it is.
   if (extension == ".csv" || extension == ".tsv") return "csv";
   if (extension.starts_with(".json") || extension == ".ndjson" || head.starts_with("{\""))
     return "jsonl";
@@ -65,22 +68,25 @@ std::vector<Part> open_as(const std::string& type, const std::string& path,
   if (type == "csv") return {{type, io::csv(path, table)}};
   if (type == "idx") return {{type, io::idx(path)}};
   if (type == "jsonl")
-    return {
-        {type,
-         io::jsonl(path, {.columns = table.columns, .dtypes = table.dtypes, .read = table.read})}};
+    return {{type, io::jsonl(path, {.columns = table.columns,
+                                    .dtypes = table.dtypes,
+                                    .defaults = table.defaults,
+                                    .read = table.read})}};
   if (type == "npy") return open_arrays(path, table.columns);
   if (type == "text_lines") return {{type, io::text_lines(path, table.read)}};
   if (type == "tfrecord") return {with_examples_parsed({type, io::tfrecord(path, table.read)})};
   if (type == "webdataset")
-    return {
-        {type, io::webdataset(
-                   path, {.columns = table.columns, .dtypes = table.dtypes, .read = table.read})}};
+    return {{type, io::webdataset(path, {.columns = table.columns,
+                                         .dtypes = table.dtypes,
+                                         .defaults = table.defaults,
+                                         .read = table.read})}};
   if (type != "tokens") {
     fail(Code::kInvalidArgument, "unknown type ", excerpt(type),
          "; the types are csv, idx, jsonl, npy, text_lines, tfrecord, tokens and webdataset");
   }
   if (!settings.token_dtype) fail(Code::kInvalidArgument, "give the tokens' type with --dtype");
-  return {{type, io::tokens(path, *settings.token_dtype, 1)}};
+  return {
+      {type, io::tokens(path, *settings.token_dtype, 1, {.header_bytes = settings.header_bytes})}};
 }
 
 }  // namespace

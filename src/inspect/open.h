@@ -13,6 +13,7 @@ struct Settings {
   std::string type{};  // The name of a reader. Default: by the contents, or else the file's name.
   io::CsvOptions table{};  // Its columns, dtypes and limit serve other readers too.
   std::optional<DType> token_dtype{};
+  std::int64_t header_bytes = 0;
 };
 
 // Something to report on. A file has one, except that an npz file has one for each array.

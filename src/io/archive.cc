@@ -72,6 +72,7 @@ std::optional<Archive::Member> Archive::next() {
   return Member{
       name != nullptr ? name : "", archive_entry_size(entry),
       archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr,
+      archive_entry_filetype(entry) == AE_IFLNK || archive_entry_hardlink(entry) != nullptr,
       archive_entry_sparse_count(entry) > 0};
 }
 

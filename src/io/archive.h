@@ -31,6 +31,7 @@ class Archive {
     std::string name;
     std::int64_t size;
     bool is_file;  // Not a folder or a link.
+    bool is_link;
     bool is_sparse;
   };
 

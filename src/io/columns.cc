@@ -32,6 +32,7 @@ std::vector<std::size_t> named(std::span<const std::string> names, const std::st
 }
 
 void settle(Column& column) {
+  check_name(column.name());
   if (column.inferred && !column.problem.empty()) {
     fail(Code::kInvalidArgument, "column ", excerpt(column.name()), " ", column.problem);
   }
@@ -77,6 +78,13 @@ Spec nest(std::span<const Column> columns, std::size_t depth) {
 
 std::string Column::name() const { return absl::StrJoin(path, "."); }
 
+bool Column::would_round(const void* stored) const {
+  if (!inferred || dtype != DType::kFloat32) return false;
+  float value = 0;
+  std::memcpy(&value, stored, sizeof(value));
+  return std::isfinite(value) && std::abs(value) >= kLargestWholeFloat;
+}
+
 const Tensor& Column::value_if_missing() const {
   if (fallback) return *fallback;
   fail(Code::kInvalidArgument, "column ", excerpt(name()),
@@ -109,7 +117,8 @@ std::vector<Column> choose_columns(std::vector<Column> found,
   }
   std::erase_if(found, [&](const Column& column) { return !kept[column.source]; });
   std::ranges::for_each(found, settle);
-  std::ranges::stable_sort(found, {}, &Column::path);
+  std::ranges::sort(found, {},
+                    [](const Column& column) { return std::tie(column.path, column.source); });
   return found;
 }
 
@@ -133,7 +142,7 @@ std::optional<std::size_t> find_name(std::span<const std::string> names, std::st
 void Tally::add_number(double value, bool is_integer) {
   ++numbers_;
   fractions_ |= !is_integer;
-  large_ |= std::isfinite(value) && std::abs(value) > 0x1p24;  // A float32 would lose whole units.
+  large_ |= std::isfinite(value) && std::abs(value) >= kLargestWholeFloat - 1;
 }
 
 std::optional<DType> Tally::dtype() const {

@@ -10,12 +10,18 @@
 
 namespace headrace::internal {
 
+// From here on, a float32 loses whole units.
+inline constexpr float kLargestWholeFloat = 0x1p24;
+
 struct Column {
   // Its path, joined with dots.
   std::string name() const;
 
   // Throws the error for a missing value, unless it has a default.
   const Tensor& value_if_missing() const;
+
+  // Whether `stored`, a value in its dtype, would have made that a wider one had it been sampled.
+  bool would_round(const void* stored) const;
 
   std::vector<std::string> path;  // Through nested dicts. Empty for a lone tensor.
   Shape shape{};
@@ -48,6 +54,7 @@ class Tally {
   void add_number(double value, bool is_integer);
 
   std::int64_t numbers() const { return numbers_; }
+  std::int64_t texts() const { return texts_; }
   std::int64_t total() const { return bools_ + texts_ + numbers_; }
 
   // A few stray values do not turn a column of numbers into text: their rows are errors.

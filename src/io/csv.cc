@@ -1,6 +1,7 @@
 #include <fast_float/fast_float.h>
 
 #include "core/tensors.h"
+#include "core/warnings.h"
 #include "io/csv_layout.h"
 #include "io/csv_types.h"
 #include "io/records.h"
@@ -42,7 +43,9 @@ class ColumnWriter {
     const Cell cell = cells.next();
     if (dtype_ == DType::kBytes) return write_string(cell, row);
     const bool is_code = dtype_ == DType::kInt64 && column_.inferred && has_leading_zero(cell.text);
-    if (!is_code && parse_number(cell.text, dtype_, floats_.decimal_point, number_at(row))) return;
+    if (!is_code && parse_number(cell.text, dtype_, floats_.decimal_point, number_at(row)) &&
+        !column_.would_round(number_at(row)))
+      return;
     if (is_missing(cell.text)) return write_default(row);
     fail(Code::kInvalidArgument, "column ", excerpt(column_.name()), " is ", name_of(dtype_),
          ", which cannot hold ", excerpt(cell.text),
@@ -75,7 +78,8 @@ class ColumnWriter {
     float& value = *reinterpret_cast<float*>(number_at(row));
     const auto [end, error] =
         fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, floats_);
-    return error == std::errc() && std::isfinite(value) && cells.pass(end - rest.data());
+    return error == std::errc() && std::abs(value) < kLargestWholeFloat &&
+           cells.pass(end - rest.data());
   }
 
   void write_string(const Cell& cell, std::size_t row) {
@@ -210,6 +214,7 @@ std::shared_ptr<const CsvTable> describe_table(const std::vector<std::string>& p
     ++files;
     const CsvLayout layout = find_layout(input, options, table->limit);
     if (layout.names.empty()) return false;
+    if (!layout.doubt.empty()) warn(absl::StrCat("csv: in ", paths[files - 1], ", ", layout.doubt));
     table->names = layout.names;
     tallies.assign(layout.names.size(), {});
     return tally_cells(CsvSyntax(table, layout), layout, options.decimal, input, tallies);
@@ -247,7 +252,7 @@ Dataset io::csv(const Files& files, const CsvOptions& options) {
     const std::shared_ptr<const CsvTable> table = describe_table(paths, options);
     std::string identity = absl::StrCat(
         identity_of(table->columns), options.header.value_or(options.names.empty()) ? "header" : "",
-        options.skip_lines.value_or(0), options.quotes ? "" : "unquoted");
+        options.skip_lines.value_or(0), options.quotes.value_or(true) ? "" : "unquoted");
     identity += {options.decimal, options.delimiter.value_or('?')};
     return Format{.identity = std::move(identity),
                   .spec = table->spec,

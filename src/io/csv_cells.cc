@@ -60,6 +60,11 @@ Cell Cells::next() {
          "false");
   }
   const std::string_view text = row.substr(start + 1, closing - start - 1);
+  if (dialect_.doubts_quotes && text.find(dialect_.newline) != kNone &&
+      text.find(dialect_.delimiter) != kNone) {
+    fail(Code::kInvalidArgument, "the quoted cell ", excerpt(text),
+         " could be several rows; set quotes to false if it is, or else to true");
+  }
   return {text, text.find('"') != kNone};
 }
 

@@ -19,7 +19,8 @@ struct Dialect {
   char delimiter = ',';
   char newline = '\n';
   bool quotes = true;
-  bool padded = false;  // Whether spaces around a cell are only there for the eye.
+  bool doubts_quotes = false;  // Whether a quoted cell that looks like several rows is refused.
+  bool padded = false;         // Whether spaces around a cell are only there for the eye.
 };
 
 struct Cell {

@@ -102,12 +102,13 @@ std::optional<Fit> fit_of(Rows rows) {
   return outweighs_titles && even ? std::optional(fit) : std::nullopt;
 }
 
-char find_delimiter(const Head& head, Dialect dialect) {
+char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
   std::map<std::pair<std::int64_t, std::int64_t>, std::string> ranking;
   for (const char delimiter : {',', ';', '\t', '|'}) {
     if (head.text.find(delimiter) == kNone) continue;
     dialect.delimiter = delimiter;
-    if (const std::optional<Fit> fit = fit_of(sample_rows(head, dialect))) {
+    if (const std::optional<Fit> fit = fit_of(sample_rows(head, dialect));
+        fit && (may_have_titles || fit->titles == 0)) {
       const auto titles = static_cast<std::int64_t>(fit->titles);
       ranking[{titles - static_cast<std::int64_t>(fit->agreeing), titles}] += delimiter;
     }
@@ -124,10 +125,11 @@ void check_header(Rows rows, std::span<const std::string> names, const io::CsvOp
   const auto fits = [&](const SampleRow& row) {
     return row.width <= header.width && row.cells >= header.width;
   };
-  if (rows.size() > 2 && !options.skip_lines && std::ranges::none_of(rows.subspan(1), fits)) {
+  if (rows.size() > 2 && !options.skip_lines && options.names.empty() &&
+      std::ranges::none_of(rows.subspan(1), fits)) {
     fail(Code::kInvalidArgument, "line ", header.place.number, " has ", header.width,
          " names, but the next row has ", rows[1].cells,
-         " cells; if that line is a title, set skip_lines, or else set delimiter");
+         " cells; if that line is a title, set skip_lines, or else give delimiter or names");
   }
   const std::size_t numbers = std::ranges::count_if(names, [&](const std::string& name) {
     double number = 0;
@@ -148,21 +150,46 @@ std::vector<std::string> names_in(const SampleRow& header, const Dialect& dialec
   return names;
 }
 
+bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::string>& names) {
+  dialect.doubts_quotes = false;
+  return row.cells > 0 && std::ranges::equal(names_in(row, dialect), names, equal_but_for_case);
+}
+
+// One column of text may divide evenly by chance, and its first rows then look like a title.
+std::string doubt_of_title(Rows rows, std::size_t titles) {
+  const SampleRow& header = rows[titles];
+  const auto has_digit = [](const SampleRow& row) {
+    return row.text.find_first_of("0123456789") != kNone;
+  };
+  const bool set_apart = rows[0].cells > 1 || rows[titles - 1].next.number < header.place.number;
+  if (set_apart || (!has_digit(header) && std::ranges::all_of(rows.subspan(titles + 1), has_digit)))
+    return "";
+  return absl::StrCat(excerpt(rows[0].text), " is taken for a title, and ", excerpt(header.text),
+                      " for the header; say which is meant with skip_lines");
+}
+
 }  // namespace
 
 CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit limit) {
   const Head head = read_head(input, options.skip_lines.value_or(0), limit);
-  CsvLayout layout{
-      {.newline = newline_of(head.text), .quotes = options.quotes}, head.start, options.names};
-  layout.dialect.delimiter =
-      options.delimiter ? *options.delimiter : find_delimiter(head, layout.dialect);
+  CsvLayout layout{{.newline = newline_of(head.text), .quotes = options.quotes.value_or(true)},
+                   head.start,
+                   options.names};
+  layout.dialect.delimiter = options.delimiter
+                                 ? *options.delimiter
+                                 : find_delimiter(head, layout.dialect, !options.skip_lines);
   const std::vector<SampleRow> sample = sample_rows(head, layout.dialect);
   Rows rows = sample;
   if (rows.empty()) return layout;
 
   const std::optional<Fit> fit = fit_of(rows);
-  if (options.header.value_or(options.names.empty())) {
-    if (fit && !options.skip_lines) rows = rows.subspan(fit->titles);
+  layout.dialect.doubts_quotes = layout.dialect.delimiter == '\t' && !options.quotes;
+  if (options.header.value_or(options.names.empty() ||
+                              repeats(rows.front(), layout.dialect, options.names))) {
+    if (fit && fit->titles > 0 && !options.skip_lines) {
+      if (!options.delimiter) layout.doubt = doubt_of_title(rows, fit->titles);
+      rows = rows.subspan(fit->titles);
+    }
     std::vector<std::string> names = names_in(rows.front(), layout.dialect);
     check_header(rows, names, options);
     if (options.names.empty()) layout.names = std::move(names);

@@ -12,6 +12,7 @@ struct CsvLayout {
   Dialect dialect;
   Place start;
   std::vector<std::string> names;  // None if the file has no rows.
+  std::string doubt{};             // About a guess that the file does not bear out.
 };
 
 // Does not move `input`. Throws if the file could be read in more than one way.

@@ -40,7 +40,9 @@ void CellTally::add(std::string_view cell, char decimal) {
   } else {
     tally_.add_text();
     if (text_example_.empty()) text_example_ = cell;
-    if (cell.find(',') == std::string_view::npos || !consists_of(cell, "+-0123456789.,eE")) return;
+    if (decimal == ',' || cell.find(',') == std::string_view::npos ||
+        !consists_of(cell, "+-0123456789.,eE"))
+      return;
     if (commas_++ == 0) comma_example_ = cell;
   }
 }

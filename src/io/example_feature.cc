@@ -51,6 +51,7 @@ void WantedFeature::set_default(const Tensor& value) {
 Shape WantedFeature::shape_of(const FeatureValues& values) const {
   const std::optional<DType> dtype = values.dtype();
   if (!dtype) {
+    if (!fallback_ && open_ && values.present()) return spec_.shape.row().batched(0);
     if (!fallback_) fail_missing();
     return fallback_->shape();
   }

@@ -24,8 +24,9 @@ void FeatureValues::each_run(const auto& visit) const {
   }
 }
 
-FeatureValues::FeatureValues(std::string_view feature) {
-  each_field(feature, [&](std::uint32_t number, std::string_view list) {
+FeatureValues::FeatureValues(std::optional<std::string_view> feature)
+    : present_(feature.has_value()) {
+  each_field(feature.value_or(""), [&](std::uint32_t number, std::string_view list) {
     constexpr DType kKinds[] = {DType::kBytes, DType::kFloat32, DType::kInt64};
     if (number > std::size(kKinds)) return;
     dtype_ = kKinds[number - 1];

@@ -56,7 +56,9 @@ void each_entry(std::string_view example, ExamplePart part, const auto& visit) {
 // The values of a Feature.
 class FeatureValues {
  public:
-  explicit FeatureValues(std::string_view feature);
+  explicit FeatureValues(std::optional<std::string_view> feature);
+
+  bool present() const { return present_; }
 
   // Nothing if it has no list of any kind.
   std::optional<DType> dtype() const { return dtype_; }
@@ -68,6 +70,7 @@ class FeatureValues {
  private:
   void each_run(const auto& visit) const;
 
+  bool present_;
   std::optional<DType> dtype_;
   std::string_view list_;
   std::int64_t count_ = 0;

@@ -50,6 +50,8 @@ void JsonSchema::list(std::vector<std::string>& path, std::size_t outer_rank,
       out.emplace_back(Column{path, Shape(std::vector(regular ? rank : outer_rank, kUnknown))});
   if (regular && !objects_) {
     column.dtype = tally_.dtype();
+    if (column.dtype == DType::kBytes && !tally_.prevails(tally_.texts()))
+      column.problem = "has values of several kinds; give it a type in dtypes";
   } else if (regular) {
     column.dtype = DType::kBytes;  // The text of empty objects.
     column.inferred = false;

@@ -127,7 +127,8 @@ class LineReader {
     const Column& column = values.column();
     const DType dtype = column.dtype.value_or(DType::kBytes);
     if (dtype != DType::kBytes) {
-      if (store_as_number(value, dtype, column.inferred, values.add_numbers(1))) return;
+      void* out = values.add_numbers(1);
+      if (store_as_number(value, dtype, column.inferred, out) && !column.would_round(out)) return;
     } else if (value.is_string()) {
       return values.add_string(value);
     } else if (!column.inferred) {

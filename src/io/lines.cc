@@ -24,11 +24,16 @@ struct LineRules {
 }  // namespace
 
 Place start_of_text(Input& input) {
-  const std::string_view head = input.glance(3);
+  const std::string_view head = input.glance(5);
+  if (head.starts_with("PK\3\4"))
+    fail(Code::kInvalidArgument,
+         "this is a zip file; unpack it or, if it is a workbook, save it as CSV");
+  if (head == "PAR1\x15")
+    fail(Code::kInvalidArgument, "this is a Parquet file; read it with Dataset.from_arrow");
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     fail(Code::kInvalidArgument, "the file is in UTF-16; save it as UTF-8");
   }
-  return {head == "\xEF\xBB\xBF" ? 3 : 0, 1};
+  return {head.starts_with("\xEF\xBB\xBF") ? 3 : 0, 1};
 }
 
 std::unique_ptr<Scanner> LineSyntax::scanner(Input& input, std::int64_t number) const {

@@ -8,7 +8,8 @@
 
 namespace headrace::internal {
 
-// Where the text starts, after any byte-order mark. Throws if that is UTF-16's.
+// Where the text starts, after any byte-order mark. Throws for UTF-16, and for files that are
+// often mistaken for text.
 Place start_of_text(Input& input);
 
 inline std::string_view without_line_end(std::string_view line) {

@@ -64,7 +64,7 @@ void read_features(const FeatureSet& set, const Tensor& example, BlockPool& memo
   const FeatureSet::Entries entries = set.find_in(example.item<std::string_view>());
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const WantedFeature& feature = set.features()[i];
-    const FeatureValues values(entries[i].value_or(""));
+    const FeatureValues values(entries[i]);
     const TensorSpec spec{feature.shape_of(values), feature.spec().dtype};
     if (spec == TensorSpec{{}, DType::kBytes}) {  // It may be a photo, so it is not copied.
       std::string_view text;
@@ -86,7 +86,7 @@ void read_row(const FeatureSet& set, std::string_view example, const Element& ba
     const FeatureSet::Entries entries = set.find_in(example);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       const WantedFeature& feature = set.features()[i];
-      const FeatureValues values(entries[i].value_or(""));
+      const FeatureValues values(entries[i]);
       const std::size_t size = array_bytes({feature.shape_of(values), feature.spec().dtype});
       feature.write(values, Tensors::writable(batch.tensors()[i]) + row * size);
     }

@@ -29,8 +29,8 @@ IndexedFile index_file(const Format& format, const std::string& path, const std:
   Input input(path, {.packing = format.packing, .block_size = kScanBlockSize, .poll = poll});
   if (input.packed()) {
     fail(Code::kInvalidArgument,
-         "random access needs an index, which a compressed file cannot have; unpack it, or shuffle "
-         "with a buffer size");
+         "random access needs an index, which a compressed file cannot have; unpack it or, to "
+         "shuffle, give a buffer size");
   }
   IndexedFile file{Tensor::scalar(path), format.syntax(input)};
   const Place start = file.syntax->start();

@@ -12,6 +12,8 @@ using namespace internal;
 using protozero::pbf_writer;
 
 std::string feature_of(const Tensor& tensor, const std::string& name) {
+  // That is also what Python's [] becomes, so it is given no kind, and reads as any.
+  if (tensor.spec() == TensorSpec{{0}, DType::kFloat32}) return {};
   const std::string what = "feature " + excerpt(name);
   std::string list;
   pbf_writer values(list);

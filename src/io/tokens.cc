@@ -24,6 +24,8 @@ StoredArray open_tokens(const std::string& path, DType dtype, std::int64_t heade
   if (named_packed && packing_of(text.substr(0, 16)) != Packing::kNone) {
     fail(Code::kInvalidArgument, "a compressed file cannot be memory-mapped; unpack it");
   }
+  if (path.ends_with(".npz") && starts_npz(text))
+    fail(Code::kInvalidArgument, "an npz file is an archive; save the tokens as npy");
   const std::int64_t size = std::ssize(text) - header_bytes;
   const auto width = static_cast<std::int64_t>(size_of(dtype));
   if (size < 0 || size % width != 0) {

@@ -1,6 +1,7 @@
 #include "io/values.h"
 
 #include <fast_float/fast_float.h>
+#include <simdjson.h>
 
 #include <charconv>
 
@@ -37,6 +38,10 @@ bool parse_number(std::string_view text, DType dtype, char decimal, void* out) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (dtype == DType::kBool && equal_but_for_case(text, "true")) text = "1";
   if (dtype == DType::kBool && equal_but_for_case(text, "false")) text = "0";
+  // pandas writes whole numbers as 1.0 in a column that has gaps.
+  if (const std::size_t last = text.find_last_not_of('0');
+      is_integer(dtype) && last < text.size() && text[last] == decimal)
+    text = text.substr(0, last);
   if (dtype == DType::kUInt64) return parse_integer<std::uint64_t>(text, dtype, out);
   if (dtype == DType::kBool || is_integer(dtype))
     return parse_integer<std::int64_t>(text, dtype, out);
@@ -72,6 +77,12 @@ std::string_view trimmed(std::string_view text) {
 bool equal_but_for_case(std::string_view a, std::string_view b) {
   const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
   return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+void check_name(std::string_view name) {
+  if (simdjson::validate_utf8(name.data(), name.size())) return;
+  fail(Code::kInvalidArgument, "the name \"", absl::CEscape(std::string(name.substr(0, 60))),
+       "\" is not UTF-8; save the file as that");
 }
 
 std::string excerpt(std::string_view text, std::size_t most) {

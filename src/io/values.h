@@ -36,6 +36,9 @@ Tensor fitted(const Tensor& value, DType dtype, std::string_view what);
 std::string_view trimmed(std::string_view text);
 bool equal_but_for_case(std::string_view a, std::string_view b);
 
+// Throws unless a name from a file is UTF-8.
+void check_name(std::string_view name);
+
 // For a message: in quotation marks, escaped, and cut short if it is long.
 std::string excerpt(std::string_view text, std::size_t most = 60);
 

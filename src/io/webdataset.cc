@@ -35,6 +35,7 @@ struct Member {
   std::string key;
   std::string extension;
   std::int64_t size;
+  bool is_link;
   bool is_sparse;
 };
 
@@ -45,9 +46,10 @@ std::optional<Member> member_of_sample(const Archive::Member& member) {
   const std::size_t dot = name.find('.', base);
   const std::string_view top = std::string_view(name).substr(0, name.find('/'));
   const bool notes = top.size() >= 4 && top.starts_with("__") && top.ends_with("__");
-  if (!member.is_file || notes || dot == std::string::npos || dot == base) return std::nullopt;
+  if (!(member.is_file || member.is_link) || notes || dot == std::string::npos || dot == base)
+    return std::nullopt;
   return Member{name.substr(0, dot), absl::AsciiStrToLower(name.substr(dot + 1)), member.size,
-                member.is_sparse};
+                member.is_link, member.is_sparse};
 }
 
 class SampleScanner final : public Scanner {
@@ -70,13 +72,18 @@ class SampleScanner final : public Scanner {
     fields_.clear();
     if (!rules_.only_columns || rules_.column(kKey) != nullptr) add(kKey, Tensor::scalar(key));
     std::uint64_t size = 0;
+    bool has_link = false;
     pass_sample([&](const Member& member) {
       if (rules_.only_columns && rules_.column(member.extension) == nullptr) return;
+      has_link |= member.is_link;
       rules_.limit.check(size += member.size, "the sample");
       add(member.extension, read(member));
     });
     Element& element = chunk.elements.emplace_back();
     try {
+      if (has_link)
+        fail(Code::kInvalidArgument,
+             "a member is only a link; make the file with tar --dereference --hard-dereference");
       assemble(element);
     } catch (const Error& error) {
       record.error = std::make_exception_ptr(
@@ -182,7 +189,10 @@ class SampleScanner final : public Scanner {
     if (!std::ranges::equal(fields_, structure_->children(), {}, &Field::first,
                             &Structure::Child::name)) {
       std::vector<Structure::Child> children;
-      for (const auto& [name, value] : fields_) children.push_back({name, &Structure::tensor()});
+      for (const auto& [name, value] : fields_) {
+        check_name(name);
+        children.push_back({name, &Structure::tensor()});
+      }
       structure_ = &Structure::of(Structure::Kind::kDict, std::move(children));
     }
     return *structure_;

@@ -149,7 +149,7 @@ Dataset from_stream(const nb::object& sample, nb::object start, const Names& wan
     return Generator{StreamRows(stream, stream.columns(wanted, defaults))};
   };
   Node node = *Node::of(generated(begin, columns.spec(), {.repeatable = true}));
-  node.name = kName;
+  node.name = node.traits.obstacle = kName;
   node.identity = kName + columns.identity();
   return std::move(node).finish();
 }

@@ -71,7 +71,7 @@ void bind_readers(nb::module_& module) {
   module.def("csv", [](const Paths& files, const Names& columns, const DTypeNames& dtypes,
                        const nb::dict& defaults, std::optional<bool> header, const Names& names,
                        std::optional<char> delimiter, std::optional<std::int64_t> skip_lines,
-                       char decimal, bool quotes, const io::ReadOptions& read) {
+                       char decimal, std::optional<bool> quotes, const io::ReadOptions& read) {
     const io::CsvOptions options{columns,
                                  dtypes_from(dtypes),
                                  defaults_from(defaults),

@@ -25,9 +25,9 @@ constexpr std::int64_t kNone = -1;
 // Either the pieces that start a word, or those that go on with one.
 class Pieces {
  public:
-  void add(std::string piece, std::int64_t id) {
+  void add(const std::string& piece, std::int64_t id) {
     longest_ = std::max(longest_, piece.size());
-    ids_[std::move(piece)] = id;
+    ids_[piece] = id;
   }
 
   std::int64_t find(std::string_view piece) const {

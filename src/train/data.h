@@ -29,6 +29,7 @@ struct TextSettings {
   std::filesystem::path vocab{};
   std::string text_column{};
   std::string label_column{};
+  std::optional<bool> quotes{};
 };
 
 // Reads a folder with train.csv, and perhaps test.csv.

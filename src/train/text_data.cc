@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "headrace/headrace.h"
+#include "io/columns.h"
 #include "io/values.h"
 #include "text/wordpiece.h"
 #include "text/words.h"
@@ -26,12 +27,19 @@ struct ColumnNames {
   std::string label;
 };
 
-// Fills in the names that were not given: by the usual ones, or as the other of two columns.
-ColumnNames find_columns(const fs::path& path, ColumnNames given) {
-  if (!given.text.empty() && !given.label.empty()) return given;
+std::vector<std::string> columns_of(const fs::path& path, std::optional<bool> quotes) {
   std::vector<std::string> names;
-  for (const auto& child : io::csv(path).element_spec().value_or(Spec()).structure().children())
+  for (const auto& child :
+       io::csv(path, {.quotes = quotes}).element_spec().value_or(Spec()).structure().children())
     names.push_back(child.name);
+  return names;
+}
+
+// Fills in the names that were not given: by the usual ones, or as the other of two columns.
+ColumnNames find_columns(const fs::path& path, const TextSettings& settings) {
+  ColumnNames given{settings.text_column, settings.label_column};
+  if (!given.text.empty() && !given.label.empty()) return given;
+  const std::vector<std::string> names = columns_of(path, settings.quotes);
   const auto guess = [&](std::string& name, std::initializer_list<std::string_view> usual) {
     for (const std::string_view word : usual) {
       const auto found = std::ranges::find(
@@ -54,10 +62,12 @@ ColumnNames find_columns(const fs::path& path, ColumnNames given) {
 }
 
 // Elements are {"text": bytes[], "label": bytes[]}.
-Dataset read_rows(const fs::path& path, const ColumnNames& names, bool index) {
+Dataset read_rows(const fs::path& path, const ColumnNames& names, std::optional<bool> quotes,
+                  bool index) {
   const Dataset rows =
       io::csv(path, {.columns = {names.text, names.label},
                      .dtypes = {{names.text, DType::kBytes}, {names.label, DType::kBytes}},
+                     .quotes = quotes,
                      .read = {.index = index}});
   if (rows.cardinality() == 0) fail(Code::kInvalidArgument, path.string(), " has no rows");
   return rows.map([names](const Element& row) {
@@ -131,13 +141,16 @@ Data load_text(const fs::path& directory, const TextSettings& settings) {
   const std::optional<fs::path> train = find_split(tables, "train");
   if (!train) fail(Code::kNotFound, directory.string(), " has no train.csv");
   std::optional<fs::path> test = find_split(tables, "val");
+  if (!test) test = find_split(tables, "dev");
   if (!test) test = find_split(tables, "test");
 
-  const ColumnNames names = find_columns(*train, {settings.text_column, settings.label_column});
-  const Dataset in_order = read_rows(*train, names, /*index=*/false);
+  const ColumnNames names = find_columns(*train, settings);
+  if (test && !find_name(columns_of(*test, settings.quotes), names.label)) test.reset();
+  const Dataset in_order = read_rows(*train, names, settings.quotes, /*index=*/false);
   const Splits splits =
-      split(read_rows(*train, names, /*index=*/true),
-            test ? std::optional(read_rows(*test, names, /*index=*/true)) : std::nullopt);
+      split(read_rows(*train, names, settings.quotes, /*index=*/true),
+            test ? std::optional(read_rows(*test, names, settings.quotes, /*index=*/true))
+                 : std::nullopt);
   const std::vector<std::string> classes = classes_of(in_order);
   const std::vector<std::string> tokens =
       settings.vocab.empty() ? vocabulary_of(in_order) : read_vocabulary(settings.vocab);

@@ -33,6 +33,8 @@ printf 'id;note\n1;"two\nlines"\n2;b\n3\n' >"$data/notes.csv"
 expect 1 "notes.csv, line 5" inspect "$data/notes.csv"
 sed -i '$d' "$data/notes.csv"
 expect 0 '"two\nlines"' inspect "$data/notes.csv"
+printf '3;\n;c\n' >>"$data/notes.csv"
+expect 0 "4 records" inspect "$data/notes.csv" --defaults=id:0
 expect 0 "10 records" inspect "$data/train-images-idx3-ubyte"
 tar -C "$data" -czf "$data/shard" notes.csv
 expect 0 "__key__" inspect "$data/shard"

@@ -79,6 +79,24 @@ TEST_F(Csv, NeverRetypesALateValue) {
               ElementsAre("x=255", error_with("uint8")));
 }
 
+TEST_F(Csv, KeepsWholeUnits) {
+  std::string text = "x\n";
+  for (int i = 0; i < 10'000; ++i) text += "0.5\n";
+  EXPECT_THAT(rows(open(text + "123456789\n").skip(10'000)),
+              ElementsAre(error_with("float32, which cannot hold")));
+  EXPECT_THAT(read("x\n10.0\n1.05\n", {.dtypes = {{"x", DType::kInt64}}}),
+              ElementsAre("x=10", error_with("1.05")));
+}
+
+TEST_F(Csv, WarnsOfATitleThatCouldBeAHeader) {
+  Warnings warnings;
+  const char* text = "tags\nAction|Drama\nComedy|Romance\nHorror|Drama\n";
+  EXPECT_EQ(read(text).size(), 2);
+  EXPECT_EQ(read(text, {.skip_lines = 0}).size(), 3);
+  read("Sales\nid,name\n1,Ann\n2,Bo\n");
+  EXPECT_THAT(warnings.take(), ElementsAre(::testing::HasSubstr("\"tags\" is taken for a title")));
+}
+
 TEST_F(Csv, FillsEmptyCellsOnlyFromDefaults) {
   const char* text = "n,s\n1,\nNA,b\n,c\n";
   EXPECT_THAT(read(text),
@@ -113,6 +131,15 @@ TEST_F(Csv, NamesTheOptionThatSettlesADoubt) {
   EXPECT_ERROR(read(titled), "set skip_lines");
   EXPECT_THAT(read(titled, {.skip_lines = 1}), ElementsAre("a=1 b=2 c=3"));
 
+  const char* stray = "s\tn\n\"good\t1\nbad\"\t0\nfair\t1\n";
+  EXPECT_THAT(read(stray),
+              ElementsAre(error_with("could be several rows; set quotes"), "n=1 s=fair"));
+  EXPECT_EQ(read(stray, {.quotes = false}).size(), 3);
+  EXPECT_EQ(read(stray, {.quotes = true}).size(), 2);
+
+  EXPECT_THAT(read("a,b\n1,2\n", {.names = {"a", "b"}}), ElementsAre("a=1 b=2"));
+  EXPECT_ERROR(read("Gr\xF6sse,b\n1,2\n"), "is not UTF-8");
+  EXPECT_ERROR(read("PK\3\4"), "a zip file");
   EXPECT_ERROR(read("a,a\n1,2\n"), "more than one column is called \"a\"");
   EXPECT_ERROR(read(""), "the file is empty");
 }

@@ -44,7 +44,7 @@ def test_csv_reads_what_python_writes(tmp_path, seed):
         writer = csv.DictWriter(out, "abc", delimiter=rng.choice(",;\t"), quoting=quoting)
         writer.writeheader()
         writer.writerows(rows)
-    assert values(hr.io.csv(path)) == list(map(encoded, rows))
+    assert values(hr.io.csv(path, quotes=True)) == list(map(encoded, rows))
 
 
 def test_csv_reads_public_samples():
@@ -156,6 +156,26 @@ def test_an_exception_discards_what_was_written(tmp_path):
         writer.write(b"one")
         writer.write({"two": 2})
     assert not list(tmp_path.iterdir())
+
+
+def test_a_writer_that_is_never_closed_leaves_nothing(tmp_path):
+    with pytest.warns(hr.PipelineWarning, match="never closed"):
+        hr.io.TFRecordWriter(tmp_path / "t").write(b"one")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_empty_list_is_of_any_kind():
+    records = hr.Dataset.from_tensors(hr.io.serialize_example({"a": [], "b": []}))
+    features = {"a": hr.io.VarLenFeature(hr.int64), "b": hr.io.FixedLenFeature([None], hr.float32)}
+    assert values(records.map(hr.io.parse_example(features))) == [{"a": [], "b": []}]
+
+
+def test_a_link_in_a_shard_is_an_error(tmp_path):
+    (tmp_path / "a.cls").write_text("1")
+    (tmp_path / "b.cls").hardlink_to(tmp_path / "a.cls")
+    subprocess.run(["tar", "-cf", "t.tar", "a.cls", "b.cls"], cwd=tmp_path, check=True)
+    with pytest.raises(hr.errors.InvalidArgumentError, match=r'"b".*hard-dereference'):
+        values(hr.io.webdataset(tmp_path / "t.tar"))
 
 
 def test_skipped_rows_are_counted(tmp_path):

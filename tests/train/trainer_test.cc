@@ -103,6 +103,8 @@ TEST(Data, SaysWhatIsWrongWithText) {
   dir.write("train.csv", "a,b\n" + text_rows(30));
   EXPECT_ERROR(load_text(dir.path(), {}), "say which to use with --text_column");
   EXPECT_TRUE(load_text(dir.path(), {.text_column = "a"}).held_out);
+  dir.write("test.csv", "a\nred\n");
+  EXPECT_TRUE(load_text(dir.path(), {.text_column = "a"}).held_out);
   dir.write("test.csv", "a,b\nred,0\npink,3\n");
   EXPECT_ERROR(load_text(dir.path(), {.label_column = "b"}),
                "\"3\" is not in the training file (" + dir.path().string() + "/test.csv, line 3)");

@@ -212,7 +212,7 @@ def csv(
     delimiter: str | None,
     skip_lines: int | None,
     decimal: str,
-    quotes: bool,
+    quotes: bool | None,
     read: ReadOptions,
     /,
 ) -> Dataset: ...

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
+import warnings
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +14,7 @@ from . import _core
 from ._arguments import Path, field_name
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._spec import TensorSpec, dtype_name
-from .errors import InvalidArgumentError
+from .errors import InvalidArgumentError, PipelineWarning
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def serialize_example(features: Mapping[str, Any]) -> bytes:
 class TFRecordWriter:
     """Writes a TFRecord file, which appears whole on closing, or not at all.
 
-    `compression` is None, "GZIP" or "ZLIB". An exception in a `with` block discards the file.
+    `compression` is None, "GZIP" or "ZLIB". An exception in a `with` block discards the file, and
+    so does never closing it, which warns.
     """
 
     def __init__(self, path: Path, compression: str | None = None) -> None:
@@ -86,6 +89,7 @@ class TFRecordWriter:
             )
         self._native = _core.TFRecordWriter(os.fsencode(path), kinds.index(kind))
         self._lock = threading.Lock()
+        self._unclosed = weakref.finalize(self, _abandon, self._native, path, os.getpid())
 
     def write(self, record: bytes | bytearray | memoryview | str) -> None:
         """Adds one record, such as `serialize_example` gives. Any thread may call it."""
@@ -99,12 +103,20 @@ class TFRecordWriter:
 
     def close(self) -> None:
         """Finishes the file. Closing again does nothing."""
-        with self._lock:
-            self._native.close()
+        self.__exit__(None)
 
     def __enter__(self) -> TFRecordWriter:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
         with self._lock:
+            self._unclosed.detach()
             (self._native.close if kind is None else self._native.discard)()
+
+
+def _abandon(native: _core.TFRecordWriter, path: Path, process: int) -> None:
+    """Nothing shows whether an exception cut the writing short."""
+    if os.getpid() == process:
+        native.discard()
+        message = f"TFRecordWriter: {path} was never closed, so it has not been written"
+        warnings.warn(message, PipelineWarning, stacklevel=1)

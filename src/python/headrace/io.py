@@ -106,7 +106,7 @@ def csv(
     delimiter: str | None = None,
     skip_lines: int | None = None,
     decimal: str = ".",
-    quotes: bool = True,
+    quotes: bool | None = None,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
     index: bool = False,
@@ -116,8 +116,8 @@ def csv(
 
     The first row has the names, unless `header` is False or `names` are given. With neither, they
     are "0", "1" and so on. By default the delimiter is whichever of , ; | and the tab divides the
-    rows evenly, and the lines to skip are those above the table with only one cell. Without
-    `quotes`, a quotation mark is like any other character.
+    rows evenly, and the lines to skip are those above the table with only one cell. With
+    `quotes=False`, a quotation mark is like any other character.
     """
     if not isinstance(header, bool | None):
         raise TypeError(f"header must be True or False, but got {header!r}; see also skip_lines")
@@ -129,7 +129,7 @@ def csv(
         None if delimiter is None else _character("delimiter", delimiter),
         optional_integer("skip_lines", skip_lines),
         _character("decimal", decimal),
-        bool(quotes),
+        None if quotes is None else bool(quotes),
         _reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
     )
     return Dataset._source(native)

@@ -21,9 +21,11 @@ def wordpiece(
 ) -> Op:
     """BERT's tokeniser. `lowercase` also strips accents. The special tokens are [CLS] and [SEP]."""
     length = optional_integer("max_length", max_length)
-    op = _core.wordpiece(os.fsencode(vocab_file), bool(lowercase), bool(add_special_tokens), length)
-    _core.issue_warnings()
-    return op
+    path = os.fsencode(vocab_file)
+    try:
+        return _core.wordpiece(path, bool(lowercase), bool(add_special_tokens), length)
+    finally:
+        _core.issue_warnings()
 
 
 def sentencepiece(

@@ -40,7 +40,7 @@ def test_tensorflow_parses_our_examples():
         "i": [-1, 2**62],
         "f": [[0.5], [-2]],
         "s": ["é", b"\0"],
-        "e": np.zeros(0),
+        "e": np.zeros(0, int),
         "b": True,
     }
     example = tf.train.Example.FromString(hr.io.serialize_example(features)).features.feature
