@@ -64,6 +64,8 @@ class TFRecordWriter {
 
  private:
   class Output;
+  std::unique_ptr<Output> take_output();
+
   std::unique_ptr<Output> output_;  // Null once closed.
   int exceptions_;                  // That were in flight when it was made.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/tensors.h"
 #include "runtime/work.h"
 
 namespace headrace::internal {
@@ -81,11 +82,13 @@ class ScanCursor final : public StatefulCursor {
   bool scan_records(Chunk& chunk) {
     const std::int64_t start = scanner_->place().offset;
     std::size_t largest = 0;
+    std::size_t made = 0;  // It may be far more than was read, for a sparse file.
     do {
       if (!scanner_->scan(chunk)) return false;
       largest = std::max(largest, chunk.records.back().size);
+      if (!chunk.elements.empty()) made += nbytes(chunk.elements.back());
     } while (input_->buffered().size() >= largest + largest / 4 &&
-             chunk.records.size() < kMostRecords &&
+             chunk.records.size() < kMostRecords && made < Input::kBlockSize &&
              scanner_->place().offset - start < std::int64_t{Input::kBlockSize});
     return true;
   }

@@ -66,10 +66,12 @@ void read_features(const FeatureSet& set, const Tensor& example, BlockPool& memo
     const WantedFeature& feature = set.features()[i];
     const FeatureValues values(entries[i]);
     const TensorSpec spec{feature.shape_of(values), feature.spec().dtype};
-    if (spec == TensorSpec{{}, DType::kBytes}) {  // It may be a photo, so it is not copied.
+    if (spec == TensorSpec{{}, DType::kBytes}) {
       std::string_view text;
       feature.write(values, reinterpret_cast<std::byte*>(&text));
-      out[i] = values.dtype() ? Tensors::bytes(text, example) : Tensor::scalar(text);
+      // A photo is not copied, but a name must not keep its whole record alive.
+      const bool is_bulk = values.dtype() && 2 * text.size() >= example.nbytes();
+      out[i] = is_bulk ? Tensors::bytes(text, example) : Tensor::scalar(text);
       continue;
     }
     const bool in_place = batch != nullptr && spec.dtype != DType::kBytes &&

@@ -103,9 +103,10 @@ TFRecordWriter::TFRecordWriter(const std::filesystem::path& path, Compression co
 TFRecordWriter::TFRecordWriter(TFRecordWriter&&) noexcept = default;
 
 TFRecordWriter::~TFRecordWriter() {
-  // The file is the parent process's, to finish or to remove.
-  if (output_ != nullptr && output_->inherited()) std::ignore = output_.release();
-  if (std::uncaught_exceptions() > exceptions_) return;
+  if (std::uncaught_exceptions() > exceptions_) {
+    discard();
+    return;
+  }
   try {
     close();
   } catch (const std::exception& error) {
@@ -114,17 +115,23 @@ TFRecordWriter::~TFRecordWriter() {
 }
 
 void TFRecordWriter::write(std::string_view record) {
-  if (output_ == nullptr) throw Error(Code::kFailedPrecondition, "the file is closed", kName);
-  std::unique_ptr<Output> output = std::move(output_);
+  std::unique_ptr<Output> output = take_output();
+  if (output == nullptr)
+    throw Error(Code::kFailedPrecondition, "the file is closed, or is the parent process's", kName);
   in_file(kName, output->path(), [&] { output->write(record); });
   output_ = std::move(output);
 }
 
 void TFRecordWriter::close() {
-  if (const auto output = std::move(output_))
-    in_file(kName, output->path(), [&] { output->commit(); });
+  if (const auto output = take_output()) in_file(kName, output->path(), [&] { output->commit(); });
 }
 
-void TFRecordWriter::discard() { output_ = nullptr; }
+void TFRecordWriter::discard() { take_output(); }
+
+std::unique_ptr<TFRecordWriter::Output> TFRecordWriter::take_output() {
+  // The file is the parent process's, to finish or to remove.
+  if (output_ != nullptr && output_->inherited()) std::ignore = output_.release();
+  return std::move(output_);
+}
 
 }  // namespace headrace::io

@@ -88,6 +88,11 @@ void StatefulCursor::restore(const Snapshot& snapshot) {
   State state;
   state.source_ = snapshot.data.get();
   visit(state);
+  if (const Snapshot::Data* data = state.source_) {
+    State::expect(state.numbers_read_ == data->numbers.size() &&
+                  state.items_read_ == data->items.size() &&
+                  state.inputs_read_ == data->inputs.size());
+  }
   skip_exactly(snapshot.skip);
 }
 

@@ -60,6 +60,7 @@ class RunsWork final : public Work {
   void finish(Slot& any) override {
     const Span span(account_);
     auto& slot = static_cast<RunsSlot&>(any);
+    slot.item.filler = slot.runs.front().filler;
     if (begin_group(slot.runs, slot.item)) {
       if (stage_.transform.empty()) {
         stack_strings(slot.runs, slot.item.element);

@@ -1,5 +1,6 @@
 #include "stages/stack.h"
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -45,7 +46,9 @@ void unplace(Element& element, const Element& batch, std::int64_t row) {
 }
 
 void stack_strings(std::span<const Item> rows, Element& batch) {
-  constexpr std::size_t kWorthSharing = 4096;  // Shorter strings would keep much else alive.
+  // Below these sizes, of a string and of them all, sharing could keep much else alive.
+  constexpr std::size_t kLong = 4 << 10;
+  constexpr std::size_t kLarge = 1 << 20;
   for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
     Tensor& column = batch.tensors()[i];
     if (column.dtype() != DType::kBytes) continue;
@@ -57,7 +60,7 @@ void stack_strings(std::span<const Item> rows, Element& batch) {
     }
     std::size_t size = 0;
     for (const std::string_view text : strings) size += text.size();
-    if (size < strings.size() * kWorthSharing) {
+    if (size < std::max(strings.size() * kLong, kLarge)) {
       column = Tensors::copy_strings(column.shape(), strings);
       continue;
     }

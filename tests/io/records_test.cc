@@ -166,6 +166,9 @@ TEST_P(Records, AreShardedByFileWhenAsked) {
   EXPECT_EQ(
       joined(read().map([](const Element& row) { return row; }).shard(2, 1, {.by_file = true})),
       "d0 d1");
+  const Dataset steps = read().shard(2, 0, {.by_file = true}).batch(4);
+  const Warnings silenced;
+  EXPECT_THAT(words(steps.for_replica(1, 2)), ElementsAre("[a2 a3]", "[]"));
   EXPECT_ERROR(read().shard(5, 0, {.by_file = true}), "fewer files (4) than shards");
   EXPECT_ERROR(read().take(3).shard(2, 0, {.by_file = true}), "by_file");
 }

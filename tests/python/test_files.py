@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import first, plain, public_file, values
+from support import first, plain, public_file, run_program, values
 
 
 def encoded(row):
@@ -162,6 +162,18 @@ def test_a_writer_that_is_never_closed_leaves_nothing(tmp_path):
     with pytest.warns(hr.PipelineWarning, match="never closed"):
         hr.io.TFRecordWriter(tmp_path / "t").write(b"one")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_forked_child_leaves_a_writer_alone(tmp_path):
+    run_program(f"""
+        import headrace as hr
+        with hr.io.TFRecordWriter({str(tmp_path / "t")!r}) as writer:
+            writer.write(b"one")
+            if os.fork() == 0:
+                sys.exit()
+            os.wait()
+    """)
+    assert list(hr.io.tfrecord(tmp_path / "t")) == [b"one"]
 
 
 def test_an_empty_list_is_of_any_kind():

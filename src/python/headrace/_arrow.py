@@ -1,5 +1,7 @@
 """Finds the Arrow stream in what `Dataset.from_arrow` is given."""
 
+import contextlib
+import os
 from collections.abc import Sized
 from typing import Any
 
@@ -27,12 +29,13 @@ class Passes:
     def __init__(self, data: Any) -> None:
         self._reopen = data if callable(data) else None
         self.unread = [capsule(data() if callable(data) else data)]
+        self._process = os.getpid()
 
     def __call__(self) -> object:
-        try:
-            return self.unread.pop()
-        except IndexError:
-            pass
+        # A forked child would share the reader's files with its parent, and lack its threads.
+        with contextlib.suppress(IndexError):
+            if os.getpid() == self._process:
+                return self.unread.pop()
         if self._reopen is None:
             raise FailedPreconditionError(
                 "from_arrow: a reader can be read only once; pass a function that opens a new one"

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import headrace as hr
-from support import values
+from support import run_program, values
 
 from_arrow = hr.Dataset.from_arrow
 
@@ -65,6 +65,19 @@ def test_parquet_streams_and_resumes(tmp_path):
         assert values(batches.take(10).iterator(iterator.save())) == whole[7:]
     with pytest.raises(hr.errors.FailedPreconditionError, match="only once"):
         values(from_arrow(reader()).repeat(2))
+
+
+def test_a_forked_child_opens_its_own_reader(tmp_path):
+    with pa.ipc.new_stream(path := str(tmp_path / "t"), pa.schema({"x": pa.int64()})) as writer:
+        writer.write_table(pa.table({"x": range(50)}))
+    program = f"""
+        import headrace as hr, pyarrow as pa
+        rows = hr.Dataset.from_arrow(lambda: pa.ipc.open_stream(pa.OSFile({path!r})))
+        if os.fork():
+            os.wait()
+        print(len(list(rows)))
+    """
+    assert run_program(program).split() == ["50", "50"]
 
 
 def test_nulls_need_defaults():
