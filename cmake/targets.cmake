@@ -15,6 +15,8 @@ function(headrace_settings target)
   endif()
   if(HEADRACE_SANITIZE)
     list(APPEND options -fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all)
+    # With GCC's sanitizers, this warning gives false alarms for std::optional.
+    list(APPEND options $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
     target_link_options(${target} PRIVATE -fsanitize=${HEADRACE_SANITIZE})
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
