@@ -29,9 +29,7 @@ std::vector<Crop> crops_of(const Dataset& files, const Op& crop) {
   std::vector<Crop> crops;
   const Dataset recorded = files.map([&](const Element& photo, Rng& rng) {
     const Shape shape = testing::decode_jpeg(photo["image"].item<std::string_view>()).shape();
-    image::View view({shape[0], shape[1]});
-    move.apply(view, rng);
-    const image::Rect part = view.resizing ? view.resizing->source : view.window;
+    const image::Rect part = move.draw({shape[0], shape[1]}, rng).part;
     crops.push_back({photo["image"].tensor(), {part.top, part.left, part.height, part.width}});
     return photo;
   });

@@ -23,8 +23,8 @@ DeviceBlock::~DeviceBlock() {
   memory_ = nullptr;
 }
 
-void DeviceBlock::fill(const void* source, std::size_t size, cudaStream_t stream,
-                       cudaEvent_t begun) {
+void DeviceBlock::start_filling(const void* source, std::size_t size, cudaStream_t stream,
+                                cudaEvent_t begun) {
   const Lock lock(mutex_);
   for (const Consumer& consumer : std::span(consumers_).first(used_)) {
     check(cudaStreamWaitEvent(stream, consumer.done.get(), 0), "wait for a batch's last use");
@@ -32,6 +32,10 @@ void DeviceBlock::fill(const void* source, std::size_t size, cudaStream_t stream
   used_ = 0;
   check(cudaEventRecord(begun, stream), "record a copy");
   check(cudaMemcpyAsync(data(), source, size, cudaMemcpyHostToDevice, stream), "copy to the GPU");
+  finish_filling(stream);  // In case the caller fails before it calls that.
+}
+
+void DeviceBlock::finish_filling(cudaStream_t stream) {
   check(cudaEventRecord(filled_.get(), stream), "record a copy");
 }
 

@@ -23,7 +23,10 @@ class DeviceBlock final : public internal::Block {
 
   // Queues on `stream` a copy from pinned memory, after all earlier use of the block. It records
   // `begun` between the two.
-  void fill(const void* source, std::size_t size, cudaStream_t stream, cudaEvent_t begun);
+  void start_filling(const void* source, std::size_t size, cudaStream_t stream, cudaEvent_t begun);
+
+  // Makes consumers wait for that copy, and for what has been queued on `stream` since.
+  void finish_filling(cudaStream_t stream);
 
   void use_on(Stream stream) override;
 
@@ -40,7 +43,7 @@ class DeviceBlock final : public internal::Block {
   Event filled_;
 
   internal::Mutex mutex_;
-  // The first `used_` are those of the present loan, or of the last one until the next fill().
+  // The first `used_` are those of the present loan, or of the last one until the next filling.
   std::vector<Consumer> consumers_ ABSL_GUARDED_BY(mutex_);
   std::size_t used_ ABSL_GUARDED_BY(mutex_) = 0;
 };

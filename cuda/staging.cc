@@ -6,10 +6,12 @@
 #include <cstring>
 #include <utility>
 
+#include "core/arithmetic.h"
 #include "core/errors.h"
 #include "core/tensors.h"
 #include "cuda/device_block.h"
 #include "cuda/runtime.h"
+#include "cuda/standardize.h"
 
 namespace headrace::cuda {
 namespace {
@@ -42,6 +44,9 @@ struct Shared {
   OwnedStream copy_stream;
 };
 
+// As cudaMalloc aligns, which is what libraries of kernels expect.
+std::size_t aligned(std::size_t offset) { return round_up<std::size_t>(offset, 256); }
+
 bool is_numeric(const Tensor& tensor) { return tensor.dtype() != DType::kBytes; }
 
 class CudaUploader final : public Uploader {
@@ -59,7 +64,7 @@ class CudaUploader final : public Uploader {
     cudaStreamSynchronize(shared_.copy_stream.get());
   }
 
-  bool upload(Element& element, bool needed_now) override {
+  bool upload(Element& element, std::span<const Kernel> kernels, bool needed_now) override {
     const auto first = std::ranges::find_if(element.tensors(), is_numeric);
     if (first == element.tensors().end()) return true;
     const DeviceScope scope(shared_.device);
@@ -80,26 +85,40 @@ class CudaUploader final : public Uploader {
     for (const Tensor& tensor : element.tensors()) {
       if (is_numeric(tensor)) size = std::max(size, offset(tensor) + tensor.nbytes());
     }
-    last_size_.store(size, std::memory_order_relaxed);
+    // The kernels' results follow the copy in the same block, which the same events then guard.
+    std::size_t total = size;
+    for (const Kernel& kernel : kernels) total = aligned(total) + array_bytes(kernel.result);
+    last_size_.store(total, std::memory_order_relaxed);
     if (!needed_now && !has_room()) return false;
 
     BlockPool::Loan loan;
     try {
-      loan = shared_.device_pool->acquire(size);
+      loan = shared_.device_pool->acquire(total);
     } catch (const Error& error) {
       // Another iterator took the room, or the GPU is full. That may pass before it is needed.
       if (needed_now || error.code() != Code::kResourceExhausted) throw;
       return false;
     }
     const auto& [reference, block] = loan;
-    static_cast<DeviceBlock*>(block)->fill(source, size, shared_.copy_stream.get(),
-                                           copy.begun.get());
-    check(cudaEventRecord(copy.done.get(), shared_.copy_stream.get()), "record a copy");
+    auto& target = static_cast<DeviceBlock&>(*block);
+    cudaStream_t stream = shared_.copy_stream.get();
+    target.start_filling(source, size, stream, copy.begun.get());
+    check(cudaEventRecord(copy.done.get(), stream), "record a copy");
     copy.timed = true;
     for (Tensor& tensor : element.tensors()) {
       if (!is_numeric(tensor)) continue;
       tensor = Tensors::view(tensor.spec(), reference, block->data() + offset(tensor));
     }
+    for (const Kernel& kernel : kernels) {
+      Tensor& tensor = element.tensors()[kernel.field];
+      Standardization job = kernel.job;
+      job.in = tensor.raw_data();
+      job.out = block->data() + aligned(size);
+      size = aligned(size) + array_bytes(kernel.result);
+      if (job.pixels > 0) check(launch(job, stream), "normalize on the GPU");
+      tensor = Tensors::view(kernel.result, reference, job.out);
+    }
+    target.finish_filling(stream);
     return true;
   }
 

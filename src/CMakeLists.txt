@@ -173,17 +173,40 @@ endif()
 if(HEADRACE_IMAGE)
   find_package(JPEG REQUIRED)
   find_package(hwy 1.0.3 REQUIRED)
+  find_package(PNG 1.6.32 REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+  pkg_check_modules(webp REQUIRED IMPORTED_TARGET GLOBAL libwebp libwebpdemux)
   headrace_library(image
+    image/color_jitter.cc
+    image/colour.cc
+    image/companions.cc
+    image/decode.cc
+    image/decoder.cc
     image/folder.cc
+    image/huffman.cc
     image/jpeg.cc
     image/kernels.cc
+    image/libjpeg.cc
+    image/mixing.cc
     image/moves.cc
     image/normalize.cc
+    image/orientation.cc
     image/pass.cc
+    image/png.cc
+    image/random_erasing.cc
+    image/random_part.cc
     image/render.cc
+    image/scan.cc
+    image/seek_check.cc
+    image/seek_index.cc
+    image/seeker.cc
     image/taps.cc
+    image/webp.cc
   )
-  target_link_libraries(headrace_image PUBLIC headrace::core PRIVATE JPEG::JPEG hwy::hwy)
+  target_include_directories(headrace_image SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  target_link_libraries(headrace_image
+    PUBLIC headrace::core PRIVATE JPEG::JPEG PNG::PNG PkgConfig::webp hwy::hwy)
   target_link_libraries(headrace_headrace PUBLIC headrace::image)
 endif()
 

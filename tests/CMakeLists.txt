@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(hwy REQUIRED)
@@ -27,8 +28,12 @@ headrace_test(library_test
     core/resources_test.cc
     explain/stats_test.cc
     explain/verdict_test.cc
+    image/augment_test.cc
+    image/companions_test.cc
+    image/formats_test.cc
     image/geometry_test.cc
     image/photos_test.cc
+    image/seek_test.cc
     io/csv_test.cc
     io/files.cc
     io/idx_test.cc
@@ -59,7 +64,7 @@ headrace_test(library_test
     stages/shuffle_test.cc
     stages/sources_test.cc
     text/tokenisers_test.cc
-  LIBRARIES headrace::headrace absl::str_format hwy::hwy TBB::tbb ZLIB::ZLIB)
+  LIBRARIES headrace::headrace absl::str_format hwy::hwy PkgConfig::webp PNG::PNG TBB::tbb ZLIB::ZLIB)
 
 # The sanitizers replace operator new themselves.
 if(NOT HEADRACE_SANITIZE)

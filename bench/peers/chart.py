@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-WIDTH, LEFT, LONGEST, ROW, GAP, TOP = 720, 190, 460, 18, 14, 44
+WIDTH, LEFT, LONGEST, ROW, GAP, TOP = 720, 250, 400, 18, 14, 44
 
 
 def short(rate: float) -> str:
@@ -35,7 +35,7 @@ def draw(rates: dict[str, dict[str, float]], title: str) -> str:
         add("text", workload, x=12, y=top + 12, font_weight="bold")
         for loader, rate in row.items():
             length = round(LONGEST * rate / max(row.values()))
-            colour = "#0b6bcb" if loader == "Headrace" else "#a0a7b0"
+            colour = "#0b6bcb" if loader.startswith("Headrace") else "#a0a7b0"
             add("text", loader, x=LEFT - 8, y=top + 12, text_anchor="end")
             add("rect", x=LEFT, y=top + 1, width=length, height=ROW - 4, fill=colour)
             add("text", short(rate), x=LEFT + length + 6, y=top + 12)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import chart
 import data_files
-from loaders import LOADERS
+from loaders import FIRST_EPOCH, LOADERS
 from readers import READERS
-from workloads import BATCH_SIZES, CORES
+from workloads import BATCH_SIZES, CORES, PHOTO_WORKLOADS
 
 Results = dict[str, dict[str, dict[str, float]]]  # By workload, loader, and "rate" or "mib".
 
@@ -38,11 +38,16 @@ def measure(loader: str, workload: str, args: argparse.Namespace) -> dict[str, f
 
 
 def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, float]]:
-    loaders = ["Headrace", "DataLoader"] if args.gpu else list(READERS.get(workload, LOADERS))
+    loaders = (
+        ["Headrace", FIRST_EPOCH, "DataLoader"] if args.gpu else READERS.get(workload, LOADERS)
+    )
+    left_out = set() if args.dali_python else {"DALI"}
+    if workload not in PHOTO_WORKLOADS:
+        left_out = {"DALI", FIRST_EPOCH}
     turns = defaultdict(list)
     for _ in range(args.turns):
         for loader in loaders:
-            if loader != "DALI" or (args.dali_python and workload == "photos"):
+            if loader not in left_out:
                 turns[loader].append(measure(loader, workload, args))
     return {
         loader: {key: statistics.median(run[key] for run in runs) for key in ("rate", "mib")}
@@ -62,10 +67,12 @@ def main() -> None:
             continue
         row = results[workload] = compare(workload, args)
         cells = {name: f"{chart.short(r['rate'])}, {r['mib']:.0f} MiB" for name, r in row.items()}
-        ours = cells.pop("Headrace")
+        ours = {name: cells.pop(name) for name in ("Headrace", FIRST_EPOCH) if name in cells}
         peers = "; ".join(f"{name} {cell}" for name, cell in cells.items())
-        lead = row["Headrace"]["rate"] / max(row[name]["rate"] for name in cells)
-        print(f"| {workload} | {ours} | {peers} | {lead:.1f}x |", flush=True)
+        fastest = max(row[name]["rate"] for name in cells)
+        leads = [f"{row[name]['rate'] / fastest:.1f}x" for name in ours]
+        join = "; first epoch ".join
+        print(f"| {workload} | {join(ours.values())} | {peers} | {join(leads)} |", flush=True)
     if args.chart:
         rates = {name: {k: v["rate"] for k, v in row.items()} for name, row in results.items()}
         args.chart.write_text(

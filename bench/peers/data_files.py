@@ -1,6 +1,7 @@
 """The files that readers are timed on. Each is made once, under build/."""
 
 import csv
+import functools
 import io
 import json
 import os
@@ -66,6 +67,25 @@ def shard(copies: int = 2) -> str:
     return made(f"{copies}.tar", write)
 
 
+@functools.cache
+def photos(workload: str) -> list[str]:
+    """dense_photos are like ImageNet's in size, bytes and sampling. Each is made of four."""
+    sources = workloads.photos()
+    if workload == "photos":
+        return sources
+
+    def write(first: int, path: Path) -> None:
+        from PIL import Image
+
+        mosaic = Image.new("RGB", (500, 376))
+        for i in range(4):
+            with Image.open(sources[(first + i) % len(sources)]) as photo:
+                mosaic.paste(photo.resize((250, 188)), (i % 2 * 250, i // 2 * 188))
+        mosaic.save(path, "JPEG", quality=93, subsampling="4:4:4")
+
+    return [made(f"dense-{i}.jpg", functools.partial(write, i)) for i in range(len(sources))]
+
+
 def queries() -> list[str]:
     with QUERIES.open(newline="", encoding="utf-8") as rows:
         return [row["text"] for row in csv.DictReader(rows)]
@@ -73,11 +93,16 @@ def queries() -> list[str]:
 
 def prepare(workload: str) -> str | None:
     """Makes the workload's file, so that no timed process has to, or says what is missing."""
-    if workload in ("photos", "webdataset") and "HEADRACE_PHOTOS" not in os.environ:
+    if (
+        workload in (*workloads.PHOTO_WORKLOADS, "webdataset")
+        and "HEADRACE_PHOTOS" not in os.environ
+    ):
         return "set HEADRACE_PHOTOS to a folder of JPEG files"
     for path in {"tfrecord": [MNIST], "wordpiece": [QUERIES, VOCABULARY]}.get(workload, []):
         if not path.exists():
             return f"{path} is missing; see docs/development.md"
     if make := {"tfrecord": tfrecord, "csv": table, "webdataset": shard}.get(workload):
         make()
+    if workload in workloads.PHOTO_WORKLOADS:
+        photos(workload)
     return None

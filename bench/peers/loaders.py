@@ -7,20 +7,32 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import data_files
 import workloads
-from workloads import BATCH_SIZES, CORES, CROP, MEAN, READY_SHAPES, SHUFFLE_BUFFER, STD
+from workloads import (
+    BATCH_SIZES,
+    CORES,
+    CROP,
+    MEAN,
+    PHOTO_WORKLOADS,
+    READY_SHAPES,
+    SHUFFLE_BUFFER,
+    STD,
+)
 
 
-def headrace(workload: str, gpu: bool, calls: int = -1, depth: int = -1) -> Any:
+def headrace(workload: str, gpu: bool, calls: int = -1, depth: int = -1, batches: int = -1) -> Any:
     """`calls` and `depth` are AUTOTUNE, except in the grid of fixed settings."""
     import headrace as hr
 
     if workload == "generator":
         signature = tuple(map(hr.TensorSpec, READY_SHAPES, (hr.float32, hr.int32)))
         dataset = hr.Dataset.from_generator(workloads.ready_batches, output_signature=signature)
-    elif workload == "photos":
-        paths = workloads.photos()
+    elif workload in PHOTO_WORKLOADS:
+        paths = data_files.photos(workload)
         dataset = hr.Dataset.from_tensor_slices((paths, range(len(paths)))).shuffle().repeat()
+        if batches != -1:
+            dataset = dataset.take(batches * BATCH_SIZES[workload])
         for op in (
             hr.ops.read_file(),
             hr.image.decode(),
@@ -37,6 +49,13 @@ def headrace(workload: str, gpu: bool, calls: int = -1, depth: int = -1) -> Any:
     if workload != "generator":
         dataset = dataset.batch(BATCH_SIZES[workload])
     return dataset.to_device("cuda").as_torch() if gpu else dataset.prefetch(depth)
+
+
+def headrace_first_epoch(workload: str, gpu: bool) -> Iterator[Any]:
+    """Each pass over the photos has a new pipeline, whose seek index is empty."""
+    batches = max(len(data_files.photos(workload)) // BATCH_SIZES[workload], 1)
+    for epoch in itertools.count():
+        yield from headrace(workload, gpu, batches=batches).iterator(epoch=epoch)
 
 
 def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
@@ -63,8 +82,8 @@ def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
             workloads.ready_batches, output_signature=signature
         )
         return dataset.prefetch(tf.data.AUTOTUNE)
-    if workload == "photos":
-        paths = workloads.photos()
+    if workload in PHOTO_WORKLOADS:
+        paths = data_files.photos(workload)
         dataset = tf.data.Dataset.from_tensor_slices((paths, list(range(len(paths)))))
         dataset = dataset.shuffle(len(paths)).repeat().map(load_photo, tf.data.AUTOTUNE)
     else:
@@ -89,7 +108,7 @@ def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
             import torchvision.transforms.v2 as transforms
             from torchvision.io import decode_image
 
-            self.paths = workloads.photos()
+            self.paths = data_files.photos(workload)
             self.load = transforms.Compose(
                 [
                     lambda path: decode_image(path, "RGB"),
@@ -109,7 +128,7 @@ def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
     size = BATCH_SIZES[workload]
     if workload == "generator":
         loader = DataLoader(Ready(), None, num_workers=1, pin_memory=gpu)
-    elif workload == "photos":
+    elif workload in PHOTO_WORKLOADS:
         loader = DataLoader(Photos(), size, shuffle=True, num_workers=CORES, pin_memory=gpu)
     else:
         parts = workloads.arrays(workload)
@@ -127,7 +146,7 @@ def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
 def dali(workload: str, gpu: bool) -> Iterable[Any]:
     from nvidia.dali import Pipeline, fn
 
-    paths = workloads.photos()
+    paths = data_files.photos(workload)
     with Pipeline(BATCH_SIZES[workload], num_threads=CORES, device_id=None) as pipeline:
         jpegs, labels = fn.readers.file(files=paths, random_shuffle=True)
         crops = fn.decoders.image_random_crop(
@@ -141,4 +160,11 @@ def dali(workload: str, gpu: bool) -> Iterable[Any]:
     return iter(pipeline.run, None)
 
 
-LOADERS = {"Headrace": headrace, "tf.data": tf_data, "DataLoader": dataloader, "DALI": dali}
+FIRST_EPOCH = "Headrace, first epoch"
+LOADERS = {
+    "Headrace": headrace,
+    FIRST_EPOCH: headrace_first_epoch,
+    "tf.data": tf_data,
+    "DataLoader": dataloader,
+    "DALI": dali,
+}

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+PHOTO_WORKLOADS = "photos", "dense_photos"
 BATCH_SIZES = {
-    **{"slices": 32, "multimodal": 32, "map": 256, "generator": 1, "photos": 64},
+    **{"slices": 32, "multimodal": 32, "map": 256, "generator": 1},
+    **dict.fromkeys(PHOTO_WORKLOADS, 64),
     **{"tfrecord": 1024, "csv": 1024, "webdataset": 64, "wordpiece": 1024},
 }
 CORES = len(os.sched_getaffinity(0))

@@ -2,11 +2,13 @@
 //
 // An image is [height, width, channels], or [height, width]. Consecutive operations on one field
 // run as a single pass that decodes only the pixels it needs; the result is the same either way.
+// Decoding and the geometric operations take Companions, which then follow the same random draw.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +22,8 @@ namespace headrace::image {
 struct Size {
   Size(std::int64_t side) : height(side), width(side) {}
   Size(std::int64_t rows, std::int64_t columns) : height(rows), width(columns) {}
+
+  bool operator==(const Size&) const = default;
 
   std::int64_t height;
   std::int64_t width;
@@ -39,28 +43,59 @@ struct FolderOptions {
 Dataset folder(const std::filesystem::path& directory, const FolderOptions& options = {});
 
 struct DecodeOptions {
-  // 3 for RGB or 1 for grey, whatever the file holds.
+  // 3 for RGB, 1 for grey or 4 for RGBA, whatever the file holds.
   int channels = 3;
+
+  // Whether to turn the image upright, as its EXIF data says.
+  bool apply_orientation = false;
+
+  // Decodes a JPEG at a half, a quarter or an eighth of its size, if no side then falls below this.
+  std::optional<std::int64_t> min_size{};
+
+  // Whether a PNG with a palette gives its indices, as a mask of classes should. Needs channels
+  // = 1.
+  bool palette_indices = false;
 
   // Larger images are refused before any memory is allocated for them.
   std::int64_t max_pixels = std::int64_t{1} << 28;
+
+  // The limit on this Op's index of JPEG files, which makes crops quicker from a file's second
+  // visit on and changes no pixel. 0 turns it off. Default: 1/32 of the memory that the process may
+  // use.
+  std::optional<std::size_t> index_bytes{};
 };
 
-// Turns the bytes of a JPEG file into a uint8 image. EXIF orientation is ignored.
+// Turns the bytes of a JPEG, PNG or WebP file into a uint8 image.
 Op decode(const DecodeOptions& options = {});
 
-// Bilinear resizing with antialiasing, for uint8 images of up to 4 channels. The first form scales
-// the shorter side to `shorter_side` and keeps the aspect ratio.
-Op resize(std::int64_t shorter_side);
-Op resize(Size size);
+// Nearest takes any image. The others antialias, and take uint8 images of up to 4 channels.
+enum class ResizeMethod : std::uint8_t { kNearest, kBilinear, kBicubic };
+
+struct ResizeOptions {
+  ResizeMethod method = ResizeMethod::kBilinear;
+};
+
+// The first form scales the shorter side to `shorter_side`, and keeps the aspect ratio.
+Op resize(std::int64_t shorter_side, const ResizeOptions& options = {});
+Op resize(Size size, const ResizeOptions& options = {});
 
 // The middle of the image. A smaller image is an error.
 Op center_crop(Size size);
+
+struct RandomCropOptions {
+  // Pixels of zeros that are put all round the image first.
+  std::int64_t padding = 0;
+};
+
+// A part of that size, anywhere in the image. A smaller image is an error.
+Op random_crop(Size size, const RandomCropOptions& options = {});
 
 struct RandomResizedCropOptions {
   // Bounds on the crop's share of the area, and on its width over its height.
   std::array<double, 2> scale = {0.08, 1.0};
   std::array<double, 2> ratio = {3.0 / 4, 4.0 / 3};
+
+  ResizeMethod method = ResizeMethod::kBilinear;
 };
 
 // A random part of the image, resized to `size`: the standard ImageNet augmentation.
@@ -69,7 +104,53 @@ Op random_resized_crop(Size size, const RandomResizedCropOptions& options = {});
 // Mirrors half of the images left to right.
 Op random_flip();
 
+struct ColorJitterOptions {
+  // Each is multiplied by a factor that is up to this far from 1, and not below 0.
+  double brightness = 0;
+  double contrast = 0;
+  double saturation = 0;
+
+  // It is turned either way by up to this share of the circle, at most 0.5.
+  double hue = 0;
+};
+
+// Varies those of a uint8 RGB or grey image, in a random order.
+Op color_jitter(const ColorJitterOptions& options);
+
 enum class Layout : std::uint8_t { kHWC, kCHW };
+
+struct RandomErasingOptions {
+  double probability = 0.5;
+
+  // Bounds on the rectangle's share of the area, and on its width over its height.
+  std::array<double, 2> scale = {0.02, 0.33};
+  std::array<double, 2> ratio = {0.3, 3.3};
+
+  double value = 0;
+  Layout layout = Layout::kHWC;  // Of the input.
+};
+
+// Fills a random rectangle of some images with one value.
+Op random_erasing(const RandomErasingOptions& options = {});
+
+// These two take a batch of uint8 or float images, and float labels such as one_hot gives:
+// mixup().on("image", {.labels = "label"}). Each row is mixed with the one before it, in shares
+// that are drawn for the batch from the distribution Beta(alpha, alpha).
+
+struct MixupOptions {
+  double alpha = 0.2;
+};
+
+// Blends the images.
+Op mixup(const MixupOptions& options = {});
+
+struct CutmixOptions {
+  double alpha = 1;
+  Layout layout = Layout::kHWC;  // Of the input.
+};
+
+// Pastes a rectangle from the other image.
+Op cutmix(const CutmixOptions& options = {});
 
 struct NormalizeOptions {
   Layout layout = Layout::kHWC;
@@ -78,8 +159,9 @@ struct NormalizeOptions {
   DType dtype = DType::kFloat32;
 };
 
-// (pixel - mean) * (1 / std), for uint8 or float32 images. Give one value, or one for each channel,
-// in the pixels' own units: 0 to 255 for uint8.
+// (pixel - mean) * (1 / std), for a uint8 or float32 image or a batch of them. Give one value, or
+// one for each channel, in the pixels' own units: 0 to 255 for uint8. Straight after to_device, it
+// runs on the GPU, with the same result.
 Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOptions& options = {});
 Op normalize(float mean, float std, const NormalizeOptions& options = {});
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <utility>
@@ -71,6 +72,33 @@ class Operation {
   virtual std::shared_ptr<const Operation> merge(const Operation& /*next*/) const { return {}; }
 };
 
+// The names of some fields: none, one, or a list. A tuple's fields are numbers, and dots go deeper,
+// as in "1.boxes".
+class FieldNames : public std::vector<std::string> {
+ public:
+  FieldNames() = default;
+  FieldNames(const char* name) : vector{name} {}
+  FieldNames(std::string name) : vector{std::move(name)} {}
+  FieldNames(int index) : vector{std::to_string(index)} {}
+  FieldNames(std::initializer_list<std::string> names) : vector(names) {}
+};
+
+// Fields that an image operation changes along with the image. They are named from the tuple or the
+// dict that holds the image.
+struct Companions {
+  // One field of shape [count, 4]: left, top, right and bottom, in pixels. They become float32, and
+  // are cut to the image. Those that are left with no area are dropped.
+  FieldNames boxes{};
+
+  // [height, width], [height, width, channels], or [count, height, width] for a mask with each box.
+  // They keep their dtype and their values.
+  FieldNames masks{};
+
+  // These have a row for each box, and lose it with the box. For mixup and cutmix, they have a row
+  // for each image.
+  FieldNames labels{};
+};
+
 // An Operation and the field that it applies to: what Dataset::map takes.
 class Op {
  public:
@@ -83,10 +111,17 @@ class Op {
   Op on(std::string name) const;
   Op on(std::size_t index) const;
 
+  // The same, and other fields follow the same random draw. Throws unless the operation moves or
+  // mixes images.
+  Op on(std::string name, const Companions& companions) const;
+  Op on(std::size_t index, const Companions& companions) const;
+
   const std::shared_ptr<const Operation>& operation() const { return operation_; }
   const Path& path() const { return path_; }
 
  private:
+  Op with(const Companions& companions) const;
+
   std::shared_ptr<const Operation> operation_;
   Path path_;
 };

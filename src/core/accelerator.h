@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "core/block_pool.h"
+#include "core/standardization.h"
 #include "headrace/device.h"
 #include "headrace/element.h"
 
@@ -14,11 +16,19 @@ namespace headrace::internal {
 // Copies one cursor's elements to the device. Destroying it waits for its copies.
 class Uploader {
  public:
+  // What replaces one of an element's tensors once it is on the device.
+  struct Kernel {
+    std::size_t field;
+    TensorSpec result;
+    Standardization job;
+  };
+
   virtual ~Uploader() = default;
 
-  // Queues the copy, and swaps the element's tensors for ones on the device. Calls are serial.
-  // If it does not fit in the memory limit, this throws if it is `needed_now`, or returns false.
-  virtual bool upload(Element& element, bool needed_now) = 0;
+  // Queues the copy and the kernels, and swaps the element's tensors for ones on the device. Calls
+  // are serial. If it does not fit in the memory limit, this throws if it is `needed_now`, or
+  // returns false.
+  virtual bool upload(Element& element, std::span<const Kernel> kernels, bool needed_now) = 0;
 
   // The seconds that copies have taken on the device, of those seen to end since the last call.
   virtual double take_copy_time() = 0;

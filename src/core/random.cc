@@ -31,6 +31,19 @@ double portable_exp(double x) {
   return std::ldexp(series, static_cast<int>(twos));
 }
 
+// The logarithm of a draw from the gamma distribution, which itself underflows for a small `shape`.
+// It is Marsaglia and Tsang's method for shape + 1, scaled down by a power of a uniform draw.
+double log_gamma_draw(double shape, Rng& rng) {
+  const double d = shape + 2.0 / 3;
+  while (true) {
+    const double x = rng.normal();
+    const double root = 1 + x / std::sqrt(9 * d);
+    const double v = root * root * root;
+    if (v > 0 && portable_log(1 - rng.uniform()) < x * x / 2 + d * (1 - v + portable_log(v)))
+      return portable_log(d * v) + portable_log(1 - rng.uniform()) / shape;
+  }
+}
+
 }  // namespace
 
 Rng::Rng(std::uint64_t key_low, std::uint64_t key_high, std::uint32_t stream)
@@ -100,6 +113,13 @@ Key Key::child(std::uint64_t index) const {
   // Inverting half of the counter keeps children apart from this key's own random numbers.
   const auto block = philox({index, ~high}, low);
   return {block[0], block[1]};
+}
+
+double beta(double alpha, Rng& rng) {
+  // Beyond these bounds, the draw is as good as 0 or 1, or as a half.
+  alpha = std::clamp(alpha, 1e-9, 1e9);
+  const double first = log_gamma_draw(alpha, rng);
+  return 1 / (1 + portable_exp(std::clamp(log_gamma_draw(alpha, rng) - first, -700.0, 700.0)));
 }
 
 std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed) {

@@ -41,6 +41,9 @@ inline std::uint64_t scale_to(std::uint64_t bits, std::uint64_t bound) {
   return static_cast<std::uint64_t>(static_cast<__uint128_t>(bits) * bound >> 64);
 }
 
+// A draw from the symmetric beta distribution, whose two parameters are `alpha`, above 0.
+double beta(double alpha, Rng& rng);
+
 // A hash that is the same in every process and release. Pass one as `seed` to chain them.
 std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed = 0);
 

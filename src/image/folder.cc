@@ -33,8 +33,6 @@ bool is_directory(const fs::directory_entry& entry) {
   return entry.is_directory(ignored);
 }
 
-// Formats that decode() refuses are listed too: an error is better than a class that silently
-// lacks some of its images.
 bool is_image(const fs::path& path) {
   constexpr std::string_view kExtensions[] = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp"};
   return std::ranges::count(kExtensions, absl::AsciiStrToLower(path.extension().string())) > 0;

@@ -1,157 +1,136 @@
-#include "image/jpeg.h"
-
 #include <algorithm>
-#include <csetjmp>
-#include <cstdio>
-
-// These two need <cstdio> first, and this order.
-// clang-format off
-#include <jpeglib.h>
-#include <jerror.h>
-// clang-format on
 
 #include "core/errors.h"
+#include "image/colour.h"
+#include "image/decoder.h"
+#include "image/libjpeg.h"
+#include "image/seeker.h"
 
 namespace headrace::image {
 namespace {
 
 using internal::fail;
 
-// Every scan of a progressive file is a pass over the whole image. Real files have about ten.
-constexpr int kMaxScans = 500;
+// Subsampled chroma is interpolated from neighbours, so a region needs this many pixels around it.
+constexpr std::int64_t kMargin = 4;
 
-// Chroma is interpolated from neighbours, so the pixels at the edge of a crop are slightly off.
-constexpr std::int64_t kCropMargin = 4;
-
-void check_signature(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xD8")) return;
-  if (bytes.empty()) fail(Code::kDataLoss, "the file is empty");
-  const char* kind = "not an image";
-  if (bytes.size() < 4096 && std::ranges::none_of(bytes, [](unsigned char c) { return c < ' '; })) {
-    kind = "text; if it is a path, use read_file first";
+// `bytes` starts within the first scan.
+int count_scans(std::string_view bytes) {
+  const auto at = [&](std::size_t i) { return static_cast<unsigned char>(bytes[i]); };
+  int scans = 1;
+  for (std::size_t i = 0; (i = bytes.find('\xFF', i)) < bytes.size() && i + 3 < bytes.size(); ++i) {
+    const int marker = at(i + 1);
+    if (marker == JPEG_EOI) break;
+    const bool has_length = marker >= 0xC0 && marker != 0xFF && (marker & ~7) != JPEG_RST0;
+    if (marker == 0xDA) ++scans;
+    if (has_length) i += 1 + (at(i + 2) << 8 | at(i + 3));
   }
-  if (bytes.starts_with("\x89PNG")) kind = "a PNG image";
-  if (bytes.starts_with("RIFF")) kind = "a WebP image";
-  if (bytes.starts_with("GIF8")) kind = "a GIF image";
-  if (bytes.starts_with("BM")) kind = "a BMP image";
-  if (bytes.starts_with("<")) kind = "a web page";
-  fail(Code::kInvalidArgument, "expected the bytes of a JPEG file, but this is ", kind);
+  return scans;
 }
 
-// Rewrites `count` CMYK pixels as RGB or grey. Adobe's programs store the inks inverted.
+// Rewrites `count` CMYK pixels as grey, RGB or RGBA. Adobe's programs store the inks inverted.
 void convert_cmyk(std::uint8_t* row, std::size_t count, bool inverted, int channels) {
   std::uint8_t* out = row;
   const int flip = inverted ? 0 : 255;
   for (const std::uint8_t* in = row; in != row + 4 * count; in += 4) {
-    int rgb[3];
-    for (int c = 0; c < 3; ++c) rgb[c] = ((in[c] ^ flip) * (in[3] ^ flip) + 127) / 255;
-    if (channels == 1) rgb[0] = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16;
-    for (int c = 0; c < channels; ++c) *out++ = static_cast<std::uint8_t>(rgb[c]);
+    std::uint8_t pixel[4] = {0, 0, 0, 255};
+    for (int c = 0; c < 3; ++c) pixel[c] = ((in[c] ^ flip) * (in[3] ^ flip) + 127) / 255;
+    if (channels == 1) pixel[0] = grey_of(pixel);
+    out = std::copy_n(pixel, channels, out);
   }
 }
 
-}  // namespace
+class JpegDecoder final : public Decoder {
+ public:
+  JpegDecoder(std::string_view file, const DecodeOptions& options, SeekIndex* index)
+      : file_(file), channels_(options.channels), index_(index) {
+    jpeg_.call([&] {
+      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+      if (options.apply_orientation) jpeg_save_markers(&info_, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_read_header(&info_, TRUE);
+    });
+    // The end marker cannot occur within compressed data, and is nearly always the last two bytes.
+    const std::string_view scans = file.substr(file.size() - info_.src->bytes_in_buffer);
+    if (scans.rfind("\xFF\xD9") == std::string_view::npos)
+      fail(Code::kDataLoss, "the JPEG file is truncated");
+    check_pixels(full_size(), options);
+    if (jpeg_has_multiple_scans(&info_) != FALSE && count_scans(scans) > kMaxScans)
+      fail_for_scans();
 
-// Owns libjpeg's state, and turns its errors into exceptions.
-struct JpegDecoder::Library {
-  Library() {
-    info.err = jpeg_std_error(&errors);
-    info.client_data = this;
-    errors.error_exit = escape;
-    errors.emit_message = [](j_common_ptr common, int /*level*/) {
-      // Damage within the compressed data is only a warning, which a crop might never reach.
-      if (common->err->msg_code == JWRN_JPEG_EOF) escape(common);
-    };
-    progress.progress_monitor = [](j_common_ptr common) {
-      if (of(common).info.input_scan_number > kMaxScans) escape(common);
-    };
-    call([&] { jpeg_create_decompress(&info); });
-    info.progress = &progress;
-  }
-  Library(const Library&) = delete;
-  Library& operator=(const Library&) = delete;
-  ~Library() { jpeg_destroy_decompress(&info); }
-
-  // An error jumps out of `calls`, which must therefore own nothing with a destructor.
-  void call(const auto& calls) {
-    if (setjmp(exit) != 0) report();
-    calls();
-  }
-
-  [[noreturn]] void report() {
-    if (info.input_scan_number > kMaxScans) {
-      fail(Code::kResourceExhausted, "the JPEG has more than ", kMaxScans, " progressive scans");
+    const bool inks = info_.jpeg_color_space == JCS_CMYK || info_.jpeg_color_space == JCS_YCCK;
+    const J_COLOR_SPACE colours = channels_ == 3 ? JCS_RGB : JCS_EXT_RGBA;
+    info_.out_color_space = inks ? JCS_CMYK : channels_ == 1 ? JCS_GRAYSCALE : colours;
+    const std::int64_t shorter_side = std::min(info_.image_height, info_.image_width);
+    while (options.min_size && info_.scale_denom < 8 &&
+           shorter_side / (std::int64_t{2} * info_.scale_denom) >= *options.min_size) {
+      info_.scale_denom *= 2;
     }
-    if (errors.msg_code == JWRN_JPEG_EOF) fail(Code::kDataLoss, "the JPEG file is truncated");
-    char message[JMSG_LENGTH_MAX];
-    errors.format_message(reinterpret_cast<j_common_ptr>(&info), message);
-    fail(Code::kDataLoss, "cannot decode the JPEG: ", message);
+    jpeg_.call([&] { jpeg_start_decompress(&info_); });
+    size_ = {info_.output_height, info_.output_width};
   }
 
-  static Library& of(j_common_ptr common) { return *static_cast<Library*>(common->client_data); }
-  [[noreturn]] static void escape(j_common_ptr common) { std::longjmp(of(common).exit, 1); }
+  Size size() const override { return size_; }
+  Size full_size() const override { return {info_.image_height, info_.image_width}; }
 
+  std::string_view exif() const override {
+    for (const auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (data.starts_with("Exif")) return data;
+    }
+    return {};
+  }
+
+  std::size_t start(const Rect& region) override {
+    const Rect needed = can_crop() ? with_margin(region) : Rect::of(size_);
+    if (index_ != nullptr && needed != Rect::of(size_))
+      seeker_ = Seeker::install(jpeg_, file_, needed, *index_);
+    JDIMENSION left = needed.left;
+    JDIMENSION width = needed.width;
+    jpeg_.call([&] {
+      jpeg_crop_scanline(&info_, &left, &width);  // It may widen the crop to the left.
+      if (region.top > 0) jpeg_skip_scanlines(&info_, region.top);
+    });
+    surplus_ = region.left - left;
+    return std::size_t{info_.output_width} * info_.output_components;
+  }
+
+  const std::uint8_t* read(std::uint8_t* buffer) override {
+    jpeg_.call([&] { jpeg_read_scanlines(&info_, &buffer, 1); });
+    if (info_.out_color_space == JCS_CMYK)
+      convert_cmyk(buffer, info_.output_width, info_.saw_Adobe_marker != FALSE, channels_);
+    return buffer + surplus_ * channels_;
+  }
+
+ private:
   // libjpeg-turbo's cropping misreads unusual sampling, and the smoothing of a progressive image
   // that lacks its last scans looks further than the margin.
   bool can_crop() const {
-    return info.progressive_mode == FALSE && info.max_h_samp_factor <= 2 &&
-           info.max_v_samp_factor <= 2;
+    return info_.progressive_mode == FALSE && info_.max_h_samp_factor <= 2 &&
+           info_.max_v_samp_factor <= 2;
   }
 
-  jpeg_decompress_struct info{};
-  jpeg_error_mgr errors{};
-  jpeg_progress_mgr progress{};
-  std::jmp_buf exit{};
+  Rect with_margin(const Rect& region) const {
+    const std::int64_t down = info_.max_v_samp_factor > 1 ? kMargin : 0;
+    const std::int64_t across = info_.max_h_samp_factor > 1 ? kMargin : 0;
+    return Rect::of(size_).overlap({region.top - down, region.left - across,
+                                    region.height + 2 * down, region.width + 2 * across});
+  }
+
+  std::string_view file_;
+  int channels_;
+  SeekIndex* index_;
+  Libjpeg jpeg_;
+  jpeg_decompress_struct& info_ = jpeg_.info;
+  std::unique_ptr<Seeker> seeker_;
+  Size size_ = 0;
+  std::int64_t surplus_ = 0;  // Decoded pixels to the left of the region.
 };
 
-JpegDecoder::JpegDecoder(std::string_view bytes, const DecodeOptions& options)
-    : library_(std::make_unique<Library>()), channels_(options.channels) {
-  check_signature(bytes);
-  jpeg_decompress_struct& info = library_->info;
-  library_->call([&] {
-    jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-    jpeg_read_header(&info, TRUE);
-  });
-  // The end marker cannot occur within compressed data, and is nearly always the last two bytes.
-  if (bytes.substr(bytes.size() - info.src->bytes_in_buffer).rfind("\xFF\xD9") ==
-      std::string_view::npos) {
-    fail(Code::kDataLoss, "the JPEG file is truncated");
-  }
-  if (std::int64_t{info.image_height} * info.image_width > options.max_pixels) {
-    fail(Code::kResourceExhausted, "the image is ", info.image_width, " by ", info.image_height,
-         ", which is more than max_pixels, ", options.max_pixels);
-  }
-  const bool inks = info.jpeg_color_space == JCS_CMYK || info.jpeg_color_space == JCS_YCCK;
-  info.out_color_space = inks ? JCS_CMYK : channels_ == 1 ? JCS_GRAYSCALE : JCS_RGB;
-  library_->call([&] { jpeg_start_decompress(&info); });
-}
+}  // namespace
 
-JpegDecoder::~JpegDecoder() = default;
-
-Size JpegDecoder::size() const { return {library_->info.image_height, library_->info.image_width}; }
-
-std::size_t JpegDecoder::start(const Rect& region) {
-  jpeg_decompress_struct& info = library_->info;
-  JDIMENSION left = 0;
-  library_->call([&] {
-    if (library_->can_crop()) {
-      left = std::max<std::int64_t>(region.left - kCropMargin, 0);
-      JDIMENSION width = std::min(region.left + region.width + kCropMargin, size().width) - left;
-      jpeg_crop_scanline(&info, &left, &width);  // It may widen the crop to the left.
-    }
-    if (region.top > 0) jpeg_skip_scanlines(&info, region.top);
-  });
-  margin_ = region.left - left;
-  return std::size_t{info.output_width} * info.output_components;
-}
-
-const std::uint8_t* JpegDecoder::read(std::uint8_t* buffer) {
-  jpeg_decompress_struct& info = library_->info;
-  library_->call([&] { jpeg_read_scanlines(&info, &buffer, 1); });
-  if (info.out_color_space == JCS_CMYK) {
-    convert_cmyk(buffer, info.output_width, info.saw_Adobe_marker != FALSE, channels_);
-  }
-  return buffer + margin_ * channels_;
+std::unique_ptr<Decoder> open_jpeg(std::string_view file, const DecodeOptions& options,
+                                   SeekIndex* index) {
+  return std::make_unique<JpegDecoder>(file, options, index);
 }
 
 }  // namespace headrace::image

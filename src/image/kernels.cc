@@ -1,5 +1,6 @@
 #include "image/kernels.h"
 
+#include <algorithm>
 #include <cstring>
 
 // Highway includes this file once for each instruction set.
@@ -28,7 +29,7 @@ void across(const Taps& taps, int channels, std::array<const uint8_t*, 2> in,
         sum += taps.weights[x * taps.stride + tap] *
                in[row][static_cast<size_t>(taps.starts[x] + tap) * channels + i % channels];
       }
-      out[row][i] = static_cast<uint8_t>(sum >> kWeightBits);
+      out[row][i] = static_cast<uint8_t>(std::clamp(sum >> kWeightBits, 0, 255));
     }
   }
 }
@@ -37,7 +38,7 @@ void down(std::span<const uint8_t* const> rows, const int16_t* weights, size_t s
   for (size_t i = 0; i < size; ++i) {
     int32_t sum = kHalf;
     for (size_t tap = 0; tap < rows.size(); ++tap) sum += weights[tap] * rows[tap][i];
-    out[i] = static_cast<uint8_t>(sum >> kWeightBits);
+    out[i] = static_cast<uint8_t>(std::clamp(sum >> kWeightBits, 0, 255));
   }
 }
 
@@ -58,11 +59,15 @@ HWY_INLINE hn::Vec<D> add_pairs(D d, hn::Vec<D> sum, V values, const int16_t* we
 // Scales four sums down to bytes, and makes them the four bytes of each lane.
 template <class V>
 HWY_INLINE V pack(V a, V b, V c, V d) {
-  const auto low =
-      hn::Or(hn::ShiftRight<kWeightBits>(a), hn::ShiftLeft<8>(hn::ShiftRight<kWeightBits>(b)));
-  const auto high =
-      hn::Or(hn::ShiftRight<kWeightBits>(c), hn::ShiftLeft<8>(hn::ShiftRight<kWeightBits>(d)));
-  return hn::Or(low, hn::ShiftLeft<16>(high));
+  const hn::DFromV<V> d32;
+  const hn::Repartition<int16_t, decltype(d32)> d16;
+  // A cubic's negative weights can take a sum out of range, though not out of 16 bits.
+  const auto clamped_pair = [&](V low, V high) HWY_ATTR {
+    const auto pair = hn::OddEven(hn::BitCast(d16, hn::ShiftLeft<16 - kWeightBits>(high)),
+                                  hn::BitCast(d16, hn::ShiftRight<kWeightBits>(low)));
+    return hn::Clamp(pair, hn::Zero(d16), hn::Set(d16, 255));
+  };
+  return hn::BitCast(d32, hn::Or(clamped_pair(a, c), hn::ShiftLeft<8>(clamped_pair(b, d))));
 }
 
 // Each 128-bit block of a vector works on one row, with a channel in each 32-bit lane.

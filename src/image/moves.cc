@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_format.h"
 #include "core/errors.h"
 #include "image/pass.h"
+#include "image/random_part.h"
 
 namespace headrace::image {
 namespace {
@@ -35,91 +35,110 @@ Size with_shorter_side(Size size, std::int64_t side) {
   return size.height <= size.width ? Size(side, longer) : Size(longer, side);
 }
 
+// For a name.
+std::string argument(ResizeMethod method) {
+  return method == ResizeMethod::kBilinear  ? ""
+         : method == ResizeMethod::kBicubic ? ", bicubic"
+                                            : ", nearest";
+}
+
+// Throws unless `part` fits in `image` with `padding` all round.
+Size check_fit(Size image, Size part, std::int64_t padding) {
+  if ((image.height != kUnknown && image.height + 2 * padding < part.height) ||
+      (image.width != kUnknown && image.width + 2 * padding < part.width)) {
+    fail(Code::kInvalidArgument, "the image is only ", image.height, "x", image.width,
+         "; resize it first");
+  }
+  return part;
+}
+
 // An odd pixel left over goes below and to the right.
 Rect middle(Size image, Size part) {
   return {(image.height - part.height) / 2, (image.width - part.width) / 2, part.height,
           part.width};
 }
 
-// Ten tries at a random area and shape, then the largest middle part whose shape is allowed.
-Rect random_part(Size image, const RandomResizedCropOptions& options, Rng& rng) {
+// A random part, or else the largest middle part whose shape is allowed.
+Rect random_crop_of(Size image, const RandomResizedCropOptions& options, Rng& rng) {
+  if (const auto part = random_part(image, options.scale, options.ratio, rng)) return *part;
   const auto height = static_cast<double>(image.height);
   const auto width = static_cast<double>(image.width);
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    const double area = height * width * rng.uniform(options.scale[0], options.scale[1]);
-    const double ratio = rng.log_uniform(options.ratio[0], options.ratio[1]);
-    const std::int64_t rows = std::llround(std::sqrt(area / ratio));
-    const std::int64_t columns = std::llround(std::sqrt(area * ratio));
-    if (rows < 1 || rows > image.height || columns < 1 || columns > image.width) continue;
-    return {rng.integer(0, image.height - rows + 1), rng.integer(0, image.width - columns + 1),
-            rows, columns};
-  }
   return middle(image, {std::llround(std::clamp(width / options.ratio[0], 1.0, height)),
                         std::llround(std::clamp(height * options.ratio[1], 1.0, width))});
 }
 
-}  // namespace
-
-Op resize(std::int64_t shorter_side) {
-  check_size("resize", shorter_side);
-  return as_op(
-      {.name = absl::StrCat("resize(", shorter_side, ")"),
-       .size = [=](Size input) { return with_shorter_side(input, shorter_side); },
-       .apply = [=](View& view,
-                    Rng& /*rng*/) { view.resize(with_shorter_side(view.size(), shorter_side)); },
-       .resizes = true});
+Op resize_by(std::string name, const std::function<Size(Size)>& size, ResizeMethod method) {
+  return as_op({.name = std::move(name),
+                .size = size,
+                .draw = [=](Size input,
+                            Rng& /*rng*/) { return Change{Rect::of(input), size(input), method}; },
+                .resizing = method});
 }
 
-Op resize(Size size) {
-  return as_op({.name = check_size("resize", size),
-                .size = [=](Size /*input*/) { return size; },
-                .apply = [=](View& view, Rng& /*rng*/) { view.resize(size); },
-                .resizes = true});
+}  // namespace
+
+Op resize(std::int64_t shorter_side, const ResizeOptions& options) {
+  check_size("resize", shorter_side);
+  return resize_by(
+      absl::StrCat("resize(", shorter_side, argument(options.method), ")"),
+      [=](Size input) { return with_shorter_side(input, shorter_side); }, options.method);
+}
+
+Op resize(Size size, const ResizeOptions& options) {
+  return resize_by(
+      check_size("resize", size, argument(options.method)), [=](Size /*input*/) { return size; },
+      options.method);
 }
 
 Op center_crop(Size size) {
-  const auto check = [=](Size input) {
-    if ((input.height != kUnknown && input.height < size.height) ||
-        (input.width != kUnknown && input.width < size.width)) {
-      fail(Code::kInvalidArgument, "the image is only ", input.height, "x", input.width,
-           "; resize it first");
-    }
-    return size;
-  };
   return as_op({.name = check_size("center_crop", size),
-                .size = check,
-                .apply = [=](View& view, Rng& /*rng*/) { view.crop(middle(view.size(), size)); }});
+                .size = [=](Size input) { return check_fit(input, size, 0); },
+                .draw = [=](Size input, Rng& /*rng*/) { return Change{middle(input, size)}; }});
+}
+
+Op random_crop(Size size, const RandomCropOptions& options) {
+  const std::int64_t padding = options.padding;
+  std::string name =
+      check_size("random_crop", size, padding != 0 ? absl::StrCat(", padding=", padding) : "");
+  require(padding >= 0 && padding <= kMaxSide, name, "the padding must be from 0 to 65535");
+  const auto draw = [=](Size input, Rng& rng) {
+    return Change{{rng.integer(-padding, input.height + padding - size.height + 1),
+                   rng.integer(-padding, input.width + padding - size.width + 1), size.height,
+                   size.width}};
+  };
+  return as_op({.name = std::move(name),
+                .size = [=](Size input) { return check_fit(input, size, padding); },
+                .draw = draw,
+                .random = true,
+                .blocks_resizing = padding > 0});
 }
 
 Op random_resized_crop(Size size, const RandomResizedCropOptions& options) {
-  const auto& [scale, ratio] = options;
-  const bool usual =
-      scale == RandomResizedCropOptions().scale && ratio == RandomResizedCropOptions().ratio;
-  std::string name = check_size("random_resized_crop", size,
-                                usual ? ""
-                                      : absl::StrFormat(", scale=%.9g:%.9g, ratio=%.9g:%.9g",
-                                                        scale[0], scale[1], ratio[0], ratio[1]));
-  require(0 < scale[0] && scale[0] <= scale[1] && scale[1] <= 1, name,
-          "scale must be two ascending shares, above 0 and at most 1");
-  require(0 < ratio[0] && ratio[0] <= ratio[1] && std::isfinite(ratio[1]), name,
-          "ratio must be two ascending numbers above 0");
+  const RandomResizedCropOptions usual;
+  const std::string bounds = options.scale == usual.scale && options.ratio == usual.ratio
+                                 ? ""
+                                 : ", " + describe_bounds(options.scale, options.ratio);
+  std::string name = check_size("random_resized_crop", size, bounds + argument(options.method));
+  check_bounds(name, options.scale, options.ratio);
+  const auto draw = [=](Size input, Rng& rng) {
+    return Change{random_crop_of(input, options, rng), size, options.method};
+  };
   return as_op({.name = std::move(name),
                 .size = [=](Size /*input*/) { return size; },
-                .apply =
-                    [=](View& view, Rng& rng) {
-                      view.crop(random_part(view.size(), options, rng));
-                      view.resize(size);
-                    },
+                .draw = draw,
                 .random = true,
-                .resizes = true});
+                .resizing = options.method});
 }
 
 Op random_flip() {
+  const auto draw = [](Size input, Rng& rng) {
+    return Change{.part = Rect::of(input), .flip = rng.bernoulli()};
+  };
   return as_op({.name = "random_flip",
                 .size = [](Size input) { return input; },
-                .apply = [](View& view, Rng& rng) { view.flipped ^= rng.bernoulli(); },
+                .draw = draw,
                 .random = true,
-                .flips = true});
+                .blocks_resizing = true});
 }
 
 }  // namespace headrace::image

@@ -7,7 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "core/numbers.h"
 #include "image/kernels.h"
-#include "image/pass.h"
+#include "image/tensors.h"
 
 namespace headrace::image {
 namespace {
@@ -97,7 +97,8 @@ class NormalizingSink final : public RowSink {
 
 }  // namespace
 
-TensorSpec Normalization::output_spec(const TensorSpec& image) const {
+TensorSpec Normalization::image_spec(const TensorSpec& image) const {
+  check_image(image);
   if (image.dtype != DType::kUInt8 && image.dtype != DType::kFloat32) {
     fail(Code::kInvalidArgument, "expected uint8 or float32, but got ", image.to_string());
   }
@@ -119,6 +120,64 @@ std::unique_ptr<RowSink> Normalization::sink(const TensorSpec& image, std::byte*
   return std::make_unique<NormalizingSink>(*this, image, out);
 }
 
+TensorSpec Normalize::output_spec(const TensorSpec& input) const {
+  const TensorSpec image = settings_.image_spec(image_of(input));
+  return {is_batch(input) ? image.shape.batched(input.shape[0]) : image.shape, image.dtype};
+}
+
+Tensor Normalize::apply(const Tensor& input, OpContext& context) const {
+  const TensorSpec image = image_of(input.spec());
+  const TensorSpec result = output_spec(input.spec());
+  const std::int64_t height = image.shape[0];
+  const std::int64_t count = is_batch(input.spec()) ? input.shape()[0] : 1;
+  const std::size_t pitch = image.shape[1] * pixel_bytes(image);
+  const auto* in = static_cast<const std::uint8_t*>(input.raw_data());
+  return build_bytes(context, result, [&](std::byte* out) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      NormalizingSink sink(settings_, image, out + i * image.shape.count() * size_of(result.dtype));
+      for (std::int64_t y = 0; y < height; ++y) sink.write(y, in + (i * height + y) * pitch);
+    }
+  });
+}
+
+std::shared_ptr<const Operation> Normalize::for_batches() const {
+  return std::make_shared<Normalize>(settings_, true);
+}
+
+internal::Standardization Normalize::kernel(const TensorSpec& input) const {
+  using enum internal::Standardization::Result;
+  const Shape image = image_of(input).shape;
+  const auto& [name, mean, std, options] = settings_;
+  internal::Standardization kernel{.from_floats = input.dtype == DType::kFloat32,
+                                   .to = options.dtype == DType::kFloat32   ? kFloat32
+                                         : options.dtype == DType::kFloat16 ? kFloat16
+                                                                            : kBFloat16,
+                                   .planar = options.layout == Layout::kCHW,
+                                   .pixels = input.shape.count() / channels_of(image),
+                                   .pixels_per_image = image[0] * image[1],
+                                   .channels = channels_of(image)};
+  if (std::max(mean.size(), std.size()) > std::size(kernel.mean)) {
+    fail(Code::kInvalidArgument, "on a GPU, mean and std may have at most ", std::size(kernel.mean),
+         " values");
+  }
+  for (std::size_t c = 0; c < std::size(kernel.mean); ++c) {
+    kernel.mean[c] = mean[c % mean.size()];
+    kernel.scale[c] = 1 / std[c % std.size()];
+  }
+  return kernel;
+}
+
+bool Normalize::is_batch(const TensorSpec& input) const {
+  return input.shape.rank() == 4 || (batched_ && input.shape.rank() == 3);
+}
+
+TensorSpec Normalize::image_of(const TensorSpec& input) const {
+  if (batched_ && input.shape.rank() < 3) {
+    fail(Code::kInvalidArgument, "expected a batch of images, but got ", input.to_string());
+  }
+  return {is_batch(input) ? input.shape.row() : input.shape, input.dtype};
+}
+
 Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOptions& options) {
   std::string name =
       absl::StrCat("normalize([", absl::StrJoin(mean, ","), "], [", absl::StrJoin(std, ","), "]");
@@ -132,9 +191,8 @@ Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOpt
           "std must be above 0");
   require(options.dtype >= DType::kFloat16 && options.dtype <= DType::kFloat32, name,
           "the dtype must be float32, float16 or bfloat16");
-  auto pass = std::make_shared<Pass>();
-  pass->normalization = {std::move(name), std::move(mean), std::move(std), options};
-  return Op(std::move(pass));
+  return Op(std::make_shared<Normalize>(
+      Normalization{std::move(name), std::move(mean), std::move(std), options}, false));
 }
 
 Op normalize(float mean, float std, const NormalizeOptions& options) {

@@ -1,5 +1,5 @@
-// Every image operation is a Pass with one step, and merging two joins their steps. So fused and
-// unfused pipelines run the same code.
+// Decoding and every geometric operation are a Pass with one step, and merging two joins their
+// steps. So fused and unfused pipelines run the same code.
 #pragma once
 
 #include <functional>
@@ -8,11 +8,21 @@
 #include <string>
 #include <vector>
 
+#include "core/joint_operation.h"
 #include "headrace/image.h"
 #include "image/normalize.h"
 #include "image/view.h"
 
 namespace headrace::image {
+
+class SeekIndex;
+
+struct Decoding {
+  std::string name;
+  DecodeOptions options;
+  std::shared_ptr<SeekIndex> index;  // Null if there is to be none.
+  Companions companions{};
+};
 
 // A step that moves pixels.
 struct Move {
@@ -21,22 +31,28 @@ struct Move {
   // The size of the result. Either may have kUnknown sides. Throws if the input is unfit.
   std::function<Size(Size)> size;
 
-  std::function<void(View&, Rng&)> apply;
+  std::function<Change(Size, Rng&)> draw;
   bool random = false;
-  bool resizes = false;
-  bool flips = false;
+  std::optional<ResizeMethod> resizing{};
+
+  // Whether a View cannot resize after it. Resizing rounds, so it does not commute with a flip.
+  bool blocks_resizing = resizing.has_value();
+
+  Companions companions{};
 };
 
-// Decoding, moves and normalising, in that order, each of them optional.
-struct Pass final : Operation {
+// Decoding, moves and normalising, in that order. It has at least one of the first two.
+struct Pass final : internal::JointOperation {
   std::string name() const override;
   TensorSpec output_spec(const TensorSpec& input) const override;
   Tensor apply(const Tensor& input, OpContext& context) const override;
   bool refuses_batches() const override { return true; }
   int random_sequences() const override;
   std::shared_ptr<const Operation> merge(const Operation& next) const override;
+  std::shared_ptr<const Operation> with(const Companions& companions) const override;
+  void describe_companions(const TensorSpec& input, const Siblings& siblings) const override;
 
-  std::optional<DecodeOptions> decoding;
+  std::optional<Decoding> decoding;
   std::vector<Move> moves;
   std::optional<Normalization> normalization;
 };

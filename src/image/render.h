@@ -7,7 +7,7 @@
 namespace headrace::image {
 
 // Sends the rows of `view` to `sink`, reading only the part of `source` that they need. If the view
-// resizes, pixels must be 1 to 4 uint8 channels.
+// interpolates, pixels must be 1 to 4 uint8 channels.
 void render(const View& view, std::size_t pixel_bytes, RowSource& source, RowSink& sink);
 
 }  // namespace headrace::image

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -13,41 +14,71 @@ inline constexpr std::int64_t kMaxSide = 65535;
 inline std::int64_t channels_of(const Shape& shape) { return shape.rank() == 2 ? 1 : shape[2]; }
 
 struct Rect {
+  static Rect of(Size size) { return {0, 0, size.height, size.width}; }
+
+  Size size() const { return {height, width}; }
+  std::int64_t bottom() const { return top + height; }
+  std::int64_t right() const { return left + width; }
+  bool empty() const { return height <= 0 || width <= 0; }
+
+  bool contains(std::int64_t y, std::int64_t x) const {
+    return y >= top && y < bottom() && x >= left && x < right();
+  }
+
+  // What the two have in common, which may be empty.
+  Rect overlap(const Rect& other) const {
+    const std::int64_t y = std::max(top, other.top);
+    const std::int64_t x = std::max(left, other.left);
+    return {y, x, std::min(bottom(), other.bottom()) - y, std::min(right(), other.right()) - x};
+  }
+
+  bool operator==(const Rect&) const = default;
+
   std::int64_t top = 0;
   std::int64_t left = 0;
   std::int64_t height = 0;
   std::int64_t width = 0;
 };
 
-// What some crops, at most one resize, and flips make of an image, worked out before any pixel is
-// touched: take `source`, resize it to `scaled`, take `window` of that, and perhaps mirror it.
+// What one geometric operation does to one image: it takes `part`, which is zero where it lies
+// outside the image, resizes that to `size`, and perhaps mirrors it.
+struct Change {
+  Rect part;
+  Size size = part.size();
+  ResizeMethod method = ResizeMethod::kNearest;
+  bool flip = false;
+};
+
+// What some changes make of an image, worked out before any pixel is touched: take `source`, resize
+// it to `scaled`, take `window` of that, and perhaps mirror it.
 struct View {
-  explicit View(Size image) : window{0, 0, image.height, image.width} {}
+  explicit View(Size image) : window(Rect::of(image)), visible(window) {}
 
-  Size size() const { return {window.height, window.width}; }
+  Size size() const { return window.size(); }
 
-  // `part` is a part of the present result.
-  void crop(const Rect& part) {
-    window.top += part.top;
-    window.left += flipped ? window.width - part.left - part.width : part.left;
-    window.height = part.height;
-    window.width = part.width;
-  }
-
-  // Requires that there has been no resize and no flip.
-  void resize(Size to) {
-    if (to.height == window.height && to.width == window.width) return;
-    resizing = {window, to};
-    window = {0, 0, to.height, to.width};
+  // If it resizes, there must have been no resizing, no flip and no padding.
+  void apply(const Change& change) {
+    const Rect& part = change.part;
+    window = {window.top + part.top,
+              window.left + (flipped ? window.width - part.right() : part.left), part.height,
+              part.width};
+    visible = visible.overlap(window);
+    if (change.size != part.size()) {
+      resizing = {window, change.size, change.method};
+      visible = window = Rect::of(change.size);
+    }
+    flipped ^= change.flip;
   }
 
   struct Resizing {
     Rect source;
     Size scaled;
+    ResizeMethod method;
   };
 
   std::optional<Resizing> resizing;
   Rect window;
+  Rect visible;  // The part of the window that is not padding.
   bool flipped = false;
 };
 

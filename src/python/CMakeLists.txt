@@ -12,6 +12,7 @@ nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DO
   elements.cc
   errors.cc
   files.cc
+  image.cc
   interpreter.cc
   iterator.cc
   module.cc

@@ -14,6 +14,7 @@ void bind_dataset(nb::module_& module);
 void bind_device_tensor(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_iterator(nb::module_& module);
+void bind_image(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_queue(nb::module_& module);
 void bind_stages(nb::module_& module, nb::class_<Dataset>& type);

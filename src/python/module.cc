@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {
   route_errors_and_warnings();
   bind_device_tensor(module);
   bind_operations(module);
+  bind_image(module);
   bind_iterator(module);
   bind_queue(module);
   bind_dataset(module);

@@ -1,26 +1,48 @@
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "headrace/image.h"
+#include "absl/strings/str_cat.h"
 #include "headrace/ops.h"
 #include "headrace/text.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 
 namespace headrace::python {
+namespace {
+
+using Key = Op::Path::value_type;
+using Keys = std::optional<std::variant<std::size_t, std::string, Op::Path>>;
+
+void add(FieldNames& names, const auto& key) { names.push_back(absl::StrCat(key)); }
+
+void add(FieldNames& names, const Op::Path& keys) {
+  for (const Key& each : keys) std::visit([&](const auto& key) { add(names, key); }, each);
+}
+
+FieldNames names_of(const Keys& keys) {
+  FieldNames names;
+  if (keys) std::visit([&](const auto& key) { add(names, key); }, *keys);
+  return names;
+}
+
+Op on(const Op& op, const Key& field, const Keys& boxes, const Keys& masks, const Keys& labels) {
+  const Companions companions{names_of(boxes), names_of(masks), names_of(labels)};
+  return std::visit([&](const auto& key) { return op.on(key, companions); }, field);
+}
+
+}  // namespace
 
 void bind_operations(nb::module_& module) {
   using namespace nb::literals;
-  using Range = std::array<double, 2>;
-  using Sides = std::array<std::int64_t, 2>;
 
   nb::class_<Op>(module, "Op", "A native operation for `Dataset.map`. It runs without the GIL.")
-      .def("on", nb::overload_cast<std::string>(&Op::on, nb::const_), "field"_a,
-           "Applies it to one field of a dict or tuple. Chain calls to go deeper.")
-      .def("on", nb::overload_cast<std::size_t>(&Op::on, nb::const_), "field"_a)
+      .def("on", on, "field"_a, nb::kw_only(), "boxes"_a = nb::none(), "masks"_a = nb::none(),
+           "labels"_a = nb::none(),
+           "Applies it to one field of a dict or tuple. Chain calls to go deeper.\n\n"
+           "The other fields that are named follow the image, with the same random draw.")
       .def("__repr__", [](const Op& self) { return "<Op " + self.operation()->name() + ">"; });
 
   module.def("read_file", &ops::read_file);
@@ -38,29 +60,6 @@ void bind_operations(nb::module_& module) {
   module.def("sentencepiece", [](const std::filesystem::path& file, bool add_bos, bool add_eos,
                                  std::optional<std::int64_t> max_length) {
     return text::sentencepiece(file, {add_bos, add_eos, max_length});
-  });
-
-  module.def("decode", [](int channels, std::int64_t max_pixels) {
-    return image::decode({channels, max_pixels});
-  });
-  module.def("resize_shorter_side", [](std::int64_t side) { return image::resize(side); });
-  module.def("resize", [](Sides size) { return image::resize(image::Size(size[0], size[1])); });
-  module.def("center_crop", [](Sides size) { return image::center_crop({size[0], size[1]}); });
-  module.def("random_resized_crop", [](Sides size, Range scale, Range ratio) {
-    return image::random_resized_crop({size[0], size[1]}, {scale, ratio});
-  });
-  module.def("random_flip", &image::random_flip);
-  module.def("normalize", [](std::vector<float> mean, std::vector<float> deviation,
-                             bool channels_first, const std::string& dtype) {
-    const auto layout = channels_first ? image::Layout::kCHW : image::Layout::kHWC;
-    return image::normalize(std::move(mean), std::move(deviation), {layout, dtype_named(dtype)});
-  });
-  module.def("class_names", [](const std::filesystem::path& directory) {
-    nb::list names;
-    for (const std::string& name : image::class_names(directory)) {
-      names.append(checked(PyUnicode_DecodeFSDefault(name.c_str())));
-    }
-    return names;
   });
 }
 

@@ -173,6 +173,9 @@ struct Node {
 
   std::shared_ptr<const FileSource> files;  // If it is one.
 
+  // If it is to_device, the fields that it has been given operations for.
+  std::optional<std::vector<Op::Path>> device_fields;
+
   Traits traits;
   std::vector<NodePtr> inputs;
   std::shared_ptr<const Stage> stage;

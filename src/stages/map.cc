@@ -1,8 +1,11 @@
 #include "stages/map.h"
 
+#include "core/device_operation.h"
+#include "core/joint_operation.h"
 #include "core/tensors.h"
 #include "stages/expansion.h"
 #include "stages/range.h"
+#include "stages/to_device.h"
 
 namespace headrace {
 namespace internal {
@@ -25,6 +28,17 @@ class MapWork final : public Work {
   const Transform& transform_;
   BlockPool& memory_;
 };
+
+Spec mapped_spec(const Op& op, Spec spec) {
+  TensorSpec& operand = spec.tensors()[find_operand(op, spec.structure())];
+  const TensorSpec input = std::exchange(operand, op.operation()->output_spec(operand));
+  if (const auto* joint = dynamic_cast<const JointOperation*>(op.operation().get())) {
+    joint->describe_companions(input, [&](const std::string& name) -> TensorSpec& {
+      return spec.tensors()[find_sibling(op, spec.structure(), name)];
+    });
+  }
+  return spec;
+}
 
 Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
   Schedule schedule;
@@ -85,7 +99,12 @@ Dataset Dataset::index(std::int64_t size, Function<Element> get, const MapOption
   return map_with(positions(size), "from_indexable", std::move(get), options);
 }
 
-Dataset Dataset::map(const Op& op, const MapOptions& options) const {
+Dataset Dataset::map(const Op& given, const MapOptions& options) const {
+  const Traits& input = Node::of(*this)->traits;
+  const auto* portable = dynamic_cast<const DeviceOperation*>(given.operation().get());
+  if (portable != nullptr && input.placement) return map_on_device(*this, given, options);
+  const Op op =
+      portable != nullptr && input.batched ? on_field_of(given, portable->for_batches()) : given;
   const Operation& operation = *op.operation();
   Node node = Node::after(*this, operation.name());
   node.require_host();
@@ -96,14 +115,8 @@ Dataset Dataset::map(const Op& op, const MapOptions& options) const {
   }
   const bool expands = dynamic_cast<const Expansion*>(&operation) != nullptr;
   if (std::optional<Spec>& spec = node.traits.spec) {
-    in_stage(node.name, [&] {
-      TensorSpec& operand = spec->tensors()[find_operand(op, spec->structure())];
-      if (expands) {
-        spec = expanded_spec(op, *spec);
-      } else {
-        operand = operation.output_spec(operand);
-      }
-    });
+    in_stage(node.name,
+             [&] { spec = expands ? expanded_spec(op, *spec) : mapped_spec(op, *spec); });
   }
   Transform::Step step{.name = node.name, .random_stage = node.traits.random_stages};
   if (expands) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "core/accelerator.h"
 #include "runtime/node.h"
@@ -13,7 +14,11 @@ struct ToDeviceStage final : Stage {
 
   std::string name;
   std::int64_t depth = kAutotune;
-  std::unique_ptr<Staging> staging;
+  std::shared_ptr<Staging> staging;
+  std::vector<Op> ops;  // Each a DeviceOperation, for a field of its own.
 };
+
+// Dataset::map for a DeviceOperation that follows to_device.
+Dataset map_on_device(const Dataset& input, const Op& op, const MapOptions& options);
 
 }  // namespace headrace::internal

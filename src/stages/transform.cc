@@ -3,21 +3,31 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/joint_operation.h"
 #include "core/tensors.h"
 
 namespace headrace::internal {
 namespace {
 
-class CallContext final : public OpContext {
+class CallContext final : public JointContext {
  public:
   // `column` is the batch's tensor for the result, or null.
-  CallContext(Item& item, int random_stage, BlockPool& memory, const Tensor* column,
+  CallContext(const Op& op, Item& item, int random_stage, BlockPool& memory, const Tensor* column,
               std::int64_t row)
-      : item_(item), random_stage_(random_stage), memory_(memory), column_(column), row_(row) {}
+      : op_(op),
+        item_(item),
+        random_stage_(random_stage),
+        memory_(memory),
+        column_(column),
+        row_(row) {}
 
   Rng rng(int index) const override { return item_.key.rng(random_stage_ + index); }
 
   void set_file(const Tensor& path) override { item_.from.set_file(path); }
+
+  Tensor& sibling(const std::string& name) override {
+    return item_.element.tensors()[find_sibling(op_, item_.element.structure(), name)];
+  }
 
  private:
   Tensor allocate(const TensorSpec& spec) override {
@@ -26,6 +36,7 @@ class CallContext final : public OpContext {
     return internal::allocate(memory_, spec);
   }
 
+  const Op& op_;
   Item& item_;
   int random_stage_;
   BlockPool& memory_;
@@ -43,7 +54,7 @@ void apply_op(const Transform::Step& step, const Op& op, Item& item, BlockPool& 
   const Element* batch = destination.batch;
   const bool in_place = step.is_final && batch != nullptr && &batch->structure() == &structure &&
                         promised.shape.rank() > 0;
-  CallContext context(item, step.random_stage, memory,
+  CallContext context(op, item, step.random_stage, memory,
                       in_place ? &batch->tensors()[index] : nullptr, destination.row);
   tensor = op.operation()->apply(tensor, context);
   if (!promised.accepts(tensor.spec())) {
@@ -80,11 +91,7 @@ void Transform::append(Step step) {
     Step& last = steps_.back();
     if (last.op && step.op && last.op->path() == step.op->path() && !last.signature) {
       if (auto merged = last.op->operation()->merge(*step.op->operation())) {
-        Op op(std::move(merged));
-        for (const auto& key : step.op->path()) {
-          op = std::visit([&](const auto& name) { return op.on(name); }, key);
-        }
-        last.op = std::move(op);
+        last.op = on_field_of(*step.op, std::move(merged));
         last.signature = std::move(step.signature);
         return;
       }
@@ -151,6 +158,26 @@ std::size_t find_operand(const Op& op, const Structure& structure) {
          "; choose a field with .on()");
   }
   return index;
+}
+
+std::size_t find_sibling(const Op& op, const Structure& structure, const std::string& name) {
+  std::string path;
+  for (const auto& key : std::span(op.path()).first(op.path().size() - 1))
+    std::visit([&](const auto& part) { absl::StrAppend(&path, part, "."); }, key);
+  path += name;
+  const std::size_t operand = find_operand(op, structure);
+  for (std::size_t i = 0; i < structure.tensor_count(); ++i) {
+    if (i != operand && structure.path(i) == path) return i;
+  }
+  fail(Code::kInvalidArgument, "there is no tensor \"", path, "\" beside the image in ",
+       structure.to_string());
+}
+
+Op on_field_of(const Op& op, std::shared_ptr<const Operation> operation) {
+  Op result(std::move(operation));
+  for (const auto& key : op.path())
+    result = std::visit([&](const auto& name) { return result.on(name); }, key);
+  return result;
 }
 
 }  // namespace headrace::internal

@@ -77,4 +77,10 @@ class Transform {
 // Which tensor of `structure` the Op applies to. Throws if there is no such tensor.
 std::size_t find_operand(const Op& op, const Structure& structure);
 
+// The same for the tensor that the Op's Companions call `name`. The Op must apply to a field.
+std::size_t find_sibling(const Op& op, const Structure& structure, const std::string& name);
+
+// `operation`, for the field that `op` applies to.
+Op on_field_of(const Op& op, std::shared_ptr<const Operation> operation);
+
 }  // namespace headrace::internal

@@ -4,7 +4,7 @@
 
 #include "core/errors.h"
 
-#ifdef HEADRACE_NVCC
+#ifdef HEADRACE_CUDA
 #include "cuda/starve/gpu_consumer.h"
 #endif
 
@@ -27,7 +27,7 @@ class Sleeper final : public Consumer {
 
 std::unique_ptr<Consumer> make_consumer(Device device) {
   if (device.is_cpu()) return std::make_unique<Sleeper>();
-#ifdef HEADRACE_NVCC
+#ifdef HEADRACE_CUDA
   return make_gpu_consumer(device);
 #else
   internal::fail(Code::kUnavailable,

@@ -8,6 +8,8 @@
 #include <random>
 #include <utility>
 
+#include "cuda/standardize.h"
+
 namespace {
 
 using headrace::testing::fake::Counts;
@@ -198,6 +200,20 @@ void fail_copy_after(std::int64_t successes) {
 
 }  // namespace headrace::testing::fake
 
+cudaError_t headrace::cuda::launch(const internal::Standardization& job, cudaStream_t stream) {
+  return locked([&](Machine& m) {
+    expect_scope("a launch");
+    const std::size_t count = job.pixels * job.channels;
+    const bool halves = job.to != internal::Standardization::Result::kFloat32;
+    m.enqueue(stream,
+              {{}, [=, &m] {
+                 m.expect_live(job.in, count * (job.from_floats ? 4 : 1), true, "a kernel's input");
+                 m.expect_live(job.out, count * (halves ? 2 : 4), true, "a kernel's output");
+                 for (std::int64_t i = 0; i < job.pixels; ++i) standardize_pixel(job, i);
+               }});
+  });
+}
+
 // NOLINTBEGIN(readability-identifier-naming)
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "a made-up failure"; }
@@ -288,6 +304,7 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaM
   Machine& m = *machine;
   expect_scope("a copy");
   if (m.counts.copies++ == m.failing_copy) return cudaErrorUnknown;
+  m.counts.copied_bytes += static_cast<std::int64_t>(size);
   m.last_source = source;
   m.resolve(stream).copies = true;
   m.enqueue(stream, {{}, [=, &m] {

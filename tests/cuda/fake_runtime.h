@@ -17,6 +17,7 @@ enum class Eager : std::uint8_t { kNothing, kCopies, kKernels, kRandom };
 struct Counts {
   std::int64_t allocations = 0;
   std::int64_t copies = 0;
+  std::int64_t copied_bytes = 0;
   std::int64_t device_bytes = 0;
   std::int64_t peak_device_bytes = 0;
   std::int64_t live_handles = 0;  // Memory, events and streams.

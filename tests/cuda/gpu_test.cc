@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "cuda/runtime.h"
+#include "tests/cuda/normalize_cases.h"
 #include "tests/support/helpers.h"
 
 namespace headrace::testing {
@@ -42,6 +43,23 @@ TEST(GpuStaging, DeliversEveryValueToADelayedStream) {
       cuda::check(cudaStreamSynchronize(stream), "finish");
       EXPECT_TRUE(std::ranges::equal(values, ints(batches)));
     }
+  }
+}
+
+TEST(GpuStaging, NormalizesAsTheHostDoes) {
+  SKIP_WITHOUT_GPU();
+  for (const auto& [batches, op] : normalize_cases()) {
+    std::string seen;
+    for (const Element& batch : batches.to_device(Device::best()).map(op.on(0)).map(op.on(2))) {
+      for (const Tensor& tensor : batch.tensors()) {
+        std::string bytes(tensor.nbytes(), '\0');
+        cuda::check(
+            cudaMemcpy(bytes.data(), tensor.raw_data(), bytes.size(), cudaMemcpyDeviceToHost),
+            "copy back");
+        seen += bytes;
+      }
+    }
+    EXPECT_TRUE(seen == bytes_of(batches.map(op.on(0)).map(op.on(2)))) << op.operation()->name();
   }
 }
 

@@ -3,6 +3,7 @@
 #include "cuda/gpu.h"
 #include "cuda/runtime.h"
 #include "tests/cuda/fake_runtime.h"
+#include "tests/cuda/normalize_cases.h"
 #include "tests/support/helpers.h"
 
 namespace headrace::testing {
@@ -60,6 +61,42 @@ TEST_P(Staging, DeliversEveryValue) {
       EXPECT_EQ(consume(staged(dataset, {.buffer_size = depth}).iterator()), iota(1001));
     }
   }
+}
+
+TEST_P(Staging, NormalizesAsTheHostDoes) {
+  for (const auto& [batches, op] : normalize_cases()) {
+    const Dataset on_device = staged(batches).map(op.on(0)).map(op.on(2));
+    const Dataset on_host = batches.map(op.on(0)).map(op.on(2));
+    EXPECT_EQ(on_device.element_spec()->to_string(), on_host.element_spec()->to_string());
+    std::string seen;
+    for (const Element& batch : on_device) {
+      for (const Tensor& tensor : batch.tensors()) {
+        const std::string_view bytes(static_cast<const char*>(tensor.raw_data()), tensor.nbytes());
+        fake::launch(stream_.get(), bytes.data(), [bytes, &seen] { seen += bytes; });
+      }
+    }
+    fake::finish();
+    EXPECT_EQ(seen, bytes_of(on_host));
+  }
+}
+
+TEST_P(Staging, ResumesANormalizeFromTheCpuAndCopiesOnlyItsInput) {
+  const Op normalize = image::normalize(0, 1);
+  const Dataset batches = Dataset::from_tensors(make_image(64, 64, 3)).repeat(8).batch(2);
+  Iterator iterator = staged(batches).map(normalize).iterator(
+      saved_after(batches.to_device(Device()).map(normalize), 1));
+  EXPECT_EQ(std::ranges::distance(iterator.begin(), iterator.end()), 3);
+  EXPECT_EQ(fake::counts().copied_bytes, 3 * 2 * 64 * 64 * 3);
+  EXPECT_THAT(iterator.explain(), ::testing::HasSubstr("to_device(cuda:1) + normalize"));
+  EXPECT_ERROR(staged(batches).iterator(iterator.save()), "pipeline");
+}
+
+TEST_P(Staging, FailsOnlyTheElementThatCannotBeNormalized) {
+  const Dataset images = Dataset::range(2, 4).map(
+      [](const Element& channels) { return make_image(4, 4, value_of(channels)); });
+  Iterator iterator = staged(images).map(image::normalize({1, 2, 3}, {1})).iterator();
+  EXPECT_ERROR(iterator.next(), "values for 3 channels");
+  EXPECT_EQ(next_of(iterator).dtype(), DType::kFloat32);
 }
 
 TEST_P(Staging, CopiesTheNextBatchWhileAStepRunsWhateverTheSource) {

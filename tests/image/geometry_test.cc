@@ -57,6 +57,29 @@ TEST(Resize, ScalesTheShorterSide) {
   EXPECT_EQ(applied(image::resize(8), make_image(4, 5, 1).reshape({4, 5})).shape(), (Shape{8, 10}));
 }
 
+TEST(Resize, PicksTheNearestOfAnyDtype) {
+  const Tensor image = Tensor(Ints{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}).reshape({2, 5});
+  EXPECT_EQ(contents(applied(image::resize({3, 2}, {image::ResizeMethod::kNearest}), image)),
+            "int64[3,2] 1 3 6 8 6 8");
+}
+
+TEST(Resize, ClampsTheOvershootOfACubic) {
+  const Tensor edge = Tensor(std::vector<std::uint8_t>{0, 0, 255, 255}).reshape({1, 4});
+  EXPECT_THAT(vector_of<std::uint8_t>(
+                  applied(image::resize({1, 8}, {image::ResizeMethod::kBicubic}), edge)),
+              ElementsAre(0, 0, 0, 52, 203, 255, 255, 255));
+}
+
+TEST(RandomCrop, TakesEveryPlaceInThePaddedImage) {
+  const Strings crops = drain(Dataset::from_tensors(Tensor(Ints{1, 2}).reshape({1, 2}))
+                                  .repeat(100)
+                                  .map(image::random_crop({2, 3}, {.padding = 1})));
+  EXPECT_THAT(std::set(crops.begin(), crops.end()),
+              ElementsAre("int64[2,3] 0 0 0 0 1 2", "int64[2,3] 0 0 0 1 2 0",
+                          "int64[2,3] 0 1 2 0 0 0", "int64[2,3] 1 2 0 0 0 0"));
+  EXPECT_ERROR(applied(image::random_crop(7, {.padding = 1}), make_image(4, 9, 1)), "only 4x9");
+}
+
 TEST(Kernels, GiveTheSameBytesOnEveryInstructionSet) {
   const auto run = [] {
     Strings results;
@@ -65,6 +88,12 @@ TEST(Kernels, GiveTheSameBytesOnEveryInstructionSet) {
                                 .repeat(20)
                                 .map(image::random_resized_crop({19, 43}, {.scale = {0.01, 1}}))
                                 .map(image::random_flip());
+      if (channels == 3) {
+        results.push_back(
+            contents(first_of(crops.map(image::color_jitter({0.9, 0.9, 0.9, 0.5}))
+                                  .map(image::resize(30, {image::ResizeMethod::kBicubic}))
+                                  .batch(20))));
+      }
       for (const auto layout : {image::Layout::kHWC, image::Layout::kCHW}) {
         results.push_back(contents(
             first_of(crops.map(image::normalize(7.7F, 3.3F, {.layout = layout})).batch(20))));
@@ -127,6 +156,18 @@ TEST(Normalize, ScalesEachChannelInEitherLayout) {
       EXPECT_EQ(contents(applied(ops::cast(DType::kInt64), applied(planar, input))),
                 "int64[3,1,2] 0 1 0 4 0 16");
     }
+  }
+}
+
+TEST(Normalize, GivesTheSameBeforeAndAfterBatchAndToDevice) {
+  const Op normalize = image::normalize(9, 7, {image::Layout::kCHW, DType::kFloat16});
+  for (const Tensor& image : {make_image(5, 6, 3), make_image(5, 6, 1).reshape({5, 6})}) {
+    const Dataset crops = Dataset::from_tensors(image).repeat(7).map(image::random_crop(3));
+    const Strings expected = drain(crops.map(normalize).batch(3));
+    EXPECT_EQ(drain(crops.batch(3).map(normalize)), expected);
+    EXPECT_EQ(drain(crops.batch(3).to_device(Device()).map(normalize)), expected);
+    EXPECT_ERROR(crops.to_device(Device()).prefetch().map(normalize), "straight after to_device");
+    EXPECT_ERROR(crops.to_device(Device()).map(normalize).map(normalize), "only one operation");
   }
 }
 

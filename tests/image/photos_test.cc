@@ -31,6 +31,13 @@ void expect_one_result(const Dataset& files, std::int64_t passes) {
   const std::vector<std::vector<Op>> recipes = {
       {image::random_resized_crop(24, {.scale = {0.002, 1}}), image::random_flip(), normalize},
       {image::resize(40), image::random_flip(), image::center_crop({21, 30})},
+      {image::random_crop(1), image::random_crop({5, 9}, {.padding = 8})},
+      {image::random_flip(), image::random_crop(30, {.padding = 15}), image::random_flip(),
+       normalize},
+      {image::resize(45, {image::ResizeMethod::kBicubic}), image::random_flip(),
+       image::random_crop(33, {.padding = 9}), image::random_crop(30)},
+      {image::random_resized_crop(31, {.method = image::ResizeMethod::kNearest}),
+       image::random_flip(), image::random_crop(20, {.padding = 3}), image::resize(7)},
       {image::random_flip(), image::center_crop(17), image::resize(9),
        image::random_resized_crop(12)}};
   for (const std::vector<Op>& recipe : recipes) {
@@ -70,7 +77,8 @@ TEST(Decode, NamesTheCause) {
   const std::string file = encode_jpeg(make_image(40, 40, 3));
   EXPECT_ERROR(decoded(""), "decode: the file is empty");
   EXPECT_ERROR(decoded("<html>"), "a web page");
-  EXPECT_ERROR(decoded("\x89PNG"), "a PNG image");
+  EXPECT_ERROR(decoded("\xEF\xBB\xBF\r\n<!DOCTYPE html>"), "a web page");
+  EXPECT_ERROR(decoded("GIF89a"), "a GIF image");
   EXPECT_ERROR(decoded("\xFF\xD8\xFF\xD9"), "cannot decode the JPEG");
   EXPECT_ERROR(decoded(file, {.max_pixels = 1599}), "40 by 40");
   for (std::size_t size = 2; size < file.size(); size += 37)
@@ -147,6 +155,26 @@ TEST(Folder, ErrorsNameTheirFilesAndSpareOtherBatches) {
       ElementsAre(HasSubstr("uint8[2,20,20,3]"),
                   "error: decode: the JPEG file is truncated (" + cut + ")", HasSubstr("a/5.jpg"),
                   HasSubstr("6.jpg but uint8[20,30,3] in " + wide), HasSubstr("uint8[2,20,20,3]")));
+}
+
+TEST(Folder, IgnoringABadPhotoNamesItAndKeepsBatchesFull) {
+  const TempDir dir;
+  for (int i = 0; i < 9; ++i)
+    dir.write("a/" + std::to_string(i) + ".jpg", encode_jpeg(make_image(20, 20, 3)));
+  const std::string page = dir.write("a/4.jpg", "<html>Not found</html>");
+  Warnings warnings;
+  Iterator batches = image::folder(dir.path())
+                         .map(ops::read_file().on("image"))
+                         .map(image::decode().on("image"))
+                         .map(image::random_resized_crop(8).on("image"))
+                         .ignore_errors({.log_warning = true})
+                         .batch(4)
+                         .iterator();
+  EXPECT_THAT(drain(batches),
+              ElementsAre(HasSubstr("uint8[4,8,8,3]"), HasSubstr("uint8[4,8,8,3]")));
+  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("a web page (" + page + ")")));
+  EXPECT_THAT(batches.stats().stages,
+              ::testing::Contains(::testing::Field(&StageStats::errors, 1)));
 }
 
 TEST(Images, RefuseABatchThatLooksLikeOneImage) {

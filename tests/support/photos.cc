@@ -8,8 +8,6 @@
 #include <jpeglib.h>
 // clang-format on
 
-#include "headrace/rng.h"
-
 namespace headrace::testing {
 namespace {
 
@@ -61,7 +59,9 @@ std::string encode_jpeg(const Tensor& image, const JpegStyle& style) {
                         : info.input_components == 3 ? JCS_RGB
                                                      : JCS_CMYK;
   jpeg_set_defaults(&info);
-  jpeg_set_quality(&info, 90, TRUE);
+  jpeg_set_quality(&info, style.quality, TRUE);
+  info.optimize_coding = style.own_tables ? TRUE : FALSE;
+  info.arith_code = style.arithmetic ? TRUE : FALSE;
   if (info.input_components == 3) {
     info.comp_info[0].h_samp_factor = style.horizontal_sampling;
     info.comp_info[0].v_samp_factor = style.vertical_sampling;
@@ -77,6 +77,23 @@ std::string encode_jpeg(const Tensor& image, const JpegStyle& style) {
   jpeg_destroy_compress(&info);
   std::string file(reinterpret_cast<const char*>(bytes), size);
   std::free(bytes);
+  return file;
+}
+
+std::string damaged(std::string file, Rng& rng) {
+  do {
+    // Half of the damage is among the headers.
+    const std::int64_t reach = rng.bernoulli() ? 650 : std::ssize(file);
+    const std::size_t place = rng.integer(0, std::min(reach, std::ssize(file)));
+    const auto byte = static_cast<char>(rng.bits());
+    const std::int64_t kind = rng.integer(0, 8);
+    if (kind < 3) file[place] = static_cast<char>(file[place] ^ 1 << rng.integer(0, 8));
+    if (kind == 3 || kind == 4) file[place] = byte;
+    if (kind == 5) file.insert(place, rng.integer(1, 40), byte);
+    if (kind == 6)
+      file.insert(place, {'\xFF', static_cast<char>(rng.bernoulli() ? 0 : 0xC0 | byte)});
+    if (kind == 7 && place > 0) file.erase(place, rng.integer(1, 40));
+  } while (rng.bernoulli(0.3));
   return file;
 }
 

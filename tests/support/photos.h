@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "headrace/rng.h"
 #include "headrace/tensor.h"
 
 namespace headrace::testing {
@@ -18,10 +19,16 @@ struct JpegStyle {
   int vertical_sampling = 2;
   bool progressive = false;
   int restart_interval = 0;
+  int quality = 90;
+  bool own_tables = false;  // Huffman tables made for the image.
+  bool arithmetic = false;
 };
 
 // `image` has 1 channel, 3, or 4 for CMYK.
 std::string encode_jpeg(const Tensor& image, const JpegStyle& style = {});
+
+// `file` with a few bytes changed, put in or taken out.
+std::string damaged(std::string file, Rng& rng);
 
 struct Region {
   std::int64_t top;

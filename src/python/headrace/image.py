@@ -2,16 +2,20 @@
 
 Consecutive operations on one field run as a single pass, which decodes only the pixels it needs.
 A size is `(height, width)`, or one number for a square.
+
+Decoding and the geometric operations take `.on("image", boxes=, masks=, labels=)`, and those fields
+then follow the same random draw. Boxes are left, top, right and bottom, in pixels. One that is left
+with no area is dropped, with its row of each of `labels`.
 """
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from . import _core
-from ._arguments import Path, integer, patterns
+from ._arguments import Path, integer, optional_integer, patterns
 from ._core import Op
 from ._dataset import Dataset
 from ._spec import dtype_name
@@ -20,13 +24,22 @@ from .errors import InvalidArgumentError
 __all__ = [
     "center_crop",
     "class_names",
+    "color_jitter",
+    "cutmix",
     "decode",
     "folder",
+    "mixup",
     "normalize",
+    "random_crop",
+    "random_erasing",
     "random_flip",
     "random_resized_crop",
     "resize",
 ]
+
+# In the order of the C++ enums.
+_Layout = Literal["HWC", "CHW"]
+_Method = Literal["nearest", "bilinear", "bicubic"]
 
 
 def folder(directory: Path, classes: Iterable[str] | None = None) -> Dataset:
@@ -44,16 +57,43 @@ def class_names(directory: Path) -> list[str]:
     return _core.class_names(os.fsencode(directory))
 
 
-def decode(channels: int = 3, *, max_pixels: int = 2**28) -> Op:
-    """Turns the bytes of a JPEG file into a uint8 image: RGB, or grey if `channels` is 1."""
-    return _core.decode(integer("channels", channels, 1, 4), integer("max_pixels", max_pixels))
+def decode(
+    channels: int = 3,
+    *,
+    apply_orientation: bool = False,
+    min_size: int | None = None,
+    palette_indices: bool = False,
+    max_pixels: int = 2**28,
+    index_bytes: int | None = None,
+) -> Op:
+    """Turns the bytes of a JPEG, PNG or WebP file into a uint8 image: RGB, grey (1) or RGBA (4).
+
+    `apply_orientation` turns it upright, as its EXIF data says. With `min_size`, a JPEG is decoded
+    at a half, a quarter or an eighth of its size, if no side then falls below that. With
+    `palette_indices` and one channel, a PNG with a palette gives its indices, as a mask should.
+
+    `index_bytes` limits this operation's index of JPEG files, which makes crops quicker from a
+    file's second visit on and changes no pixel. 0 turns it off. The default is 1/32 of memory.
+    """
+    return _core.decode(
+        integer("channels", channels, 1, 4),
+        bool(apply_orientation),
+        optional_integer("min_size", min_size),
+        bool(palette_indices),
+        integer("max_pixels", max_pixels),
+        optional_integer("index_bytes", index_bytes, 0),
+    )
 
 
-def resize(size: int | Sequence[int]) -> Op:
-    """Scales a uint8 image to that size or, for one number, its shorter side to that length."""
+def resize(size: int | Sequence[int], method: _Method = "bilinear") -> Op:
+    """Scales an image to that size or, for one number, its shorter side to that length.
+
+    "nearest" takes any image. The others antialias, and take uint8 images of up to 4 channels.
+    """
+    number = _choice("method", method, _Method)
     if isinstance(size, Iterable):
-        return _core.resize(_sides(size))
-    return _core.resize_shorter_side(integer("size", size))
+        return _core.resize(_sides(size), number)
+    return _core.resize_shorter_side(integer("size", size), number)
 
 
 def center_crop(size: int | Sequence[int]) -> Op:
@@ -61,13 +101,20 @@ def center_crop(size: int | Sequence[int]) -> Op:
     return _core.center_crop(_sides(size))
 
 
+def random_crop(size: int | Sequence[int], padding: int = 0) -> Op:
+    """A part of that size, anywhere in the image with `padding` pixels of zeros all round."""
+    return _core.random_crop(_sides(size), integer("padding", padding))
+
+
 def random_resized_crop(
     size: int | Sequence[int],
     scale: tuple[float, float] = (0.08, 1.0),
     ratio: tuple[float, float] = (3 / 4, 4 / 3),
+    method: _Method = "bilinear",
 ) -> Op:
     """A random part, resized. `scale` bounds its share of the area, and `ratio` its aspect."""
-    return _core.random_resized_crop(_sides(size), _pair("scale", scale), _pair("ratio", ratio))
+    bounds = _pair("scale", scale), _pair("ratio", ratio)
+    return _core.random_resized_crop(_sides(size), *bounds, _choice("method", method, _Method))
 
 
 def random_flip() -> Op:
@@ -75,19 +122,64 @@ def random_flip() -> Op:
     return _core.random_flip()
 
 
+def color_jitter(
+    brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
+) -> Op:
+    """Varies those of a uint8 image, in a random order.
+
+    The first three are multiplied by a factor that is up to that far from 1. The hue is turned
+    either way by up to that share of the circle, at most 0.5.
+    """
+    return _core.color_jitter(float(brightness), float(contrast), float(saturation), float(hue))
+
+
+def random_erasing(
+    probability: float = 0.5,
+    scale: tuple[float, float] = (0.02, 0.33),
+    ratio: tuple[float, float] = (0.3, 3.3),
+    value: float = 0,
+    layout: _Layout = "HWC",
+) -> Op:
+    """Fills a random rectangle of some images with `value`. `layout` is that of the input."""
+    bounds = _pair("scale", scale), _pair("ratio", ratio)
+    return _core.random_erasing(
+        float(probability), *bounds, float(value), _choice("layout", layout, _Layout)
+    )
+
+
+def mixup(alpha: float = 0.2) -> Op:
+    """Blends each image of a batch with the one before it: `mixup().on("image", labels="label")`.
+
+    The labels are floats, such as `one_hot` gives. The shares are drawn from Beta(alpha, alpha).
+    """
+    return _core.mixup(float(alpha))
+
+
+def cutmix(alpha: float = 1, layout: _Layout = "HWC") -> Op:
+    """As `mixup`, but it pastes a rectangle from the other image. `layout` is that of the input."""
+    return _core.cutmix(float(alpha), _choice("layout", layout, _Layout))
+
+
 def normalize(
     mean: float | Sequence[float],
     std: float | Sequence[float],
-    layout: Literal["HWC", "CHW"] = "HWC",
+    layout: _Layout = "HWC",
     dtype: Any = "float32",
 ) -> Op:
-    """`(pixel - mean) / std`, with one value or one for each channel, from 0 to 255 for uint8."""
-    if str(layout).upper() not in ("HWC", "CHW"):
-        raise InvalidArgumentError(
-            f'normalize: the layout must be "HWC" or "CHW", but got {layout!r}'
-        )
+    """`(pixel - mean) / std`, with one value or one for each channel, from 0 to 255 for uint8.
+
+    It takes an image or a batch, and gives `layout`. Straight after `to_device`, the GPU runs it.
+    """
     means, deviations = (np.asarray(values, float).ravel().tolist() for values in (mean, std))
-    return _core.normalize(means, deviations, layout.upper() == "CHW", dtype_name(dtype))
+    return _core.normalize(means, deviations, _choice("layout", layout, _Layout), dtype_name(dtype))
+
+
+def _choice(name: str, given: str, literal: Any) -> int:
+    choices = get_args(literal)
+    for number, choice in enumerate(choices):
+        if str(given).lower() == choice.lower():
+            return number
+    raise InvalidArgumentError(f"the {name} must be one of {choices}, but got {given!r}")
 
 
 def _pair(name: str, values: Any) -> tuple[Any, Any]:

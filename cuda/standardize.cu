@@ -1,0 +1,23 @@
+#include "cuda/standardize.h"
+
+namespace headrace::cuda {
+namespace {
+
+constexpr unsigned kThreads = 256;
+
+// The attribute lets the arrays be indexed where they lie, rather than copied for each thread.
+__global__ void standardize(const __grid_constant__ internal::Standardization job) {
+  const std::int64_t pixel = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  if (pixel < job.pixels) standardize_pixel(job, pixel);
+}
+
+}  // namespace
+
+// Unlike <<<>>>, this call returns its own status, and not one that the thread has left unread.
+cudaError_t launch(const internal::Standardization& job, cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>((job.pixels + kThreads - 1) / kThreads);
+  void* arguments[] = {const_cast<internal::Standardization*>(&job)};
+  return cudaLaunchKernel(standardize, blocks, kThreads, arguments, 0, stream);
+}
+
+}  // namespace headrace::cuda

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "headrace/operation.h"
+
+namespace headrace::internal {
+
+// An operation that also changes fields beside its operand.
+class JointOperation : public Operation {
+ public:
+  // Finds the spec of a field by the name that Companions give it.
+  using Siblings = std::function<TensorSpec&(const std::string&)>;
+
+  // The same operation, for those fields. Throws if it has no use for them.
+  virtual std::shared_ptr<const Operation> with(const Companions& companions) const = 0;
+
+  // Does for them what output_spec(), which has accepted `input`, does for the operand.
+  virtual void describe_companions(const TensorSpec& input, const Siblings& siblings) const = 0;
+};
+
+// What the context of every call in a pipeline really is.
+class JointContext : public OpContext {
+ public:
+  static JointContext& of(OpContext& context) { return dynamic_cast<JointContext&>(context); }
+
+  // A field beside the operand, for the call to replace. Throws if there is none.
+  virtual Tensor& sibling(const std::string& name) = 0;
+
+ protected:
+  ~JointContext() = default;
+};
+
+// What they add to an operation's name, such as " with boxes=box, labels=class".
+std::string describe(const Companions& companions);
+
+}  // namespace headrace::internal

@@ -1,0 +1,40 @@
+#include "core/errors.h"
+#include "core/process.h"
+#include "image/pass.h"
+#include "image/seek_index.h"
+#include "image/seeker.h"
+
+namespace headrace::image {
+namespace {
+
+// Eight processes on a host then take at most a quarter of its memory.
+constexpr std::size_t kIndexShare = 32;
+
+std::string name_of(const DecodeOptions& options) {
+  std::string arguments;
+  if (options.channels != 3) absl::StrAppend(&arguments, ", channels=", options.channels);
+  if (options.apply_orientation) arguments += ", apply_orientation";
+  if (options.min_size) absl::StrAppend(&arguments, ", min_size=", *options.min_size);
+  if (options.palette_indices) arguments += ", palette_indices";
+  return arguments.empty() ? "decode" : "decode(" + arguments.substr(2) + ")";
+}
+
+}  // namespace
+
+Op decode(const DecodeOptions& options) {
+  using internal::require;
+  const int channels = options.channels;
+  require(channels == 1 || channels == 3 || channels == 4, "decode", "channels must be 1, 3 or 4");
+  require(options.max_pixels >= 1, "decode", "max_pixels must be at least 1");
+  require(options.min_size.value_or(1) >= 1, "decode", "min_size must be at least 1");
+  require(!options.palette_indices || channels == 1, "decode", "palette_indices needs channels=1");
+
+  auto pass = std::make_shared<Pass>();
+  Decoding& decoding = pass->decoding.emplace(Decoding{name_of(options), options});
+  const std::size_t limit =
+      options.index_bytes.value_or(internal::allowance().memory / kIndexShare);
+  if (limit > 0 && seeking_works()) decoding.index = std::make_shared<SeekIndex>(limit);
+  return Op(std::move(pass));
+}
+
+}  // namespace headrace::image
