@@ -1,8 +1,18 @@
 # Finds what there is of CUDA. Staging needs the runtime and nvcc, and the trainer cuDNN as well.
 find_package(CUDAToolkit 12 QUIET)
-set(has_cuda OFF)
-if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
-  set(has_cuda ON)
+if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT CMAKE_CUDA_COMPILER_LOADED)
+  set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+endif()
+
+set(has_cuda ${CUDAToolkit_FOUND})
+if(has_cuda AND NOT CMAKE_CUDA_COMPILER_LOADED AND NOT DEFINED HEADRACE_CUDA)
+  # nvcc refuses a C++ compiler that is newer than itself.
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CUDA_HOST_COMPILER} -x cu -E /dev/null
+    RESULT_VARIABLE status OUTPUT_QUIET)
+  string(COMPARE EQUAL "${status}" 0 has_cuda)
+  if(NOT has_cuda)
+    message(WARNING "nvcc is missing or refuses ${CMAKE_CUDA_HOST_COMPILER}, so there will be no GPU support")
+  endif()
 endif()
 option(HEADRACE_CUDA "Build staging to NVIDIA GPUs" ${has_cuda})
 
@@ -10,9 +20,12 @@ if(HEADRACE_CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   endif()
-  if(NOT CMAKE_CUDA_ARCHITECTURES)
-    # Machine code from Turing to Hopper, and PTX that later GPUs compile.
+  if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code up to Hopper, and PTX that later GPUs compile. CUDA 13 starts at Turing.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+    if(CUDAToolkit_VERSION VERSION_LESS 13)
+      list(PREPEND CMAKE_CUDA_ARCHITECTURES 60-real 70-real)
+    endif()
   endif()
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)

@@ -5,8 +5,14 @@ namespace {
 
 constexpr unsigned kThreads = 256;
 
-// The attribute lets the arrays be indexed where they lie, rather than copied for each thread.
-__global__ void standardize(const __grid_constant__ internal::Standardization job) {
+// It lets the arrays be indexed where they lie, rather than copied for each thread.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+#define HEADRACE_IN_PLACE __grid_constant__
+#else
+#define HEADRACE_IN_PLACE
+#endif
+
+__global__ void standardize(const HEADRACE_IN_PLACE internal::Standardization job) {
   const std::int64_t pixel = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
   if (pixel < job.pixels) standardize_pixel(job, pixel);
 }

@@ -39,10 +39,10 @@ class SymbolReader {
   HWY_INLINE std::size_t bit(const std::uint8_t* data) const { return (next_ - data) * 8 - count_; }
 
   // At least 25 bits are left after any symbol, so the lookup need not wait for the refill.
-  HWY_INLINE Symbol peek(const HuffmanTable& table) {
-    const Symbol symbol = table.find(bits_);
+  HWY_INLINE std::uint64_t peek() {
+    const std::uint64_t bits = bits_;
     refill();
-    return symbol;
+    return bits;
   }
 
   // A value that starts with a 0 is negative, and its magnitude is inverted.
@@ -81,18 +81,18 @@ HWY_INLINE bool read_mcu(const std::uint8_t* data, std::span<const BlockCoding> 
   bool valid = true;
   for (const BlockCoding& coding : codings) {
     std::int16_t* block = kStore ? **out++ : nullptr;
-    Symbol symbol = reader.peek(*coding.dc);
+    Symbol symbol = coding.dc->find(reader.peek());
     const int dc = position.dc[coding.component] += reader.value_of(symbol);
     if constexpr (kStore) block[0] = static_cast<std::int16_t>(dc);
     reader.drop(symbol.bits);
     std::size_t place = symbol.step;
     for (const HuffmanTable& ac = *coding.ac; place < 63; reader.drop(symbol.bits)) {
-      symbol = reader.peek(ac);
+      symbol = kStore ? ac.find(reader.peek()) : ac.find_run(reader.peek(), place);
       place += symbol.step;
       if constexpr (kStore)
         block[kZigzag[place]] = static_cast<std::int16_t>(reader.value_of(symbol));
     }
-    valid &= place - HuffmanTable::kNoSuchCode >= 64;
+    valid &= place == 63 || place >= HuffmanTable::kEndOfBlock;
   }
   position.bit = reader.bit(data);
   return valid;
@@ -134,6 +134,21 @@ HuffmanTable::HuffmanTable(std::span<const std::uint8_t, 16> counts, const std::
     }
   }
   std::fill(short_code, short_codes_.data() + short_codes_.size(), Symbol{});
+  if (!dc) make_runs();
+}
+
+// Each lookup must wait for the one before it, so halving their number halves the time.
+void HuffmanTable::make_runs() {
+  for (std::size_t bits = 0; bits < runs_.size(); ++bits) {
+    Symbol run = short_codes_[bits];
+    while (run.bits != 0 && run.step <= kRunSteps) {
+      const Symbol next = short_codes_[(bits << run.bits) % runs_.size()];
+      if (next.bits == 0 || run.bits + next.code_bits > kShortBits) break;
+      run.bits += next.bits;
+      run.step += next.step;
+    }
+    runs_[bits] = run;
+  }
 }
 
 HWY_EXPORT(decode);

@@ -26,15 +26,29 @@ class HuffmanTable {
   HuffmanTable(std::span<const std::uint8_t, 16> counts, const std::uint8_t* values, bool dc);
 
   // The symbol whose code is the first of `bits`.
-  Symbol find(std::uint64_t bits) const {
-    const Symbol symbol = short_codes_[bits >> (64 - kShortBits)];
-    if (symbol.bits != 0) [[likely]]
-      return symbol;
-    return find_long(bits);
+  Symbol find(std::uint64_t bits) const { return find_in(short_codes_, bits); }
+
+  // For an AC table. It may give the sum of several symbols, whose values are then lost, but none
+  // that would follow the end of a block that has been read up to `place`.
+  Symbol find_run(std::uint64_t bits, std::size_t place) const {
+    return find_in(place + kRunSteps < 63 ? runs_ : short_codes_, bits);
   }
 
  private:
   static constexpr int kShortBits = 10;
+  static constexpr int kRunSteps = 10;  // The most that a run moves on before its last symbol.
+
+  // By the next few bits. An entry has no bits if its code is longer.
+  using Lookup = std::array<Symbol, 1 << kShortBits>;
+
+  void make_runs();
+
+  Symbol find_in(const Lookup& lookup, std::uint64_t bits) const {
+    const Symbol symbol = lookup[bits >> (64 - kShortBits)];
+    if (symbol.bits != 0) [[likely]]
+      return symbol;
+    return find_long(bits);
+  }
 
   Symbol find_long(std::uint64_t bits) const {
     for (int length = kShortBits + 1; length <= 16; ++length) {
@@ -44,7 +58,8 @@ class HuffmanTable {
     return {.bits = 1, .step = kNoSuchCode, .code_bits = 1};
   }
 
-  std::array<Symbol, 1 << kShortBits> short_codes_;
+  Lookup short_codes_;
+  Lookup runs_;
   std::array<Symbol, 256> symbols_;  // In the order of their codes.
 
   // For each length: one more than its last code, and what takes its codes to their symbols.

@@ -19,10 +19,11 @@ McuDecoder* decoder_of([[maybe_unused]] jpeg_decompress_struct& info) {
 #endif
 }
 
+// A lossless file, which libjpeg-turbo 3 reads, has no coefficients.
 bool is_plain(Libjpeg& jpeg) {
   jpeg_decompress_struct& info = jpeg.info;
   return info.arith_code == FALSE && jpeg_has_multiple_scans(&info) == FALSE &&
-         info.num_components <= 3 && !jpeg.warned();
+         info.num_components <= 3 && info.Se == DCTSIZE2 - 1 && !jpeg.warned();
 }
 
 // The MCUs that `region` touches.
