@@ -72,7 +72,16 @@ if(NOT HEADRACE_SANITIZE)
 endif()
 
 if(HEADRACE_TRAINER)
-  headrace_test(train_test SOURCES train/layers_test.cc train/trainer_test.cc LIBRARIES headrace::train)
+  headrace_test(train_test 
+    SOURCES
+      train/graph_test.cc
+      train/layers_test.cc
+      train/models_test.cc
+      train/reports_test.cc
+      train/team_test.cc
+      train/trainer_test.cc
+    LIBRARIES headrace::train)
+  target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
   if(HEADRACE_CUDNN)
     target_sources(train_test PRIVATE train/cudnn_test.cc)
   endif()

@@ -6,7 +6,7 @@
 
 namespace headrace::train {
 
-// Makes `device` the calling thread's current GPU, which it must stay while the backend is in use.
-std::unique_ptr<Backend> make_cudnn_backend(Device device);
+// Each of its calls makes `device` the calling thread's current GPU.
+std::unique_ptr<Backend> make_cudnn_backend(Device device, const BackendOptions& options);
 
 }  // namespace headrace::train

@@ -12,12 +12,11 @@ Owner create(cudnnStatus_t (*function)(typename Owner::pointer*)) {
   return Owner(handle);
 }
 
-PoolingDescriptor describe_pooling(cudnnPoolingMode_t mode, int height, int width) {
-  auto pooling = create<PoolingDescriptor>(cudnnCreatePoolingDescriptor);
-  check(cudnnSetPooling2dDescriptor(pooling.get(), mode, CUDNN_PROPAGATE_NAN, height, width, 0, 0,
-                                    height, width),
-        "describe a pooling");
-  return pooling;
+cudnnTensorFormat_t layout_of(const Format& format) {
+  return format.planar ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC;
+}
+cudnnDataType_t type_of(const Format& format) {
+  return format.half ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
 }
 
 }  // namespace
@@ -37,9 +36,9 @@ Handle make_handle(cudaStream_t stream) {
 }
 
 // Sizes are given as N, C, H, W whatever the layout.
-TensorDescriptor describe(const Dims& dims) {
+TensorDescriptor describe(const Dims& dims, const Format& format) {
   auto tensor = create<TensorDescriptor>(cudnnCreateTensorDescriptor);
-  check(cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, dims.batch,
+  check(cudnnSetTensor4dDescriptor(tensor.get(), layout_of(format), type_of(format), dims.batch,
                                    dims.channels, dims.height, dims.width),
         "describe a tensor");
   return tensor;
@@ -52,41 +51,39 @@ TensorDescriptor describe_channels(const TensorDescriptor& tensor) {
   return channels;
 }
 
-FilterDescriptor describe_filter(const Convolution& layer, const Dims& input) {
+FilterDescriptor describe_filter(const Convolution& layer, const Dims& input,
+                                 const Format& format) {
   auto filter = create<FilterDescriptor>(cudnnCreateFilterDescriptor);
-  check(cudnnSetFilter4dDescriptor(filter.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC, layer.filters,
-                                   input.channels, layer.height(), layer.size),
+  check(cudnnSetFilter4dDescriptor(filter.get(), type_of(format), layout_of(format), layer.filters,
+                                   input.channels, layer.window.height, layer.window.width),
         "describe a filter");
   return filter;
 }
 
-ConvolutionDescriptor describe(const Convolution& layer) {
+// Sums are in float32 whatever the tensors hold.
+ConvolutionDescriptor describe(const Convolution& layer, const Format& format) {
+  const Window& window = layer.window;
   auto convolution = create<ConvolutionDescriptor>(cudnnCreateConvolutionDescriptor);
-  check(cudnnSetConvolution2dDescriptor(convolution.get(), layer.height() / 2, layer.size / 2,
-                                        layer.stride, layer.stride, 1, 1, CUDNN_CROSS_CORRELATION,
+  check(cudnnSetConvolution2dDescriptor(convolution.get(), window.pad_height, window.pad_width,
+                                        window.stride, window.stride, 1, 1, CUDNN_CROSS_CORRELATION,
                                         CUDNN_DATA_FLOAT),
+        "describe a convolution");
+  check(cudnnSetConvolutionMathType(convolution.get(),
+                                    format.half ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH),
         "describe a convolution");
   return convolution;
 }
 
-PoolingDescriptor describe(const MaxPool& layer) {
-  return describe_pooling(CUDNN_POOLING_MAX_DETERMINISTIC, layer.size, layer.size);
-}
-
-PoolingDescriptor describe(const GlobalAveragePool& /*layer*/, const Dims& input) {
-  return describe_pooling(CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING, input.height, input.width);
-}
-
-PoolingDescriptor describe(const GlobalMaxPool& /*layer*/, const Dims& input) {
-  return describe_pooling(CUDNN_POOLING_MAX_DETERMINISTIC, input.height, input.width);
-}
-
-ActivationDescriptor describe(const Relu& /*layer*/) {
-  auto activation = create<ActivationDescriptor>(cudnnCreateActivationDescriptor);
-  check(
-      cudnnSetActivationDescriptor(activation.get(), CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0),
-      "describe ReLU");
-  return activation;
+PoolingDescriptor describe(const Pooling& layer, const Dims& input) {
+  const Window window = layer.window.over(input);
+  const auto mode = layer.kind == Pooling::Kind::kMax ? CUDNN_POOLING_MAX_DETERMINISTIC
+                                                      : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
+  auto pooling = create<PoolingDescriptor>(cudnnCreatePoolingDescriptor);
+  check(cudnnSetPooling2dDescriptor(pooling.get(), mode, CUDNN_PROPAGATE_NAN, window.height,
+                                    window.width, window.pad_height, window.pad_width,
+                                    window.stride, window.stride),
+        "describe a pooling");
+  return pooling;
 }
 
 }  // namespace headrace::train::cudnn

@@ -22,21 +22,16 @@ using ConvolutionDescriptor =
     std::unique_ptr<cudnnConvolutionStruct, cuda::Destroy<cudnnDestroyConvolutionDescriptor>>;
 using PoolingDescriptor =
     std::unique_ptr<cudnnPoolingStruct, cuda::Destroy<cudnnDestroyPoolingDescriptor>>;
-using ActivationDescriptor =
-    std::unique_ptr<cudnnActivationStruct, cuda::Destroy<cudnnDestroyActivationDescriptor>>;
 
 Handle make_handle(cudaStream_t stream);
 
-TensorDescriptor describe(const Dims& dims);
+TensorDescriptor describe(const Dims& dims, const Format& format);
 
 // One value for each channel of `tensor`.
 TensorDescriptor describe_channels(const TensorDescriptor& tensor);
 
-FilterDescriptor describe_filter(const Convolution& layer, const Dims& input);
-ConvolutionDescriptor describe(const Convolution& layer);
-PoolingDescriptor describe(const MaxPool& layer);
-PoolingDescriptor describe(const GlobalAveragePool& layer, const Dims& input);
-PoolingDescriptor describe(const GlobalMaxPool& layer, const Dims& input);
-ActivationDescriptor describe(const Relu& layer);
+FilterDescriptor describe_filter(const Convolution& layer, const Dims& input, const Format& format);
+ConvolutionDescriptor describe(const Convolution& layer, const Format& format);
+PoolingDescriptor describe(const Pooling& layer, const Dims& input);
 
 }  // namespace headrace::train::cudnn

@@ -1,53 +1,44 @@
 #include "cuda/train/kernels.h"
 
+#include <cuda_fp16.h>
+
 namespace headrace::train {
 namespace {
 
 constexpr unsigned kThreads = 256;
 
-unsigned blocks_for(std::size_t count) {
-  return static_cast<unsigned>((count + kThreads - 1) / kThreads);
+// In a large job a thread takes several items, as one is too little work to be worth a thread.
+constexpr int kLargeCount = 1 << 20;
+constexpr unsigned kItemsIfLarge = 4;
+
+template <typename T, typename Kind>
+__global__ void run_items(Kind job, unsigned items) {
+  unsigned i = blockIdx.x * kThreads * items + threadIdx.x;
+  for (unsigned item = 0; item < items && i < static_cast<unsigned>(job.count);
+       ++item, i += kThreads)
+    job.template run<T>(static_cast<int>(i));
 }
 
-__device__ std::size_t thread_index() { return std::size_t{blockIdx.x} * kThreads + threadIdx.x; }
+struct Launcher {
+  template <typename Kind>
+  cudaError_t operator()(Kind job) const {
+    if (job.count == 0) return cudaSuccess;
+    unsigned items = job.count >= kLargeCount ? kItemsIfLarge : 1;
+    const unsigned blocks = (job.count - 1) / (kThreads * items) + 1;
+    void* arguments[] = {&job, &items};
+    void (*kernel)(Kind, unsigned) = run_items<float, Kind>;
+    if (half) kernel = run_items<__half, Kind>;
+    return cudaLaunchKernel(kernel, blocks, kThreads, arguments, 0, stream);
+  }
 
-__global__ void score_rows(CrossEntropy batch) {
-  if (thread_index() < static_cast<std::size_t>(batch.rows)) score_row(batch, thread_index());
-}
-
-__global__ void update_weights(Update update) {
-  if (thread_index() < update.count) update_weight(update, thread_index());
-}
-
-__global__ void look_up_values(Lookup batch) {
-  if (thread_index() < batch.count * batch.channels) look_up(batch, thread_index());
-}
-
-__global__ void add_up_rows(Lookup batch) {
-  const auto i = static_cast<int>(thread_index());
-  if (i < batch.lanes * batch.channels) add_to_rows(batch, i);
-}
+  bool half;
+  cudaStream_t stream;
+};
 
 }  // namespace
 
-cudaError_t launch(const CrossEntropy& batch, cudaStream_t stream) {
-  score_rows<<<blocks_for(batch.rows), kThreads, 0, stream>>>(batch);
-  return cudaGetLastError();
-}
-
-cudaError_t launch(const Update& update, cudaStream_t stream) {
-  update_weights<<<blocks_for(update.count), kThreads, 0, stream>>>(update);
-  return cudaGetLastError();
-}
-
-cudaError_t launch_forward(const Lookup& batch, cudaStream_t stream) {
-  look_up_values<<<blocks_for(batch.count * batch.channels), kThreads, 0, stream>>>(batch);
-  return cudaGetLastError();
-}
-
-cudaError_t launch_backward(const Lookup& batch, cudaStream_t stream) {
-  add_up_rows<<<blocks_for(batch.lanes * batch.channels), kThreads, 0, stream>>>(batch);
-  return cudaGetLastError();
+cudaError_t launch(const Job& job, bool half, cudaStream_t stream) {
+  return std::visit(Launcher{half, stream}, job);
 }
 
 }  // namespace headrace::train

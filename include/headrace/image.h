@@ -52,8 +52,8 @@ struct DecodeOptions {
   // Decodes a JPEG at a half, a quarter or an eighth of its size, if no side then falls below this.
   std::optional<std::int64_t> min_size{};
 
-  // Whether a PNG with a palette gives its indices, as a mask of classes should. Needs channels
-  // = 1.
+  // Whether a PNG gives the numbers that it stores, as a mask of classes should. It must then have
+  // a palette, or be grey with up to 8 bits. Needs channels = 1.
   bool palette_indices = false;
 
   // Larger images are refused before any memory is allocated for them.

@@ -1,4 +1,4 @@
-headrace_program(headrace inspect.cc main.cc starve.cc train.cc)
+headrace_program(headrace doctor.cc inspect.cc main.cc starve.cc train.cc)
 target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(headrace PRIVATE headrace::inspect headrace::starve headrace::train
   absl::flags absl::flags_parse absl::flags_reflection)

@@ -14,12 +14,14 @@ namespace headrace::cli {
 // The words after the command that are not flags.
 using Operands = std::vector<std::string>;
 
+void doctor(const Operands& none);
 void inspect(const Operands& files);
 void starve(const Operands& none);
 void train(const Operands& none);
 
-// The value of --device.
+// The values of --device and --report.
 Device chosen_device();
+std::string chosen_report();
 
 // Those of --quotes, and of any flag that is true, false or left out.
 std::optional<bool> chosen_quotes();

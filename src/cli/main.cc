@@ -9,10 +9,12 @@
 #include "absl/flags/reflection.h"
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "cli/commands.h"
 
 ABSL_FLAG(std::string, device, "best", "cpu, cuda, cuda:N, or best for a GPU if there is one.");
+ABSL_FLAG(std::string, report, "", "For train and starve: an HTML file to write, with charts.");
 ABSL_FLAG(std::string, quotes, "",
           "true or false: whether quotation marks quote the cells of CSV.");
 
@@ -23,9 +25,10 @@ using internal::fail;
 
 constexpr char kUsage[] =
     "trains through a Headrace pipeline, measures GPU starvation, and looks into data files.\n\n"
-    "  headrace train --data_dir=DIR [flags]\n"
+    "  headrace train [--model=NAME] [--data_dir=DIR] [flags]\n"
     "  headrace starve [flags]\n"
-    "  headrace inspect FILE... [flags]";
+    "  headrace inspect FILE... [flags]\n"
+    "  headrace doctor";
 
 constexpr char kEveryCommand[] = "every command";
 
@@ -35,8 +38,8 @@ struct Command {
   bool takes_operands = false;
 };
 
-constexpr std::array<Command, 3> kCommands{
-    {{"inspect", inspect, true}, {"starve", starve}, {"train", train}}};
+constexpr std::array<Command, 4> kCommands{
+    {{"doctor", doctor}, {"inspect", inspect, true}, {"starve", starve}, {"train", train}}};
 
 // Null if there is none.
 const Command* find_command(std::string_view name) {
@@ -75,7 +78,7 @@ void run(int argc, char** argv) {
   const Command* command = words.size() >= 2 ? find_command(words[1]) : nullptr;
   if (command == nullptr || (words.size() > 2 && !command->takes_operands)) {
     fail(Code::kInvalidArgument,
-         "expected one command, train, starve or inspect; see headrace --help");
+         "expected one command, train, starve, inspect or doctor; see headrace --help");
   }
   refuse_flags_of_others(*command);
   command->run({words.begin() + 2, words.end()});
@@ -93,8 +96,11 @@ std::optional<bool> true_or_false(const absl::Flag<std::string>& flag, const cha
 
 std::optional<bool> chosen_quotes() { return true_or_false(FLAGS_quotes, "quotes"); }
 
+std::string chosen_report() { return absl::GetFlag(FLAGS_report); }
+
 Device chosen_device() {
-  const std::string name = absl::GetFlag(FLAGS_device);
+  const std::string name = absl::AsciiStrToLower(absl::GetFlag(FLAGS_device));
+  if (name == "gpu") return Device::cuda();
   return name == "best" ? Device::best() : Device::parse(name);
 }
 

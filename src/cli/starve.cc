@@ -1,14 +1,13 @@
 #include <unistd.h>
 
-#include <filesystem>
 #include <iostream>
 #include <string>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "cli/commands.h"
-#include "core/new_file.h"
 #include "core/process.h"
+#include "report/output_file.h"
 #include "starve/report.h"
 
 ABSL_FLAG(std::vector<std::string>, cases, {},
@@ -20,7 +19,6 @@ ABSL_FLAG(double, step_ms, 0, "How long the consumer's step takes. 0 is each cas
 ABSL_FLAG(double, seconds, 2, "How long each feeder is measured for.");
 ABSL_FLAG(double, warmup_seconds, 1, "How long each runs before that.");
 ABSL_FLAG(std::string, format, "table", "table, json or csv.");
-ABSL_FLAG(std::string, report, "", "An HTML file to write, with charts and the idle gaps.");
 
 namespace headrace::cli {
 namespace {
@@ -46,16 +44,6 @@ auto* chosen_format() {
   fail(Code::kInvalidArgument, "unknown format \"", name, "\"; use table, json or csv");
 }
 
-std::unique_ptr<NewFile> begin_page(const std::string& path) {
-  if (path.ends_with('/') ||
-      (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path))) {
-    fail(Code::kInvalidArgument, "this is not a regular file");
-  }
-  std::unique_ptr<NewFile> file = NewFile::begin(path);
-  if (file == nullptr) fail(Code::kUnavailable, "other processes are writing it");
-  return file;
-}
-
 void show_progress(const std::string& text) {
   if (isatty(STDERR_FILENO) != 0) std::cerr << "\r\33[K" << text << std::flush;
 }
@@ -76,8 +64,7 @@ void starve(const Operands& /*none*/) {
     cases.push_back(make_case(name));
     if (step > 0) cases.back().step = step;
   }
-  const std::string path = absl::GetFlag(FLAGS_report);
-  const auto page = path.empty() ? nullptr : in_stage(path, [&] { return begin_page(path); });
+  const report::OutputFile page(chosen_report());
 
   Report report{consumer->description(), allowance().cores};
   for (const Case& work : cases) {
@@ -91,11 +78,7 @@ void starve(const Operands& /*none*/) {
   }
   show_progress("");
   std::cout << format(report) << std::flush;
-  if (page == nullptr) return;
-  in_stage(path, [&] {
-    page->append(as_html(report));
-    page->commit();
-  });
+  page.write(as_html(report));
 }
 
 }  // namespace headrace::cli

@@ -19,6 +19,9 @@ class JointOperation : public Operation {
 
   // Does for them what output_spec(), which has accepted `input`, does for the operand.
   virtual void describe_companions(const TensorSpec& input, const Siblings& siblings) const = 0;
+
+  // Whether a row of its result depends on other rows of the batch.
+  virtual bool mixes_rows() const { return false; }
 };
 
 // What the context of every call in a pipeline really is.

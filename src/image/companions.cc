@@ -1,11 +1,10 @@
 #include "image/companions.h"
 
 #include <array>
-#include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "core/tensors.h"
+#include "core/warnings.h"
 #include "image/render.h"
 #include "image/tensors.h"
 
@@ -42,6 +41,14 @@ void check_labels(const std::string& name, const TensorSpec& spec) {
     fail(Code::kInvalidArgument, "\"", name, "\" must have a row for each box, but is one value");
 }
 
+// A box may really lie within the first pixel, so this is no error.
+void warn_if_scaled(const std::string& name, std::span<const double> corners, Size image) {
+  static const internal::WarnOnce warn;
+  const auto is_fraction = [](double corner) { return corner > 0 && corner < 1; };
+  if (!corners.empty() && image.width > 1 && std::ranges::all_of(corners, is_fraction))
+    warn("the boxes in \"" + name + "\" seem to run from 0 to 1, but must be in pixels");
+}
+
 // The boxes that are left, and which of the `given` they were.
 struct Survivors {
   std::int64_t given = 0;
@@ -54,6 +61,7 @@ Survivors move_boxes(const std::string& name, const Change& change, Size image, 
   internal::visit_number(boxes.dtype(), [&]<typename T>(T /*type*/) {
     std::ranges::transform(boxes.values<T>(), corners.begin(), internal::convert<double, T>);
   });
+  warn_if_scaled(name, corners, image);
   const Rect& part = change.part;
   const Rect visible = part.overlap(Rect::of(image));
   const auto move = [](double at, double least, double most, double origin, double from,

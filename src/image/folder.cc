@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "core/errors.h"
@@ -80,11 +81,15 @@ Dataset folder(const fs::path& directory, const FolderOptions& options) {
     std::vector<std::string> paths;
     std::vector<std::int64_t> labels;
     std::vector<fs::path> parents = {directory};
+    std::set<std::string_view> seen;
     for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
+      if (!seen.insert(classes[label]).second)
+        fail(Code::kInvalidArgument, "the class \"", classes[label], "\" is named twice");
       collect(directory / classes[label], parents, paths);
       if (labels.size() == paths.size() && options.classes.empty()) {
         fail(Code::kNotFound, "the class folder ", (directory / classes[label]).string(),
-             " holds no images, and would shift the labels; remove it, or list the classes");
+             " holds no images (JPEG, PNG or WebP), and would shift the labels; remove it, or list "
+             "the classes");
       }
       labels.resize(paths.size(), label);
     }

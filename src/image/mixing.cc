@@ -80,7 +80,7 @@ class Mixing final : public internal::JointOperation {
     if (input.shape.rank() != 3 && input.shape.rank() != 4)
       fail(Code::kInvalidArgument, "expected a batch of images, but got ", input.to_string());
     check_image({input.shape.row(), input.dtype});
-    if (layout_) check_layout(input.shape.row(), *layout_);
+    if (layout_) check_layout(input.shape.row(), *layout_, kGiveTheLayout);
     return input;
   }
 
@@ -109,6 +109,7 @@ class Mixing final : public internal::JointOperation {
     return images;
   }
 
+  bool mixes_rows() const override { return true; }
   int random_sequences() const override { return 1; }
 
  private:

@@ -31,7 +31,8 @@ Size with_shorter_side(Size size, std::int64_t side) {
   const std::int64_t longer =
       side * std::max(size.height, size.width) / std::min(size.height, size.width);
   if (longer > kMaxSide)
-    fail(Code::kResourceExhausted, "the longer side would be ", longer, " pixels");
+    fail(Code::kResourceExhausted, "the longer side would be ", longer, " pixels, which is over ",
+         kMaxSide);
   return size.height <= size.width ? Size(side, longer) : Size(longer, side);
 }
 
@@ -52,9 +53,10 @@ Size check_fit(Size image, Size part, std::int64_t padding) {
   return part;
 }
 
-// An odd pixel left over goes below and to the right.
+// Half a pixel is rounded to an even offset, as in torchvision, so that accuracies can be compared.
 Rect middle(Size image, Size part) {
-  return {(image.height - part.height) / 2, (image.width - part.width) / 2, part.height,
+  const auto half = [](std::int64_t spare) { return spare / 2 + (spare % 4 == 3 ? 1 : 0); };
+  return {half(image.height - part.height), half(image.width - part.width), part.height,
           part.width};
 }
 

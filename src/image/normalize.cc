@@ -99,6 +99,7 @@ class NormalizingSink final : public RowSink {
 
 TensorSpec Normalization::image_spec(const TensorSpec& image) const {
   check_image(image);
+  check_layout(image.shape, Layout::kHWC, "this takes HWC, whatever layout it gives");
   if (image.dtype != DType::kUInt8 && image.dtype != DType::kFloat32) {
     fail(Code::kInvalidArgument, "expected uint8 or float32, but got ", image.to_string());
   }

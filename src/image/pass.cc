@@ -16,6 +16,8 @@ using internal::in_stage;
 
 TensorSpec moved(const TensorSpec& spec, const Move& move) {
   check_image(spec);
+  check_layout(spec.shape, Layout::kHWC,
+               "this takes HWC, so put it before normalize, or transpose first");
   if (move.resizing && move.resizing != ResizeMethod::kNearest &&
       (spec.dtype != DType::kUInt8 || channels_of(spec.shape) > 4)) {
     fail(Code::kInvalidArgument, "resizing takes uint8 images of up to 4 channels, not ",

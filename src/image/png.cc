@@ -58,8 +58,8 @@ class Libpng {
 };
 
 // Asks for 8-bit grey, RGB or RGBA. Gamma and colour profiles are ignored, as they are for JPEG.
-void choose_format(png_structp png, int colour_type, const DecodeOptions& options) {
-  if (colour_type == PNG_COLOR_TYPE_PALETTE && options.palette_indices) return png_set_packing(png);
+void choose_format(png_structp png, const DecodeOptions& options) {
+  if (options.palette_indices) return png_set_packing(png);
   png_set_expand(png);
   png_set_strip_16(png);
   if (options.channels > 1) png_set_gray_to_rgb(png);
@@ -85,10 +85,16 @@ class PngDecoder final : public WholeDecoder {
     });
     const Size size(png_get_image_height(png, info), png_get_image_width(png, info));
     check_pixels(size, options);
+    if (options.palette_indices &&
+        (png_get_channels(png, info) > 1 || png_get_bit_depth(png, info) > 8)) {
+      fail(Code::kInvalidArgument, "this PNG has ",
+           png_get_channels(png, info) > 1 ? "several channels" : "16 bits",
+           " for each pixel, so they are not 8-bit indices; read it with a function of your own");
+    }
 
     int passes = 0;
     library_.call([&] {
-      choose_format(png, png_get_color_type(png, info), options);
+      choose_format(png, options);
       passes = png_set_interlace_handling(png);
       png_read_update_info(png, info);
     });

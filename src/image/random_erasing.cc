@@ -17,7 +17,7 @@ class RandomErasing final : public Operation {
 
   TensorSpec output_spec(const TensorSpec& input) const override {
     check_image(input);
-    check_layout(input.shape, options_.layout);
+    check_layout(input.shape, options_.layout, kGiveTheLayout);
     return input;
   }
 

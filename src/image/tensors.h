@@ -20,16 +20,19 @@ inline void check_image(const TensorSpec& spec) {
 }
 
 // Throws if `image` is plainly not in `layout`.
-inline void check_layout(const Shape& image, Layout layout) {
+inline void check_layout(const Shape& image, Layout layout, const char* advice) {
+  constexpr std::int64_t kLeastSide = 8;
   if (image.rank() != 3) return;
   const bool planar = layout == Layout::kCHW;
   const std::int64_t channels = image[planar ? 0 : 2];
   const std::int64_t side = image[planar ? 2 : 0];
-  if (channels > 4 && (side == 1 || side == 3)) {
-    internal::fail(Code::kInvalidArgument, "the layout is given as ", planar ? "CHW" : "HWC",
-                   ", but an image is ", image.to_string());
+  if (channels >= kLeastSide && image[1] >= kLeastSide && (side == 1 || side == 3)) {
+    internal::fail(Code::kInvalidArgument, "the image is ", image.to_string(),
+                   ", which looks like ", planar ? "HWC" : "CHW", "; ", advice);
   }
 }
+
+inline constexpr char kGiveTheLayout[] = "give that as the layout";
 
 inline std::size_t pixel_bytes(const TensorSpec& image) {
   return channels_of(image.shape) * size_of(image.dtype);

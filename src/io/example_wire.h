@@ -23,8 +23,9 @@ enum class ExamplePart : std::uint8_t { kFeatures = 1, kFeatureLists = 2 };
 void each_field(std::string_view message, const auto& visit) {
   for (protozero::pbf_reader fields(message.data(), message.size()); fields.next();) {
     if (fields.wire_type() == protozero::pbf_wire_type::length_delimited) {
+      const std::uint32_t number = fields.tag();  // Reading the value may clear it.
       const protozero::data_view bytes = fields.get_view();
-      visit(fields.tag(), std::string_view(bytes.data(), bytes.size()));
+      visit(number, std::string_view(bytes.data(), bytes.size()));
     } else {
       fields.skip();
     }

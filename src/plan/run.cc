@@ -54,7 +54,8 @@ Run::Run(NodePtr written, std::int64_t epoch, Activity activity, bool timed)
                               .resources = &resources_,
                               .stop = stop_.get_token(),
                               // A task that waited for others could leave no thread to run them.
-                              .threaded = activity != Activity::kSampling && !in_tbb_task()})) {}
+                              .threaded = activity != Activity::kSampling && !in_tbb_task() &&
+                                          !InlineScope::active()})) {}
 
 std::uint64_t Run::fingerprint_of(const Node& written) {
   return split_mix(position_fingerprint(written), written.traits.options.seed.value_or(0));

@@ -8,6 +8,8 @@ namespace {
 thread_local const WorkingFor* innermost_work = nullptr;
 thread_local InterruptScope* innermost_scope = nullptr;
 
+thread_local int inline_scopes = 0;
+
 }  // namespace
 
 WorkingFor::WorkingFor(const Resources& iterator)
@@ -25,6 +27,10 @@ bool WorkingFor::includes(const Resources& iterator) {
 const Resources* WorkingFor::innermost() {
   return innermost_work != nullptr ? &innermost_work->iterator_ : nullptr;
 }
+
+InlineScope::InlineScope() { ++inline_scopes; }
+InlineScope::~InlineScope() { --inline_scopes; }
+bool InlineScope::active() { return inline_scopes > 0; }
 
 InterruptScope::InterruptScope(bool (*interrupted)())
     : interrupted_(interrupted),

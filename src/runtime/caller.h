@@ -28,6 +28,18 @@ class WorkingFor {
   const WorkingFor* outer_;
 };
 
+// Iterators that this thread makes while it lives do all their work inside next(), on the caller's
+// thread. That is how a loop without a pipeline works, which benchmarks compare with.
+class InlineScope {
+ public:
+  InlineScope();
+  InlineScope(const InlineScope&) = delete;
+  InlineScope& operator=(const InlineScope&) = delete;
+  ~InlineScope();
+
+  static bool active();
+};
+
 inline constexpr std::chrono::milliseconds kInterruptInterval{50};
 
 // What poll() throws.

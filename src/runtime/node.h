@@ -81,6 +81,7 @@ struct Traits {
   std::optional<std::uint64_t> shuffle_seed;  // What the user gave for that.
   std::uint64_t shard = 0;                    // Stands for each shard so far, if there is one.
   std::optional<Replica> replica;
+  bool padded_rows = false;  // Whether for_replica may have added rows that are not real.
   std::optional<Placement> placement;
   Options options;
 };

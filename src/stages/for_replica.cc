@@ -123,6 +123,7 @@ Dataset Dataset::for_replica(std::int64_t rank, std::int64_t count,
   node.limit_access(Access::kStream);
   node.needs_order = true;
   node.traits.replica = {rank, count};
+  node.traits.padded_rows = options.pad;
 
   // On a table, the state is a count of steps.
   const Node* batch = batch_behind(*node.input());

@@ -110,6 +110,10 @@ Dataset Dataset::map(const Op& given, const MapOptions& options) const {
   node.require_host();
   require(!node.traits.batched || !operation.refuses_batches(), node.name,
           "this applies to one example, so put it before batch");
+  const auto* joint = dynamic_cast<const JointOperation*>(&operation);
+  require(
+      !input.padded_rows || joint == nullptr || !joint->mixes_rows(), node.name,
+      "this would mix padding into real rows; put it before for_replica, or drop the remainder");
   for (const auto& key : op.path()) {
     std::visit([&](const auto& name) { absl::StrAppend(&node.identity, ".", name); }, key);
   }

@@ -3,7 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
+#include "report/markup.h"
 #include "starve/report.h"
 
 namespace headrace::starve {
@@ -13,40 +13,13 @@ using absl::StrAppend;
 using absl::StrAppendFormat;
 using absl::StrCat;
 using absl::StrFormat;
-
-constexpr char kHead[] = R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>GPU starvation</title>
-<style>
-  :root { color-scheme: light dark; --busy: #dbe7f3; --idle: #c8372d; --bar: #8696a7; --ours: #1f6fc4; }
-  @media (prefers-color-scheme: dark) { :root { --busy: #2a3a4c; --idle: #ff7a6e; --ours: #62a8f5; } }
-  body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
-  h2 { margin: 2.5rem 0 0; }
-  h3 { font-size: 1em; margin: 1.25rem 0 .25rem; }
-  .wide { overflow-x: auto; }
-  table { border-collapse: collapse; width: 100%; min-width: 44rem; table-layout: fixed; }
-  th, td { padding: .2rem .75rem .2rem 0; text-align: left; font-variant-numeric: tabular-nums; }
-  tr > :first-child { width: 6rem; }
-  svg { display: block; width: 100%; }
-  .bar { height: 7px; fill: var(--bar); }
-  .headrace .bar { fill: var(--ours); }
-  .timeline { height: 26px; background: var(--busy); fill: var(--idle); }
-  .axis { display: flex; justify-content: space-between; font-size: .85em; }
-  pre { overflow-x: auto; font-size: .85em; }
-</style>
-<h1>GPU starvation</h1>
-)";
+using report::bar_cell;
+using report::escaped;
+using report::page_start;
 
 // Gaps are added up in this many columns, which bounds the page's size.
 constexpr int kColumns = 900;
 constexpr Seconds kLongestTimeline = 1;
-
-std::string escaped(const std::string& text) {
-  return absl::StrReplaceAll(text,
-                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-}
 
 std::string row_start(const Report::Run& run) {
   return StrFormat(R"(<tr%s><th scope="row">%s</th>)",
@@ -63,10 +36,7 @@ std::string charts(const Report::Section& section) {
       double most = std::pow(10, -column.decimals);
       for (const Report::Run& other : section.runs)
         most = std::max(most, column.of(other.measured));
-      StrAppendFormat(&html,
-                      R"(<td>%s<svg class="bar" aria-hidden="true">)"
-                      R"(<rect width="%.1f%%" height="7"/></svg></td>)",
-                      column.text(run.measured), 100 * column.of(run.measured) / most);
+      html += bar_cell(column.text(run.measured), column.of(run.measured) / most);
     }
   }
   return html += "\n</table></div>\n";
@@ -112,8 +82,8 @@ std::string timelines(const Report::Section& section) {
 }  // namespace
 
 std::string as_html(const Report& report) {
-  std::string html = StrCat(kHead, "<p>Each step is ", escaped(report.consumer),
-                            ". Usable cores: ", report.cores, ".</p>\n");
+  std::string html = StrCat(page_start("GPU starvation"), "<p>Each step is ",
+                            escaped(report.consumer), ". Usable cores: ", report.cores, ".</p>\n");
   for (const Report::Section& section : report.cases) {
     StrAppendFormat(&html, "<h2>%s</h2>\n<p>%s. A step takes %.5g ms.</p>\n", escaped(section.name),
                     escaped(section.description), 1e3 * section.step);

@@ -3,9 +3,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "core/json.h"
 #include "core/table.h"
+#include "report/markup.h"
 
 namespace headrace::starve {
 namespace {
@@ -13,10 +13,7 @@ namespace {
 using absl::StrAppend;
 using absl::StrAppendFormat;
 using internal::json_string;
-
-std::string csv_text(const std::string& text) {
-  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
-}
+using report::csv_text;
 
 }  // namespace
 

@@ -1,27 +1,61 @@
 # oneDNN's own CMake package asks for OpenCL's headers, which the CPU engine does not need.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PNG REQUIRED)
 
 headrace_library(train
   backend.cc
+  checkpoint.cc
+  cpu_jobs.cc
+  doctor.cc
+  feeds.cc
+  graph.cc
   image_data.cc
+  imagenet_models.cc
+  kernels.cc
   layers.cc
+  load_data.cc
+  memory.cc
   models.cc
-  network.cc
   onednn_backend.cc
+  plan.cc
+  replica.cc
+  samples.cc
+  speed.cc
   splits.cc
+  sweep.cc
+  synthetic_data.cc
+  table_data.cc
+  team.cc
   text_data.cc
+  tfrecord_data.cc
   trainer.cc
 )
 target_include_directories(headrace_train SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
-target_link_libraries(headrace_train PUBLIC headrace::headrace PRIVATE ${DNNL_LIBRARY} absl::flat_hash_map)
+target_link_libraries(headrace_train PUBLIC headrace::headrace headrace::report
+  PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX PNG::PNG absl::flat_hash_map)
+# Either would keep loops with a root or a choice in them from being vectorised.
+set_source_files_properties(cpu_jobs.cc PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+
+set(sources ${PROJECT_SOURCE_DIR}/cuda/train)
+if(HEADRACE_CUDA)
+  target_sources(headrace_train PRIVATE ${sources}/facts.cc)
+  target_compile_definitions(headrace_train PRIVATE HEADRACE_CUDA)
+  target_link_libraries(headrace_train PUBLIC CUDA::cudart_static)
+endif()
 
 if(HEADRACE_CUDNN)
-  set(sources ${PROJECT_SOURCE_DIR}/cuda/train)
-  target_sources(headrace_train PRIVATE
-    ${sources}/cudnn_backend.cc ${sources}/descriptors.cc ${sources}/kernels.cu)
+  target_sources(headrace_train PRIVATE ${sources}/cudnn_backend.cc ${sources}/descriptors.cc
+    ${sources}/gpu.cc ${sources}/kernels.cu ${sources}/library_kernels.cc)
   target_compile_definitions(headrace_train PUBLIC HEADRACE_CUDNN)
   target_include_directories(headrace_train PUBLIC ${PROJECT_SOURCE_DIR})
   target_include_directories(headrace_train SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR})
-  target_link_libraries(headrace_train PUBLIC ${CUDNN_LIBRARY} CUDA::cublas CUDA::cudart_static)
+  target_link_libraries(headrace_train PUBLIC ${CUDNN_LIBRARY} CUDA::cublas)
+  if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+    target_sources(headrace_train PRIVATE ${sources}/nccl.cc)
+    target_compile_definitions(headrace_train PUBLIC HEADRACE_NCCL)
+    target_include_directories(headrace_train SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    target_link_libraries(headrace_train PRIVATE ${NCCL_LIBRARY})
+  endif()
 endif()

@@ -86,13 +86,14 @@ std::optional<Data> load_idx(const std::vector<fs::path>& paths) {
          ", but the test images are ", shape_of(*test).to_string());
   }
   const Splits splits = split(*train, test);
-  const Op rescale = ops::rescale(1.0 / 255).on("image");
   return Data{
-      splits.train.map(rescale),
-      splits.test.map(rescale),
+      splits.train,
+      splits.test,
       {{1, static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])},
        static_cast<int>(classes)},
-      splits.held_out};
+      splits.held_out,
+      {},
+      image::normalize(0, 255)};
 }
 
 bool is_folder(const fs::path& path) { return fs::is_directory(path); }
@@ -124,15 +125,7 @@ Dataset test_photos(const fs::path& directory, const std::vector<std::string>& c
   });
 }
 
-Dataset prepare_photos(Dataset photos, const Op& first, const Op& second) {
-  const Op normalize = image::normalize({123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F});
-  for (const Op& op : {ops::read_file(), image::decode(), first, second, normalize}) {
-    photos = photos.map(op.on("image"));
-  }
-  return photos;
-}
-
-Data load_photos(const fs::path& directory, int size) {
+Data load_photos(const fs::path& directory, const ImageSettings& settings) {
   // A folder of vehicles may have a class called "train", but that holds photos, not folders.
   std::vector<fs::path> paths = list(directory);
   std::erase_if(paths, std::not_fn(has_folders));
@@ -145,19 +138,37 @@ Data load_photos(const fs::path& directory, int size) {
   const Splits splits =
       split(image::folder(root),
             test ? std::optional(test_photos(unwrapped(*test), classes)) : std::nullopt);
-  return {prepare_photos(splits.train, image::random_resized_crop(size, {.scale = {0.35, 1}}),
-                         image::random_flip()),
-          prepare_photos(splits.test, image::resize(size + size / 8), image::center_crop(size)),
-          {{1, size, size, 3}, static_cast<int>(classes.size())},
+  const Op read = ops::read_file().on("image");
+  return {prepare_photos(splits.train.map(read), settings, true),
+          prepare_photos(splits.test.map(read), settings, false),
+          {{1, settings.size, settings.size, 3}, static_cast<int>(classes.size())},
           splits.held_out,
-          classes};
+          classes,
+          normalize_photos()};
 }
 
 }  // namespace
 
-Data load_images(const fs::path& directory, int photo_size) {
-  std::optional<Data> idx = load_idx(list(directory));
-  return idx ? *std::move(idx) : load_photos(unwrapped(directory), photo_size);
+Dataset prepare_photos(Dataset photos, const ImageSettings& settings, bool training) {
+  const int size = settings.size;
+  const double least_area = settings.diet == Diet::kImageNet ? 0.08 : 0.35;
+  for (const Op& op : {image::decode(),
+                       training ? image::random_resized_crop(size, {.scale = {least_area, 1}})
+                                : image::resize(size + size / 8),
+                       training ? image::random_flip() : image::center_crop(size)}) {
+    photos = photos.map(op.on("image"));
+  }
+  return photos;
+}
+
+Op normalize_photos() {
+  return image::normalize({123.675F, 116.28F, 103.53F}, {58.395F, 57.12F, 57.375F});
+}
+
+Data load_images(const fs::path& directory, const ImageSettings& settings) {
+  std::optional<Data> files = load_idx(list(directory));
+  if (!files) files = load_tfrecords(list(directory), settings);
+  return files ? *std::move(files) : load_photos(unwrapped(directory), settings);
 }
 
 }  // namespace headrace::train

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <unordered_map>
 
+#include "core/memory.h"
 #include "train/layers.h"
 
 namespace headrace::train::onednn {
@@ -14,12 +15,8 @@ using Layout = dnnl::memory::desc;
 using Sizes = dnnl::memory::dims;
 using Tag = dnnl::memory::format_tag;
 
-inline Layout floats(const Sizes& sizes, Tag tag) {
+inline Layout layout_of(const Sizes& sizes, Tag tag) {
   return {sizes, dnnl::memory::data_type::f32, tag};
-}
-
-inline Layout activations(const Dims& dims) {
-  return floats({dims.batch, dims.channels, dims.height, dims.width}, Tag::nhwc);
 }
 
 // Describes a primitive. A backward one takes its forward one as `hint`.
@@ -51,6 +48,11 @@ struct Argument {
 };
 
 struct Cpu {
+  Layout activations(const Dims& dims) const {
+    return layout_of({dims.batch, dims.channels, dims.height, dims.width},
+                     planar ? Tag::nchw : Tag::nhwc);
+  }
+
   void run(const dnnl::primitive& primitive, std::initializer_list<Argument> arguments) {
     std::unordered_map<int, dnnl::memory> memories;
     for (const auto& [role, layout, data] : arguments) {
@@ -61,6 +63,13 @@ struct Cpu {
     stream.wait();
   }
 
+  void reserve_scratch(std::size_t bytes) {
+    if (bytes > scratch_bytes) scratch = internal::allocate_host(scratch_bytes = bytes);
+  }
+
+  bool planar;
+  internal::HostMemory scratch{};
+  std::size_t scratch_bytes = 0;
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream{engine};
 };

@@ -1,9 +1,12 @@
 #include "train/onednn_backend.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "absl/strings/str_cat.h"
 #include "core/memory.h"
+#include "core/process.h"
+#include "train/cpu_jobs.h"
 #include "train/onednn.h"
 
 namespace headrace::train {
@@ -13,71 +16,37 @@ using namespace onednn;
 using dnnl::algorithm;
 using dnnl::prop_kind;
 
-Array zeros(std::size_t count) {
-  const std::shared_ptr<std::byte[]> memory = internal::allocate_host(count * sizeof(float));
-  Array array(memory, reinterpret_cast<float*>(memory.get()));
-  std::fill_n(array.get(), count, 0.0F);
-  return array;
+Array host_zeros(std::size_t bytes) {
+  const std::shared_ptr<std::byte[]> memory = internal::allocate_host(bytes);
+  std::memset(memory.get(), 0, bytes);
+  return memory;
 }
 
-// Weights in the blocked layout that one primitive is fastest with.
-class BlockedWeights {
- public:
-  BlockedWeights(Cpu& cpu, const Layout& plain, const Layout& blocked)
-      : cpu_(cpu),
-        plain_(plain),
-        blocked_(blocked),
-        data_(zeros(blocked.get_size() / sizeof(float))) {}
+const float* as_floats(const void* values) { return static_cast<const float*>(values); }
+float* as_floats(void* values) { return static_cast<float*>(values); }
 
-  Argument as(int role) const { return {role, blocked_, data_.get()}; }
-  void load(const float* weights) { reorder(plain_, weights, blocked_, data_.get()); }
-  void store(float* weights) { reorder(blocked_, data_.get(), plain_, weights); }
-
- private:
-  void reorder(const Layout& from, const float* source, const Layout& to, float* target) {
-    if (!reorder_) reorder_ = dnnl::reorder({cpu_.engine, from, cpu_.engine, to});
-    cpu_.run(reorder_, {{DNNL_ARG_FROM, from, source}, {DNNL_ARG_TO, to, target}});
+// One of a convolution's three passes, and the blocked layout of weights that it is fastest with.
+// The passes of all layers take turns with the Cpu's one buffer for those.
+struct ConvolutionPass {
+  ConvolutionPass(Cpu& cpu, const dnnl::primitive_desc& description, const Layout& layout)
+      : primitive(description), blocked(layout) {
+    cpu.reserve_scratch(blocked.get_size());
   }
 
-  Cpu& cpu_;
-  Layout plain_;
-  Layout blocked_;
-  Array data_;
-  dnnl::reorder reorder_;  // Each instance only ever loads, or only ever stores.
-};
-
-class EmbeddingKernel final : public Kernel {
- public:
-  EmbeddingKernel(const Embedding& layer, const Dims& in) : layer_(layer), in_(in) {}
-
-  void forward(const Buffers& b, Mode /*mode*/) override {
-    const Lookup batch = lookup(b);
-    for (std::size_t i = 0; i < batch.count * batch.channels; ++i) look_up(batch, i);
-  }
-
-  void backward(const Buffers& b) override {
-    const Lookup batch = lookup(b);
-    std::fill_n(b.gradients, sizes_of(layer_, in_).weights, 0.0F);
-    for (int i = 0; i < batch.lanes * batch.channels; ++i) add_to_rows(batch, i);
-  }
-
- private:
-  Lookup lookup(const Buffers& b) const {
-    return {1, b.x, in_.count(), layer_.channels, b.weights, b.y, b.dy, b.gradients};
-  }
-
-  Embedding layer_;
-  Dims in_;
+  dnnl::primitive primitive;
+  Layout blocked;
+  dnnl::reorder reorder;  // Each pass only ever loads its weights, or only ever stores.
 };
 
 class ConvolutionKernel final : public Kernel {
  public:
   ConvolutionKernel(Cpu& cpu, const Convolution& layer, const Dims& in)
-      : cpu_(cpu), x_(activations(in)), y_(activations(sizes_of(layer, in).output)) {
-    const Sizes filter = {layer.filters, in.channels, layer.height(), layer.size};
-    const Sizes stride(2, layer.stride);
-    const Sizes pad = {layer.height() / 2, layer.size / 2};
-    const Layout any = floats(filter, Tag::any);
+      : cpu_(cpu), x_(cpu.activations(in)), y_(cpu.activations(sizes_of(layer, in).output)) {
+    const Window& window = layer.window;
+    const Sizes filter = {layer.filters, in.channels, window.height, window.width};
+    const Sizes stride(2, window.stride);
+    const Sizes pad = {window.pad_height, window.pad_width};
+    const Layout any = layout_of(filter, Tag::any);
     const auto direct = algorithm::convolution_direct;
     const auto forward = describe<dnnl::convolution_forward>(cpu.engine)(
         prop_kind::forward_training, direct, x_, any, y_, stride, pad, pad);
@@ -85,41 +54,51 @@ class ConvolutionKernel final : public Kernel {
         direct, x_, any, y_, stride, pad, pad);
     const auto to_weights = describe<dnnl::convolution_backward_weights>(cpu.engine, forward)(
         direct, x_, any, y_, stride, pad, pad);
-    const Layout plain = floats(filter, Tag::ohwi);
-    passes_.push_back({dnnl::primitive(forward), {cpu, plain, forward.weights_desc()}});
-    passes_.push_back({dnnl::primitive(to_data), {cpu, plain, to_data.weights_desc()}});
-    passes_.push_back({dnnl::primitive(to_weights), {cpu, plain, to_weights.diff_weights_desc()}});
+    plain_ = layout_of(filter, cpu.planar ? Tag::oihw : Tag::ohwi);
+    passes_.emplace_back(cpu, forward, forward.weights_desc());
+    passes_.emplace_back(cpu, to_data, to_data.weights_desc());
+    passes_.emplace_back(cpu, to_weights, to_weights.diff_weights_desc());
   }
 
   void forward(const Buffers& b, Mode /*mode*/) override {
-    auto& [primitive, weights] = passes_[kForward];
-    weights.load(b.weights);
-    cpu_.run(primitive,
-             {{DNNL_ARG_SRC, x_, b.x}, weights.as(DNNL_ARG_WEIGHTS), {DNNL_ARG_DST, y_, b.y}});
+    ConvolutionPass& pass = passes_[kForward];
+    cpu_.run(pass.primitive,
+             {{DNNL_ARG_SRC, x_, b.x}, load(pass, b.weights), {DNNL_ARG_DST, y_, b.y}});
   }
 
   void backward(const Buffers& b) override {
     const Argument dy{DNNL_ARG_DIFF_DST, y_, b.dy};
-    auto& [to_weights, gradients] = passes_[kToWeights];
-    cpu_.run(to_weights, {{DNNL_ARG_SRC, x_, b.x}, dy, gradients.as(DNNL_ARG_DIFF_WEIGHTS)});
-    gradients.store(b.gradients);
+    if (b.gradients != nullptr) {
+      ConvolutionPass& pass = passes_[kToWeights];
+      cpu_.run(
+          pass.primitive,
+          {{DNNL_ARG_SRC, x_, b.x}, dy, {DNNL_ARG_DIFF_WEIGHTS, pass.blocked, cpu_.scratch.get()}});
+      reorder(pass, pass.blocked, cpu_.scratch.get(), plain_, b.gradients);
+    }
     if (b.dx == nullptr) return;
-    auto& [to_data, weights] = passes_[kToData];
-    weights.load(b.weights);
-    cpu_.run(to_data, {dy, weights.as(DNNL_ARG_WEIGHTS), {DNNL_ARG_DIFF_SRC, x_, b.dx}});
+    ConvolutionPass& pass = passes_[kToData];
+    cpu_.run(pass.primitive, {dy, load(pass, b.weights), {DNNL_ARG_DIFF_SRC, x_, b.dx}});
   }
 
  private:
   enum : std::uint8_t { kForward, kToData, kToWeights };
-  struct Pass {
-    dnnl::primitive primitive;
-    BlockedWeights weights;
-  };
+
+  Argument load(ConvolutionPass& pass, const void* weights) {
+    reorder(pass, plain_, weights, pass.blocked, cpu_.scratch.get());
+    return {DNNL_ARG_WEIGHTS, pass.blocked, cpu_.scratch.get()};
+  }
+
+  void reorder(ConvolutionPass& pass, const Layout& from, const void* source, const Layout& to,
+               void* target) {
+    if (!pass.reorder) pass.reorder = dnnl::reorder({cpu_.engine, from, cpu_.engine, to});
+    cpu_.run(pass.reorder, {{DNNL_ARG_FROM, from, source}, {DNNL_ARG_TO, to, target}});
+  }
 
   Cpu& cpu_;
   Layout x_;
   Layout y_;
-  std::vector<Pass> passes_;
+  Layout plain_;
+  std::vector<ConvolutionPass> passes_;
 };
 
 class BatchNormKernel final : public Kernel {
@@ -128,8 +107,8 @@ class BatchNormKernel final : public Kernel {
       : cpu_(cpu),
         layer_(layer),
         in_(in),
-        x_(activations(in)),
-        vector_(floats({in.channels}, Tag::x)),
+        x_(cpu.activations(in)),
+        vector_(layout_of({in.channels}, Tag::x)),
         batch_statistics_(sizes_of(layer, in).statistics) {
     using dnnl::normalization_flags;
     const auto flags = normalization_flags::use_scale | normalization_flags::use_shift;
@@ -151,7 +130,7 @@ class BatchNormKernel final : public Kernel {
              {{DNNL_ARG_SRC, x_, b.x},
               {DNNL_ARG_DST, x_, b.y},
               {DNNL_ARG_SCALE, vector_, b.weights},
-              {DNNL_ARG_SHIFT, vector_, b.weights + in_.channels},
+              {DNNL_ARG_SHIFT, vector_, as_floats(b.weights) + in_.channels},
               {DNNL_ARG_MEAN, vector_, statistics},
               {DNNL_ARG_VARIANCE, vector_, statistics + in_.channels}});
     if (!training) return;
@@ -169,11 +148,11 @@ class BatchNormKernel final : public Kernel {
                          {DNNL_ARG_DIFF_DST, x_, b.dy},
                          {DNNL_ARG_DIFF_SRC, x_, b.dx},
                          {DNNL_ARG_SCALE, vector_, b.weights},
-                         {DNNL_ARG_SHIFT, vector_, b.weights + in_.channels},
+                         {DNNL_ARG_SHIFT, vector_, as_floats(b.weights) + in_.channels},
                          {DNNL_ARG_MEAN, vector_, batch_statistics_.data()},
                          {DNNL_ARG_VARIANCE, vector_, &batch_statistics_[in_.channels]},
                          {DNNL_ARG_DIFF_SCALE, vector_, b.gradients},
-                         {DNNL_ARG_DIFF_SHIFT, vector_, b.gradients + in_.channels}});
+                         {DNNL_ARG_DIFF_SHIFT, vector_, as_floats(b.gradients) + in_.channels}});
   }
 
  private:
@@ -188,44 +167,22 @@ class BatchNormKernel final : public Kernel {
   dnnl::primitive backward_;
 };
 
-class ReluKernel final : public Kernel {
- public:
-  ReluKernel(Cpu& cpu, const Dims& in) : cpu_(cpu), x_(activations(in)) {
-    const auto forward = describe<dnnl::eltwise_forward>(cpu.engine)(
-        prop_kind::forward_training, algorithm::eltwise_relu, x_, HEADRACE_SINCE_ONEDNN_3(x_) 0.0F,
-        0.0F);
-    forward_ = dnnl::primitive(forward);
-    backward_ = dnnl::primitive(describe<dnnl::eltwise_backward>(cpu.engine, forward)(
-        algorithm::eltwise_relu, x_, x_, HEADRACE_SINCE_ONEDNN_3(x_) 0.0F, 0.0F));
-  }
-
-  void forward(const Buffers& b, Mode /*mode*/) override {
-    cpu_.run(forward_, {{DNNL_ARG_SRC, x_, b.x}, {DNNL_ARG_DST, x_, b.y}});
-  }
-
-  void backward(const Buffers& b) override {
-    cpu_.run(
-        backward_,
-        {{DNNL_ARG_SRC, x_, b.x}, {DNNL_ARG_DIFF_DST, x_, b.dy}, {DNNL_ARG_DIFF_SRC, x_, b.dx}});
-  }
-
- private:
-  Cpu& cpu_;
-  Layout x_;
-  dnnl::primitive forward_;
-  dnnl::primitive backward_;
-};
-
 class PoolingKernel final : public Kernel {
  public:
-  PoolingKernel(Cpu& cpu, algorithm kind, const Sizes& window, const Dims& in, const Dims& out)
-      : cpu_(cpu), x_(activations(in)), y_(activations(out)) {
-    const Sizes none = {0, 0};
+  PoolingKernel(Cpu& cpu, const Pooling& layer, const Dims& in)
+      : cpu_(cpu), x_(cpu.activations(in)), y_(cpu.activations(sizes_of(layer, in).output)) {
+    const auto kind = layer.kind == Pooling::Kind::kMax ? algorithm::pooling_max
+                                                        : algorithm::pooling_avg_exclude_padding;
+    const Window window = layer.window.over(in);
+    const Sizes size = {window.height, window.width};
+    const Sizes stride(2, window.stride);
+    const Sizes dilation = {0, 0};
+    const Sizes pad = {window.pad_height, window.pad_width};
     const auto forward = describe<PoolingForward>(cpu.engine)(prop_kind::forward_training, kind, x_,
-                                                              y_, window, window, none, none, none);
+                                                              y_, stride, size, dilation, pad, pad);
     forward_ = dnnl::primitive(forward);
     backward_ = dnnl::primitive(describe<PoolingBackward>(cpu.engine, forward)(
-        kind, x_, y_, window, window, none, none, none));
+        kind, x_, y_, stride, size, dilation, pad, pad));
     winners_layout_ = forward.workspace_desc();
     winners_.resize(winners_layout_.get_size());
   }
@@ -252,100 +209,127 @@ class PoolingKernel final : public Kernel {
 
 class DenseKernel final : public Kernel {
  public:
-  DenseKernel(const Dense& layer, const Dims& in)
+  DenseKernel(Cpu& /*cpu*/, const Dense& layer, const Dims& in)
       : rows_(in.batch), features_(in.features()), units_(layer.units) {}
 
   void forward(const Buffers& b, Mode /*mode*/) override {
-    for (std::int64_t row = 0; row < rows_; ++row)
-      std::copy_n(b.weights + units_ * features_, units_, b.y + row * units_);
-    check(dnnl_sgemm('N', 'T', rows_, units_, features_, 1, b.x, features_, b.weights, features_, 1,
-                     b.y, units_));
+    multiply('N', 'T', rows_, units_, features_, b.x, b.weights, b.y);
   }
 
   void backward(const Buffers& b) override {
-    check(dnnl_sgemm('T', 'N', units_, features_, rows_, 1, b.dy, units_, b.x, features_, 0,
-                     b.gradients, features_));
-    float* bias = b.gradients + units_ * features_;
-    std::fill_n(bias, units_, 0.0F);
-    for (std::int64_t i = 0; i < rows_ * units_; ++i) bias[i % units_] += b.dy[i];
-    if (b.dx == nullptr) return;
-    check(dnnl_sgemm('N', 'N', rows_, features_, units_, 1, b.dy, units_, b.weights, features_, 0,
-                     b.dx, features_));
+    if (b.gradients != nullptr)
+      multiply('T', 'N', units_, features_, rows_, b.dy, b.x, b.gradients);
+    if (b.dx != nullptr) multiply('N', 'N', rows_, features_, units_, b.dy, b.weights, b.dx);
   }
 
  private:
-  static void check(dnnl_status_t status) {
-    dnnl::error::wrap_c_api(status, "a matrix product failed");
+  // c[m, n] = op_a(a)[m, k] * op_b(b)[k, n], for densely packed matrices.
+  static void multiply(char op_a, char op_b, int m, int n, int k, const void* a, const void* b,
+                       void* c) {
+    dnnl::error::wrap_c_api(dnnl_sgemm(op_a, op_b, m, n, k, 1, as_floats(a), op_a == 'N' ? k : m,
+                                       as_floats(b), op_b == 'N' ? n : k, 0, as_floats(c), n),
+                            "a matrix product failed");
   }
 
-  std::int64_t rows_;
-  std::int64_t features_;
-  std::int64_t units_;
+  int rows_;
+  int features_;
+  int units_;
+};
+
+// oneDNN has no float16 on most processors. This stores float16 and computes in float32, as tensor
+// cores do, so that mixed precision behaves as on a GPU. It is slower than float32.
+class HalfKernel final : public Kernel {
+ public:
+  HalfKernel(std::unique_ptr<Kernel> kernel, const Layer& layer, const Dims& in)
+      : kernel_(std::move(kernel)),
+        inputs_(in.count()),
+        outputs_(sizes_of(layer, in).output.count()),
+        weights_(multiplies_matrices(layer) ? sizes_of(layer, in).weights : 0) {}
+
+  void forward(const Buffers& b, Mode mode) override {
+    const Wide x(b.x, inputs_);
+    const Wide weights(b.weights, weights_);
+    const Wide y(b.y, outputs_);
+    kernel_->forward(
+        {.x = x.get(), .y = y.get(), .weights = weights.get(), .statistics = b.statistics}, mode);
+    y.store();
+  }
+
+  void backward(const Buffers& b) override {
+    const Wide x(b.x, inputs_);
+    const Wide dy(b.dy, outputs_);
+    const Wide weights(b.weights, weights_);
+    const Wide dx(b.dx, inputs_);
+    const Wide gradients(b.gradients, weights_);
+    kernel_->backward(
+        {x.get(), nullptr, dx.get(), dy.get(), weights.get(), gradients.get(), b.statistics});
+    dx.store();
+    gradients.store();
+  }
+
+ private:
+  // A float32 copy of `count` float16 values. With none, it stands for the array as it is.
+  class Wide {
+   public:
+    Wide(const void* halves, std::size_t count)
+        : halves_(const_cast<void*>(halves)),
+          count_(halves != nullptr ? static_cast<int>(count) : 0),
+          copy_(internal::allocate_host(count_ * sizeof(float))) {
+      run_on_cpu(Widen{count_, halves_, as_floats(copy_.get()), {}}, true);
+    }
+
+    void* get() const { return count_ > 0 ? copy_.get() : halves_; }
+    void store() const { run_on_cpu(Narrow{count_, as_floats(copy_.get()), halves_, {}}, true); }
+
+   private:
+    void* halves_;
+    int count_;
+    internal::HostMemory copy_;
+  };
+
+  std::unique_ptr<Kernel> kernel_;
+  std::size_t inputs_;
+  std::size_t outputs_;
+  std::size_t weights_;
 };
 
 class OneDnnBackend final : public Backend {
  public:
+  explicit OneDnnBackend(const BackendOptions& options)
+      : Backend(options), cpu_{options.format.planar} {}
+
   std::string description() const override {
     return absl::StrCat("the CPU, with oneDNN ", dnnl_version()->major, ".", dnnl_version()->minor);
   }
   Device device() const override { return Device::cpu(); }
   Stream stream() const override { return {}; }
+  std::size_t capacity() const override { return internal::allowance().memory; }
 
-  Array allocate(std::size_t count) override { return zeros(count); }
-  void write(std::span<const float> values, float* target) override {
-    std::ranges::copy(values, target);
+  void copy(const void* source, void* target, std::size_t bytes) override {
+    if (bytes > 0) std::memcpy(target, source, bytes);
   }
-  std::vector<float> read(const float* source, std::size_t count) override {
-    return {source, source + count};
-  }
+  void finish() override {}
 
-  std::unique_ptr<Kernel> compile(const Layer& layer, const Dims& input) override {
-    return std::visit([&](const auto& kind) { return make(kind, input); }, layer);
-  }
-
-  void run(const CrossEntropy& batch) override {
-    for (int row = 0; row < batch.rows; ++row) score_row(batch, row);
+  std::unique_ptr<Kernel> compile(const LibraryLayer& layer, const Dims& input) override {
+    auto kernel = make_one_of<ConvolutionKernel, DenseKernel, BatchNormKernel, PoolingKernel>(
+        cpu_, layer, input);
+    if (!format().half) return kernel;
+    return std::make_unique<HalfKernel>(
+        std::move(kernel), std::visit([](const auto& kind) { return Layer(kind); }, layer), input);
   }
 
-  void run(const Update& update) override {
-    for (std::size_t i = 0; i < update.count; ++i) update_weight(update, i);
-  }
+  void run(const Job& job) override { run_on_cpu(job, format().half); }
 
  private:
-  static std::unique_ptr<Kernel> make(const Embedding& layer, const Dims& in) {
-    return std::make_unique<EmbeddingKernel>(layer, in);
-  }
-  std::unique_ptr<Kernel> make(const Convolution& layer, const Dims& in) {
-    return std::make_unique<ConvolutionKernel>(cpu_, layer, in);
-  }
-  std::unique_ptr<Kernel> make(const BatchNorm& layer, const Dims& in) {
-    return std::make_unique<BatchNormKernel>(cpu_, layer, in);
-  }
-  std::unique_ptr<Kernel> make(const Relu& /*layer*/, const Dims& in) {
-    return std::make_unique<ReluKernel>(cpu_, in);
-  }
-  std::unique_ptr<Kernel> make(const MaxPool& layer, const Dims& in) {
-    return std::make_unique<PoolingKernel>(cpu_, algorithm::pooling_max, Sizes(2, layer.size), in,
-                                           sizes_of(layer, in).output);
-  }
-  std::unique_ptr<Kernel> make(const GlobalAveragePool& layer, const Dims& in) {
-    return std::make_unique<PoolingKernel>(cpu_, algorithm::pooling_avg_exclude_padding,
-                                           Sizes{in.height, in.width}, in,
-                                           sizes_of(layer, in).output);
-  }
-  std::unique_ptr<Kernel> make(const GlobalMaxPool& layer, const Dims& in) {
-    return std::make_unique<PoolingKernel>(cpu_, algorithm::pooling_max, Sizes{in.height, in.width},
-                                           in, sizes_of(layer, in).output);
-  }
-  static std::unique_ptr<Kernel> make(const Dense& layer, const Dims& in) {
-    return std::make_unique<DenseKernel>(layer, in);
-  }
+  Array zeros(std::size_t bytes) override { return host_zeros(bytes); }
 
   Cpu cpu_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_onednn_backend() { return std::make_unique<OneDnnBackend>(); }
+std::unique_ptr<Backend> make_onednn_backend(const BackendOptions& options) {
+  return std::make_unique<OneDnnBackend>(options);
+}
 
 }  // namespace headrace::train

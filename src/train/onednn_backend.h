@@ -6,6 +6,6 @@
 
 namespace headrace::train {
 
-std::unique_ptr<Backend> make_onednn_backend();
+std::unique_ptr<Backend> make_onednn_backend(const BackendOptions& options);
 
 }  // namespace headrace::train

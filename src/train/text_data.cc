@@ -165,7 +165,7 @@ Data load_text(const fs::path& directory, const TextSettings& settings) {
       .class_names = classes,
       .batch = batch_by_length};
   // A bad test row is better found before training than after it.
-  for ([[maybe_unused]] const Element& example : data.test) {
+  for ([[maybe_unused]] const Element& example : *data.test) {
   }
   return data;
 }

@@ -1,36 +1,26 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
+#include <optional>
 #include <ostream>
-#include <string>
+#include <vector>
 
-#include "headrace/device.h"
-#include "train/arithmetic.h"
-#include "train/data.h"
+#include "train/settings.h"
+#include "train/speed.h"
 
 namespace headrace::train {
 
-struct Settings {
-  std::string model = "cnn";
-  std::filesystem::path data_dir;
-  Device device;
-  int num_epochs = 2;
-  int batch_size = 64;
-  int image_size = 0;  // 0 for the model's own.
-  Optimizer optimizer = Optimizer::kAdam;
-  double learning_rate = 0;  // 0 for the optimiser's own.
-  std::uint64_t seed = 0;
-  TextSettings text{};
-};
-
 struct Report {
-  double test_accuracy;
-  double input_wait;  // The share of the training time spent waiting for a batch.
-  double examples_per_second;
+  Speed speed;            // Of the steps after the warm-up, as is the next.
+  double input_wait = 0;  // The share of the time spent waiting for a batch.
+  std::optional<double> first_loss{};
+  double last_loss = 0;
+  std::optional<Score> test{};
 };
 
-// Trains and tests a classifier, and writes its progress and its report to `out`.
+// The feed that the settings name or imply.
+FeedKind feed_of(const Settings& settings);
+
+// Trains a model, and writes its progress and its report to `out`.
 Report train(const Settings& settings, std::ostream& out);
 
 }  // namespace headrace::train

@@ -21,14 +21,39 @@ expect() {
 printf '\0\0\10\3\0\0\0\12\0\0\0\4\0\0\0\4%0160d' 0 >"$data/train-images-idx3-ubyte"
 printf '\0\0\10\1\0\0\0\12\0\1\0\1\0\1\0\1\0\1' >"$data/train-labels-idx1-ubyte"
 
-expect 0 "epoch 3/3  step 4/4" train --data_dir="$data" --num_epochs=3 --batch_size=2 --device=cpu
+expect 0 "epoch 3/3" train --data_dir="$data" --num_epochs=3 --batch_size=2 --device=cpu
 expect 0 "headrace 0." --version
 expect 1 "see headrace --help"
-expect 1 "--data_dir" train
 expect 1 "No such file or directory" train --data_dir="$data/none"
 expect 1 "--batch_size must be from 1" train --data_dir="$data" --batch_size=0
-expect 1 "use adam, momentum or sgd" train --data_dir="$data" --optimizer=lion
+expect 1 "the values are: sgd, momentum, adam" train --data_dir="$data" --optimizer=lion
 expect 1 "cannot use" train --data_dir="$data" --device=cuda:999
+small=(train --device=cpu --image_size=16 --num_batches=10 --num_warmup_batches=1)
+expect 0 $'\n10\timages/sec: ' "${small[@]}" --batch_size=4 --num_replicas=2 --use_fp16=True --data_format=nchw \
+  --variable_update=parameter_server --xla=True --winograd_nonfused=True --trace_file="$data/trace.json"
+[[ -s $data/trace.json ]] || { echo "there is no trace" && failed=1; }
+expect 0 "--staged_vars has no effect" "${small[@]}" --staged_vars --all_reduce_spec=nccl
+expect 0 "% of synthetic" "${small[@]}" --compare --model=cnn,multimodal --batch_size=2,4 --csv="$data/sweep.txt" --report="$data/sweep.html"
+[[ $(grep -c '^multimodal,4,' "$data/sweep.txt") == 3 ]] || { echo "the sweep lacks a run" && failed=1; }
+expect 1 "1 of the 2 runs failed" "${small[@]}" --batch_size=4,4096 --gpu_memory_limit=20M
+expect 1 "the models are: cnn" train --model=cnn,alexnet
+expect 1 "the values are: replicated" train --variable_update=horovod
+expect 1 "--num_gpus=64: cannot use" train --num_gpus=64
+expect 1 "with its unit" train --gpu_memory_limit=8
+expect 0 "usable cores" doctor
+
+# A run that is killed goes on to the same weights. The input's position, which is last, may be
+# written in another way.
+long=(train --device=cpu --model=multimodal --num_batches=600 --batch_size=16 --save_model_steps=40)
+"$program" "${long[@]}" --train_dir="$data/whole" >/dev/null
+mkfifo "$data/log"
+"$program" "${long[@]}" --train_dir="$data/killed" >"$data/log" &
+{ grep -qm1 '^50' && kill -9 $!; } <"$data/log"
+wait $! 2>/dev/null
+expect 0 "resuming after step" "${long[@]}" --train_dir="$data/killed"
+cmp -n 1340000 "$data"/{whole,killed}/checkpoint || failed=1
+rm -r "$data"/{whole,killed,log}
+
 printf 'id;note\n1;"two\nlines"\n2;b\n3\n' >"$data/notes.csv"
 expect 1 "notes.csv, line 5" inspect "$data/notes.csv"
 sed -i '$d' "$data/notes.csv"

@@ -71,7 +71,7 @@ TEST(RandomErasing, FillsOneRectangleInEitherLayout) {
     erased += area > 0 ? 1 : 0;
   }
   EXPECT_NEAR(erased, 150, 20);
-  EXPECT_ERROR(applied(image::random_erasing(), ones.reshape({3, 30, 40})), "given as HWC");
+  EXPECT_ERROR(applied(image::random_erasing(), ones.reshape({3, 30, 40})), "looks like CHW");
 }
 
 TEST(Beta, HasItsMeanAndVariance) {
@@ -130,6 +130,11 @@ TEST(Mixing, RefusesLikelySlips) {
   EXPECT_ERROR(first_of(flat_images().map(ops::one_hot(4).on("label")).map(mixup)), "after batch");
   EXPECT_ERROR(first_of(flat_images().batch(4).map(image::mixup().on("image"))), "name the labels");
   EXPECT_ERROR(image::cutmix().on("image", {.masks = "mask"}), "not boxes or masks");
+  EXPECT_ERROR(flat_images()
+                   .batch(4)
+                   .for_replica(0, 1, {.pad = true})
+                   .map(image::mixup().on(0).on("image", {.labels = "label"})),
+               "mix padding");
   EXPECT_ERROR(image::mixup({.alpha = 0}), "above 0");
 }
 

@@ -117,6 +117,9 @@ TEST(Companions, RefuseLikelySlips) {
   };
   EXPECT_ERROR(flipped("boxes", Tensor(Floats{20, 4, 6, 6}).reshape({1, 4})),
                "is [20, 4, 6, 6], but a box is left, top");
+  Warnings warnings;
+  flipped("boxes", Tensor(Floats(12, 0.5)).reshape({3, 4}));
+  EXPECT_THAT(warnings.take(), ElementsAre(::testing::HasSubstr("must be in pixels")));
   EXPECT_ERROR(flipped("boxes", Floats{1, 2, 3, 4}), "shape [count,4]");
   EXPECT_ERROR(flipped("labels", Ints{1, 2}), "there are 3 boxes, but \"labels\" is int64[2]");
   EXPECT_ERROR(flipped("labels", Tensor::scalar(1)), "a row for each box");

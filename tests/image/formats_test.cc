@@ -79,6 +79,7 @@ TEST(Formats, GiveTheChannelsThatAreAskedFor) {
   const std::string mask = encode_png(pixel({2}), {0, 0, 0, 128, 0, 0, 0, 128, 0});
   EXPECT_THAT(values(mask, {}), ElementsAre(0, 128, 0));
   EXPECT_THAT(values(mask, {.channels = 1, .palette_indices = true}), ElementsAre(2));
+  EXPECT_ERROR(values(rgba, {.channels = 1, .palette_indices = true}), "not 8-bit indices");
   EXPECT_ERROR(image::decode({.palette_indices = true}), "needs channels=1");
 }
 

@@ -175,6 +175,7 @@ TEST(ImageOps, RefuseLikelySlips) {
   const Tensor image = make_image(4, 4, 3);
   EXPECT_ERROR(applied(image::normalize(0.5F, 0.2F), image), "multiply mean and std by 255");
   EXPECT_ERROR(applied(image::normalize({1, 2}, {1}), image), "values for 2 channels");
+  EXPECT_ERROR(applied(image::random_flip(), make_image(3, 32, 32)), "looks like CHW");
   EXPECT_ERROR(image::normalize(1, 0), "above 0");
   EXPECT_ERROR(image::resize(0), "from 1 to 65535");
   EXPECT_ERROR(image::random_resized_crop(8, {.scale = {1, 0.5}}), "ascending");

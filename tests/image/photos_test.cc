@@ -132,6 +132,7 @@ TEST(Folder, RefusesOneWithoutImages) {
   EXPECT_ERROR(image::folder(dir.path()), "has no class folders");
   dir.write("cats/notes.txt", "");
   EXPECT_ERROR(image::folder(dir.path(), {.classes = {"cats"}}), "hold no images");
+  EXPECT_ERROR(image::folder(dir.path(), {.classes = {"cats", "cats"}}), "named twice");
   const std::string dog = dir.write("dogs/1.jpg", "");
   EXPECT_ERROR(image::folder(dir.path()), "cats holds no images");
   const Dataset dogs = image::folder(dir.path(), {.classes = {"cats", "dogs"}});

@@ -43,4 +43,4 @@ def test_a_training_recipe_gives_the_same_with_normalize_on_the_device():
 
 def test_an_unknown_method_lists_the_choices():
     with pytest.raises(hr.errors.InvalidArgumentError, match=r"'bicubic'.*'lanczos'"):
-        hr.image.resize(8, "lanczos")
+        hr.image.resize(8, method="lanczos")

@@ -1,95 +1,142 @@
+#include <sstream>
+
 #include "cuda/train/descriptors.h"
 #include "tests/support/helpers.h"
 #include "tests/train/layer_cases.h"
-#include "train/models.h"
+#include "train/trainer.h"
 
 namespace headrace::testing {
 namespace {
 
 using namespace train;
-using ::testing::FloatNear;
-using ::testing::Pointwise;
 
 class GpuLayer : public ::testing::TestWithParam<LayerCase> {};
 
 TEST_P(GpuLayer, AgreesWithOneDnn) {
   SKIP_WITHOUT_GPU();
   const LayerTrial trial(GetParam());
-  const LayerResults cpu = trial.run(*make_backend(Device::cpu()));
-  const LayerResults gpu = trial.run(*make_backend(Device::best()));
-  // Convolutions may use TF32, which keeps 10 bits of each factor.
-  const auto near =
-      FloatNear(std::holds_alternative<Convolution>(GetParam().layer) ? 1e-2F : 1e-4F);
-  EXPECT_THAT(gpu.y, Pointwise(near, cpu.y));
-  EXPECT_THAT(gpu.dx, Pointwise(near, cpu.dx));
-  EXPECT_THAT(gpu.gradients, Pointwise(near, cpu.gradients));
-  EXPECT_THAT(gpu.statistics, Pointwise(near, cpu.statistics));
-  EXPECT_THAT(gpu.inference_y, Pointwise(near, cpu.inference_y));
+  for (const Format& format : kFormats) {
+    // Convolutions may use TF32, which keeps 10 bits of each factor, as float16 does.
+    const bool rounds = format.half || multiplies_matrices(GetParam().layer);
+    expect_near(trial.run(*make_backend(Device::best(), {format})),
+                trial.run(*make_backend(Device::cpu(), {format})), rounds ? 2e-2F : 1e-4F);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Layers, GpuLayer, ::testing::ValuesIn(layer_cases()),
                          ::testing::PrintToStringParamName());
 
-// Four steps on one batch of four examples, in three classes.
-void expect_the_same_steps(std::string_view model, const Task& task,
-                           const std::vector<float>& inputs) {
-  const auto losses = [&](Device device, Optimizer optimizer) {
-    const auto backend = make_backend(device);
-    Network network(*backend, find_model(model).build(task), task.example, 0);
-    const Dataset batches = Dataset::from_tensors(Element::tuple({inputs, Ints{0, 1, 2, 1}}));
-    std::vector<float> result;
-    for (const Element& batch :
-         batches.repeat(4).to_device(device, {.stream = backend->stream()})) {
-      const Score score = network.train(
-          {batch[0].data<float>(), batch[1].data<std::int64_t>(), 4, task.example.width}, optimizer,
-          1e-3F);
-      result.push_back(static_cast<float>(score.mean_loss()));
-    }
-    return result;
-  };
-  for (const Optimizer optimizer : {Optimizer::kAdam, Optimizer::kMomentum, Optimizer::kSgd}) {
-    EXPECT_THAT(losses(Device::best(), optimizer),
-                Pointwise(FloatNear(1e-2F), losses(Device::cpu(), optimizer)));
-  }
-}
-
-TEST(GpuNetwork, TakesTheSameStepsAsOnTheCpu) {
+TEST(GpuTrainer, TakesTheSameStepsAsTheCpu) {
   SKIP_WITHOUT_GPU();
-  const Dims photos{4, 48, 48, 3};
-  expect_the_same_steps("cnn", {photos, 3}, spread_values(photos.count(), 1));
-  expect_the_same_steps("text_cnn", {{4, 1, 4, 1}, 3, 200},
-                        {1, 65, 3, 0, 4, 1, 0, 0, 199, 7, 8, 9, 129, 0, 0, 0});
+  const auto expect_alike = [](Settings settings) {
+    settings.num_batches = 4;
+    settings.num_warmup_batches = 0;
+    settings.batch_size = 8;
+    const TempDir dir;
+    settings.samples_file = dir.path() / "samples.png";
+    std::ostringstream out;
+    const double cpu = train::train(settings, out).last_loss;
+    settings.devices.assign(settings.devices.size(), Device::best());
+    EXPECT_NEAR(train::train(settings, out).last_loss, cpu, 0.02 * cpu) << out.str();
+  };
+  for (const char* model : {"cnn", "text_cnn", "dcgan", "multimodal"}) {
+    expect_alike({.model = model});
+    expect_alike({.model = model, .backend = {{true, true}}, .xla = true});
+  }
+  expect_alike({.model = "inception3", .image_size = 107, .learning_rate = 1e-5});
+  expect_alike(
+      {.model = "resnet50", .image_size = 64, .learning_rate = 1e-5, .backend = {{.half = true}}});
+  expect_alike({.model = "multimodal", .feed = FeedKind::kFeedDict});
+  expect_alike({.devices = {Device(), Device()},
+                .variable_update = VariableUpdate::kParameterServer,
+                .xla = true});
+#ifdef HEADRACE_NCCL
+  expect_alike({.nccl = true});
+#endif
 }
 
-TEST(CudnnDescriptors, GiveTheShapesThatTheLayersDo) {
-  for (const auto& [name, layer, input] : layer_cases()) {
-    const cudnn::TensorDescriptor x = cudnn::describe(input);
-    Dims out = input;
-    const auto pool = [&](const cudnn::PoolingDescriptor& pooling) {
-      return cudnnGetPooling2dForwardOutputDim(pooling.get(), x.get(), &out.batch, &out.channels,
-                                               &out.height, &out.width);
+TEST(GpuTrainer, OnTwoGpusMatchesTwoReplicasOnOne) {
+  SKIP_WITHOUT_GPU();
+  if (error_of([] { Device::cuda(1); }) != "no error") GTEST_SKIP() << "there is only one GPU";
+  for (const auto update : {VariableUpdate::kReplicated, VariableUpdate::kParameterServer}) {
+    const auto loss = [&](int second) {
+      std::ostringstream out;
+      return train::train({.model = "multimodal",
+                           .devices = {Device::cuda(0), Device::cuda(second)},
+                           .variable_update = update},
+                          out)
+          .last_loss;
     };
-    if (const auto* convolution = std::get_if<Convolution>(&layer)) {
-      cudnn::check(
-          cudnnGetConvolution2dForwardOutputDim(cudnn::describe(*convolution).get(), x.get(),
-                                                cudnn::describe_filter(*convolution, input).get(),
-                                                &out.batch, &out.channels, &out.height, &out.width),
-          name);
-    } else if (const auto* max_pool = std::get_if<MaxPool>(&layer)) {
-      cudnn::check(pool(cudnn::describe(*max_pool)), name);
-    } else if (std::holds_alternative<GlobalAveragePool>(layer)) {
-      cudnn::check(pool(cudnn::describe(GlobalAveragePool{}, input)), name);
-    } else if (std::holds_alternative<GlobalMaxPool>(layer)) {
-      cudnn::check(pool(cudnn::describe(GlobalMaxPool{}, input)), name);
-    } else {
-      continue;
-    }
-    const Dims expected = sizes_of(layer, input).output;
-    EXPECT_THAT(out, ::testing::FieldsAre(expected.batch, expected.height, expected.width,
-                                          expected.channels))
-        << name;
+    EXPECT_NEAR(loss(1), loss(0), 1e-2);
   }
-  EXPECT_ERROR(cudnn::describe(Dims{0, 1, 1, 1}), "cannot describe a tensor");
+}
+
+// cuDNN's idea of a layer's output, if it has one.
+std::optional<Dims> cudnn_output(const Layer& layer, const Dims& input, const Format& format) {
+  const cudnn::TensorDescriptor x = cudnn::describe(input, format);
+  Dims out{};
+  if (const auto* convolution = std::get_if<Convolution>(&layer)) {
+    cudnn::check(cudnnGetConvolution2dForwardOutputDim(
+                     cudnn::describe(*convolution, format).get(), x.get(),
+                     cudnn::describe_filter(*convolution, input, format).get(), &out.batch,
+                     &out.channels, &out.height, &out.width),
+                 "size a convolution");
+  } else if (const auto* pooling = std::get_if<Pooling>(&layer)) {
+    cudnn::check(
+        cudnnGetPooling2dForwardOutputDim(cudnn::describe(*pooling, input).get(), x.get(),
+                                          &out.batch, &out.channels, &out.height, &out.width),
+        "size a pooling");
+  } else {
+    return std::nullopt;
+  }
+  return out;
+}
+
+TEST(CudnnDescriptors, GiveTheShapesOfEveryModelsLayers) {
+  const auto is = [](const Dims& dims) {
+    return ::testing::Optional(
+        ::testing::FieldsAre(dims.batch, dims.height, dims.width, dims.channels));
+  };
+  int checked = 0;
+  for (const char* name : {"cnn", "resnet50", "vgg16", "inception3", "dcgan"}) {
+    const ModelRecipe& recipe = find_model(name);
+    const Model model = recipe.build({{1, recipe.image_size, recipe.image_size, 3}, 10});
+    for (const Graph::Node& node : model.objectives.back().nodes) {
+      for (const Format& format : kFormats) {
+        if (const auto* transposed = std::get_if<TransposedConvolution>(&node.layer)) {
+          EXPECT_THAT(cudnn_output(Convolution{node.input.channels, transposed->window},
+                                   node.output, format),
+                      is(node.input));
+        } else if (const auto output = cudnn_output(node.layer, node.input, format)) {
+          EXPECT_THAT(output, is(node.output)) << name;
+          ++checked;
+        }
+      }
+    }
+  }
+  EXPECT_GT(checked, 700);
+  EXPECT_ERROR(cudnn::describe(Dims{0, 1, 1, 1}, {}), "cannot describe a tensor");
+}
+
+TEST(CudnnDescriptors, LayOutValuesAsTheJobsDo) {
+  for (const Format& format : kFormats) {
+    const cudnn::TensorDescriptor tensor = cudnn::describe(Dims{2, 3, 4, 5}, format);
+    cudnnDataType_t type{};
+    int size = 0;
+    int strides[4] = {};
+    const auto read = [&](const cudnn::TensorDescriptor& descriptor) {
+      cudnn::check(cudnnGetTensor4dDescriptor(descriptor.get(), &type, &size, &size, &size, &size,
+                                              &strides[0], &strides[1], &strides[2], &strides[3]),
+                   "read a descriptor");
+    };
+    read(tensor);
+    const Grid grid{12, 5, format.planar};
+    EXPECT_THAT(strides, ::testing::ElementsAre(grid.at(12, 0), grid.at(0, 1), grid.at(4, 0),
+                                                grid.at(1, 0)));
+    EXPECT_EQ(type, format.half ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT);
+    read(cudnn::describe_channels(tensor));
+    EXPECT_EQ(type, CUDNN_DATA_FLOAT) << "batch norm's weights are the master ones";
+  }
 }
 
 }  // namespace

@@ -29,15 +29,25 @@ void expect_gradient(std::vector<float>& values, const std::vector<float>& gradi
 class Gradients : public ::testing::TestWithParam<LayerCase> {};
 
 TEST_P(Gradients, MatchFiniteDifferences) {
-  const auto backend = make_backend(Device::cpu());
-  LayerTrial trial(GetParam());
-  const LayerResults results = trial.run(*backend);
-  const auto loss = [&] {
-    const std::vector<float> y = trial.run(*backend).y;
-    return std::inner_product(y.begin(), y.end(), trial.dy.begin(), 0.0);
-  };
-  expect_gradient(trial.x, results.dx, loss);
-  expect_gradient(trial.weights, results.gradients, loss);
+  for (const bool planar : {false, true}) {
+    const auto backend = make_backend(Device::cpu(), {{.planar = planar}});
+    LayerTrial trial(GetParam());
+    const LayerResults results = trial.run(*backend);
+    const auto loss = [&] {
+      const std::vector<float> y = trial.run(*backend).y;
+      return std::inner_product(y.begin(), y.end(), trial.dy.begin(), 0.0);
+    };
+    expect_gradient(trial.x, results.dx, loss);
+    expect_gradient(trial.weights, results.gradients, loss);
+  }
+}
+
+TEST_P(Gradients, AreMuchTheSameInFloat16) {
+  const LayerTrial trial(GetParam());
+  const LayerResults halves = trial.run(*make_backend(Device::cpu(), {{.half = true}}));
+  const LayerResults floats = trial.run(*make_backend(Device::cpu()));
+  expect_near(halves, floats, 1e-2F);
+  EXPECT_NE(halves.y, floats.y);
 }
 
 INSTANTIATE_TEST_SUITE_P(Layers, Gradients, ::testing::ValuesIn(layer_cases()),
@@ -61,8 +71,8 @@ TEST(Embedding, LooksUpRowsAndLeavesThePaddingOut) {
 
   // As a GPU divides the work.
   std::vector<float> gradients(8);
-  const Lookup batch{3, trial.x.data(), 4, 2, nullptr, nullptr, trial.dy.data(), gradients.data()};
-  for (int i = 0; i < 6; ++i) add_to_rows(batch, i);
+  const LookUpBackward job{6, 4, trial.x.data(), trial.dy.data(), gradients.data(), {2, 2, false}};
+  for (int i = 0; i < job.count; ++i) job.run<float>(i);
   EXPECT_EQ(gradients, results.gradients);
 }
 
@@ -77,19 +87,36 @@ TEST(BatchNorm, TrainsOnTheBatchAndInfersFromRunningStatistics) {
               Pointwise(FloatNear(1e-5F), {10 + 2 / std::sqrt(2.75), 10 + 10 / std::sqrt(2.75)}));
 }
 
-TEST(CrossEntropy, ScoresAndHasTheRightGradient) {
-  std::vector<float> logits = {1, 2, 0.5F, 100, 100, -50};
-  const Ints labels = {0, 0};
-  std::vector<float> gradient(6);
-  std::vector<float> scores(4);
-  const auto loss = [&] {
-    make_backend(Device::cpu())
-        ->run(CrossEntropy{logits.data(), labels.data(), 2, 3, gradient.data(), scores.data()});
-    return (scores[0] + scores[2]) / 2;
+TEST(BatchNorm, LearnsNoScaleOrShiftThatIsTurnedOff) {
+  const auto gradients = [](const BatchNorm& layer) {
+    return LayerTrial({"", layer, {4, 1, 1, 1}}).run(*make_backend(Device::cpu())).gradients;
   };
-  loss();
-  EXPECT_THAT(scores, Pointwise(FloatNear(1e-4F), {1.4644, 0.0, std::log(2), 1.0}));
-  expect_gradient(logits, std::vector(gradient), loss);
+  const std::vector<float> both = gradients({});
+  EXPECT_THAT(both, ::testing::Each(::testing::Ne(0)));
+  EXPECT_THAT(gradients({.scale = false}), ::testing::ElementsAre(0, both[1]));
+  EXPECT_THAT(gradients({.center = false}), ::testing::ElementsAre(both[0], 0));
+}
+
+TEST(Losses, ScoreAndHaveTheRightGradient) {
+  const auto check = [](LossKind kind, std::vector<float> outputs,
+                        const std::vector<float>& targets, const std::vector<double>& expected) {
+    std::vector<float> gradient(outputs.size());
+    std::vector<float> scores(4);
+    const float scale = 1;
+    const auto loss = [&] {
+      make_backend(Device::cpu())
+          ->run(FindLoss{2, kind, static_cast<int>(outputs.size() / 2), outputs.data(),
+                         targets.data(), &scale, gradient.data(), scores.data()});
+      return (scores[0] + scores[2]) / 2;
+    };
+    loss();
+    EXPECT_THAT(scores, Pointwise(FloatNear(1e-4F), expected));
+    expect_gradient(outputs, std::vector(gradient), loss);
+  };
+  check(LossKind::kSoftmax, {1, 2, 0.5F, 100, 100, -50}, {0, 0}, {1.4644, 0, std::log(2), 1});
+  check(LossKind::kSquaredError, {1, 2, 0, 0}, {0, 0, 1, 0}, {2.5, 0, 0.5, 0});
+  check(LossKind::kBinary, {0, 100, -1, -100}, {1, 1, 1, 0},
+        {std::log(2) / 2, 0, std::log(1 + std::exp(1)) / 2, 0});
 }
 
 TEST(Optimizers, TakeTheTextbookSteps) {
@@ -97,10 +124,14 @@ TEST(Optimizers, TakeTheTextbookSteps) {
     float weight = 1;
     float first = 0;
     float second = 0;
-    const float gradients[] = {2, -1};
-    update_weight({optimizer, 0.1F, 0.1F, 0.001F, 1, &weight, &gradients[0], &first, &second}, 0);
-    update_weight({optimizer, 0.1F, 0.19F, 0.001999F, 1, &weight, &gradients[1], &first, &second},
-                  0);
+    const float skip = 0;
+    const float gradients[] = {4, -2};
+    Update{1,    optimizer, 0.1F,    0.9F,          0.1F,   0.001F,
+           0.5F, &skip,     &weight, &gradients[0], &first, &second}
+        .run<float>(0);
+    Update{1,    optimizer, 0.1F,    0.9F,          0.19F,  0.001999F,
+           0.5F, &skip,     &weight, &gradients[1], &first, &second}
+        .run<float>(0);
     return weight;
   };
   EXPECT_NEAR(two_steps(Optimizer::kSgd), 0.9, 1e-6);

@@ -3,35 +3,13 @@
 #include <sstream>
 
 #include "tests/support/helpers.h"
-#include "tests/support/photos.h"
+#include "tests/train/samples.h"
 #include "train/data.h"
 
 namespace headrace::testing {
 namespace {
 
 using namespace train;
-
-// Noise in which the class is the bright row.
-void write_idx_split(const TempDir& dir, const std::string& split, std::int64_t count,
-                     const std::string& suffix = "") {
-  Rng rng(count);
-  std::string images;
-  std::string labels;
-  for (std::int64_t i = 0; i < count; ++i) {
-    labels += static_cast<char>(i % 3);
-    for (int pixel = 0; pixel < 64; ++pixel)
-      images += static_cast<char>(rng.integer(0, 99) + (pixel / 8 == i % 3 * 3 ? 150 : 0));
-  }
-  dir.write(split + "-images" + suffix + "-idx3-ubyte", idx_file(8, {count, 8, 8}, images));
-  dir.write(split + "-labels" + suffix + "-idx1-ubyte", idx_file(8, {count}, labels));
-}
-
-void write_photos(const TempDir& dir, const std::string& folder, std::int64_t channels, int count) {
-  for (int i = 0; i < count; ++i) {
-    dir.write(folder + "/" + std::to_string(i) + ".jpg",
-              encode_jpeg(make_image(40 + i, 60, channels, i)));
-  }
-}
 
 // Texts of many lengths, in which the class is the one colour.
 std::string text_rows(int count, char delimiter = ',') {
@@ -49,9 +27,9 @@ std::string text_rows(int count, char delimiter = ',') {
 // On a GPU if there is one.
 std::string log_of(Settings settings, const TempDir& dir, double least_accuracy = 0) {
   settings.data_dir = dir.path();
-  settings.device = Device::best();
+  settings.devices = {Device::best()};
   std::ostringstream out;
-  EXPECT_GE(train::train(settings, out).test_accuracy, least_accuracy) << out.str();
+  EXPECT_GE(train::train(settings, out).test.value().accuracy(), least_accuracy) << out.str();
   return out.str();
 }
 
@@ -64,7 +42,7 @@ TEST(Trainer, LearnsFromIdxFilesWithEachOptimizer) {
         log_of({.batch_size = 16, .optimizer = optimizer}, dir, 0.98),
         ::testing::MatchesRegex(
             "data: 300 training and 50 test .*epoch 2/2 .*\ntest accuracy: [01]\\.[0-9]{3}\n"
-            "input wait: [0-9.]+%\ntotal images/sec: [0-9]+\n"));
+            "input wait: [0-9.]+%\ntotal images/sec: [0-9.]+\n"));
   }
 }
 
@@ -76,6 +54,36 @@ TEST(Trainer, LearnsFromPhotos) {
               ::testing::HasSubstr("48 training and 12 held-out"));
 }
 
+TEST(Trainer, LearnsFromTfRecordsOfEitherStyle) {
+  for (const auto& [image, label] :
+       {std::pair("image/encoded", "image/class/label"), {"image", "label"}}) {
+    const TempDir dir;
+    for (const char* name :
+         {"train-00000-of-00002", "train-00001-of-00002", "validation-00000-of-00001"}) {
+      io::TFRecordWriter writer(dir.path() / name);
+      for (std::int64_t i = 0; i < 24; ++i) {
+        const std::string photo = encode_jpeg(make_image(40 + i, 60, i % 2 == 0 ? 3 : 1, i));
+        writer.write(io::serialize_example(
+            Element::dict({{image, Tensor::scalar(photo)}, {label, Tensor::scalar(1 + i % 2)}})));
+      }
+    }
+    EXPECT_THAT(
+        log_of({.num_epochs = 10, .batch_size = 8, .image_size = 48, .num_classes = 3}, dir, 0.9),
+        ::testing::HasSubstr("48 training and 24 test"));
+    std::ostringstream out;
+    const Report streamed = train::train({.data_dir = dir.path(),
+                                          .devices = {Device(), Device()},
+                                          .num_batches = 20,
+                                          .batch_size = 4,
+                                          .image_size = 16},
+                                         out);
+    EXPECT_LT(streamed.last_loss, streamed.first_loss.value() / 2);
+    EXPECT_THAT(out.str(), ::testing::HasSubstr("in 1001 classes"));
+    EXPECT_ERROR(log_of({.num_classes = 2}, dir),
+                 "the label 2 is not from 0 to 1; check --num_classes (" + dir.path().string());
+  }
+}
+
 TEST(Trainer, LearnsFromText) {
   const TempDir dir;
   dir.write("train.csv", "text,category\n" + text_rows(300));
@@ -83,7 +91,7 @@ TEST(Trainer, LearnsFromText) {
   Settings settings{.model = "text_cnn", .batch_size = 16};
   EXPECT_THAT(log_of(settings, dir, 0.98),
               ::testing::MatchesRegex("data: 300 training and 61 test texts, with a vocabulary of "
-                                      "7, in 3 classes.*total examples/sec: [0-9]+\n"));
+                                      "7, in 3 classes.*total images/sec: [0-9.]+\n"));
   settings.text.vocab = dir.write("vocab.txt", "[UNK]\nred\ngreen\nblue\n");
   EXPECT_THAT(log_of(settings, dir, 0.98), ::testing::HasSubstr("a vocabulary of 4"));
 }
@@ -93,8 +101,8 @@ TEST(Trainer, ReachesItsAccuracyOnBanking77) {
   SKIP_WITHOUT(folder);
   std::ostringstream out;
   const Settings settings{
-      .model = "text_cnn", .data_dir = folder, .device = Device::best(), .num_epochs = 5};
-  EXPECT_GE(train::train(settings, out).test_accuracy, 0.85) << out.str();
+      .model = "text_cnn", .data_dir = folder, .devices = {Device::best()}, .num_epochs = 5};
+  EXPECT_GE(train::train(settings, out).test.value().accuracy(), 0.85) << out.str();
 }
 
 TEST(Data, SaysWhatIsWrongWithText) {
@@ -114,8 +122,8 @@ TEST(Data, SaysWhatIsWrongWithText) {
 TEST(Data, HoldsOutTheSameFifthInEveryEpoch) {
   const TempDir dir;
   write_idx_split(dir, "train", 50);
-  const Data data = load_images(dir.path(), 0);
-  const Strings test = drain(data.test);
+  const Data data = load_images(dir.path(), {0});
+  const Strings test = drain(data.test.value());
   EXPECT_EQ(test.size(), 10);
   EXPECT_THAT(drain(data.train.repeat(3)),
               ::testing::Each(::testing::Not(::testing::AnyOfArray(test))));
@@ -124,11 +132,11 @@ TEST(Data, HoldsOutTheSameFifthInEveryEpoch) {
 TEST(Data, LabelsATestSplitByTheTrainingClasses) {
   const TempDir dir;
   for (const char* folder : {"Train/a", "Train/b", "val/b"}) write_photos(dir, folder, 3, 1);
-  const Data data = load_images(dir.path(), 16);
+  const Data data = load_images(dir.path(), {16});
   EXPECT_FALSE(data.held_out);
-  EXPECT_EQ(first_of(data.test)["label"].item<std::int64_t>(), 1);
+  EXPECT_EQ(first_of(data.test.value())["label"].item<std::int64_t>(), 1);
   write_photos(dir, "val/c", 3, 1);
-  EXPECT_ERROR(load_images(dir.path(), 16), "the class \"c\"");
+  EXPECT_ERROR(load_images(dir.path(), {16}), "the class \"c\"");
 }
 
 TEST(Data, FindsTheSplitsOfArchivesAsTheyUnpack) {
@@ -141,13 +149,13 @@ TEST(Data, FindsTheSplitsOfArchivesAsTheyUnpack) {
   for (const auto& [folders, held_out] : layouts) {
     const TempDir dir;
     for (const std::string& folder : folders) write_photos(dir, folder, 3, 3);
-    const Data data = load_images(dir.path(), 16);
+    const Data data = load_images(dir.path(), {16});
     EXPECT_EQ(data.class_names, (Strings{"a", "b"})) << folders[0];
     EXPECT_EQ(data.held_out, held_out) << folders[0];
   }
   const TempDir vehicles;
   for (const char* folder : {"car", "train"}) write_photos(vehicles, folder, 3, 3);
-  EXPECT_EQ(load_images(vehicles.path(), 16).class_names, (Strings{"car", "train"}));
+  EXPECT_EQ(load_images(vehicles.path(), {16}).class_names, (Strings{"car", "train"}));
 }
 
 TEST(Trainer, SaysWhatIsWrong) {

@@ -8,6 +8,7 @@ then follow the same random draw. Boxes are left, top, right and bottom, in pixe
 with no area is dropped, with its row of each of `labels`.
 """
 
+import numbers
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, get_args
@@ -70,13 +71,13 @@ def decode(
 
     `apply_orientation` turns it upright, as its EXIF data says. With `min_size`, a JPEG is decoded
     at a half, a quarter or an eighth of its size, if no side then falls below that. With
-    `palette_indices` and one channel, a PNG with a palette gives its indices, as a mask should.
+    `palette_indices` and one channel, a PNG gives the numbers that it stores, as a mask should.
 
     `index_bytes` limits this operation's index of JPEG files, which makes crops quicker from a
     file's second visit on and changes no pixel. 0 turns it off. The default is 1/32 of memory.
     """
     return _core.decode(
-        integer("channels", channels, 1, 4),
+        integer("channels", channels, -(2**31), 2**31 - 1),
         bool(apply_orientation),
         optional_integer("min_size", min_size),
         bool(palette_indices),
@@ -85,7 +86,7 @@ def decode(
     )
 
 
-def resize(size: int | Sequence[int], method: _Method = "bilinear") -> Op:
+def resize(size: int | Sequence[int], *, method: _Method = "bilinear") -> Op:
     """Scales an image to that size or, for one number, its shorter side to that length.
 
     "nearest" takes any image. The others antialias, and take uint8 images of up to 4 channels.
@@ -101,7 +102,7 @@ def center_crop(size: int | Sequence[int]) -> Op:
     return _core.center_crop(_sides(size))
 
 
-def random_crop(size: int | Sequence[int], padding: int = 0) -> Op:
+def random_crop(size: int | Sequence[int], *, padding: int = 0) -> Op:
     """A part of that size, anywhere in the image with `padding` pixels of zeros all round."""
     return _core.random_crop(_sides(size), integer("padding", padding))
 
@@ -130,7 +131,12 @@ def color_jitter(
     The first three are multiplied by a factor that is up to that far from 1. The hue is turned
     either way by up to that share of the circle, at most 0.5.
     """
-    return _core.color_jitter(float(brightness), float(contrast), float(saturation), float(hue))
+    return _core.color_jitter(
+        _number("brightness", brightness),
+        _number("contrast", contrast),
+        _number("saturation", saturation),
+        _number("hue", hue),
+    )
 
 
 def random_erasing(
@@ -143,7 +149,10 @@ def random_erasing(
     """Fills a random rectangle of some images with `value`. `layout` is that of the input."""
     bounds = _pair("scale", scale), _pair("ratio", ratio)
     return _core.random_erasing(
-        float(probability), *bounds, float(value), _choice("layout", layout, _Layout)
+        _number("probability", probability),
+        *bounds,
+        _number("value", value),
+        _choice("layout", layout, _Layout),
     )
 
 
@@ -152,12 +161,12 @@ def mixup(alpha: float = 0.2) -> Op:
 
     The labels are floats, such as `one_hot` gives. The shares are drawn from Beta(alpha, alpha).
     """
-    return _core.mixup(float(alpha))
+    return _core.mixup(_number("alpha", alpha))
 
 
 def cutmix(alpha: float = 1, layout: _Layout = "HWC") -> Op:
     """As `mixup`, but it pastes a rectangle from the other image. `layout` is that of the input."""
-    return _core.cutmix(float(alpha), _choice("layout", layout, _Layout))
+    return _core.cutmix(_number("alpha", alpha), _choice("layout", layout, _Layout))
 
 
 def normalize(
@@ -180,6 +189,12 @@ def _choice(name: str, given: str, literal: Any) -> int:
         if str(given).lower() == choice.lower():
             return number
     raise InvalidArgumentError(f"the {name} must be one of {choices}, but got {given!r}")
+
+
+def _number(name: str, value: float) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be one number, but got {value!r}")
+    return float(value)
 
 
 def _pair(name: str, values: Any) -> tuple[Any, Any]:

@@ -99,8 +99,18 @@ def test_resizing_is_within_one_level(method, size):
     for path in files("flowers", "*.jpg")[::25]:
         with Image.open(path) as image:
             expected = np.asarray(image.resize(size[::-1], Image.Resampling[method.upper()]), int)
-        ours = applied(path.read_bytes(), hr.image.decode(), hr.image.resize(size, method))
+        ours = applied(path.read_bytes(), hr.image.decode(), hr.image.resize(size, method=method))
         assert (np.abs(ours - expected).max(axis=2) <= 1).mean() >= 0.999, path
+
+
+def test_center_crop_is_torchvisions():
+    from torchvision.transforms.v2.functional import center_crop
+
+    for width in range(4, 12):
+        pixels = np.arange(width * 5, dtype=np.uint8).reshape(5, width)
+        np.testing.assert_array_equal(
+            applied(pixels, hr.image.center_crop(4)), center_crop(Image.fromarray(pixels), 4)
+        )
 
 
 @pytest.mark.parametrize("name", ["brightness", "contrast", "saturation", "hue"])

@@ -1,0 +1,1 @@
+headrace_library(report markup.cc)

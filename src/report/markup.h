@@ -1,0 +1,20 @@
+// What the program's HTML and CSV reports share.
+#pragma once
+
+#include <string>
+
+namespace headrace::report {
+
+// Up to and including the heading.
+std::string page_start(const std::string& title);
+
+// `text`, safe within HTML.
+std::string escaped(const std::string& text);
+
+// A table's cell, with a bar under `text` that is `share` of its width.
+std::string bar_cell(const std::string& text, double share);
+
+// `text` as one cell of CSV.
+std::string csv_text(const std::string& text);
+
+}  // namespace headrace::report
