@@ -48,13 +48,30 @@ OwnedStream make_stream() {
   return OwnedStream(stream);
 }
 
+std::shared_mutex& allocation_gate() {
+  static auto& gate = *new std::shared_mutex;  // Blocks may be freed while the process exits.
+  return gate;
+}
+
+void free_device(void* memory) {
+  const std::shared_lock lock(allocation_gate());
+  cudaFree(memory);
+}
+
+void free_pinned(void* memory) {
+  const std::shared_lock lock(allocation_gate());
+  cudaFreeHost(memory);
+}
+
 DeviceMemory allocate_device(std::size_t size) {
+  const std::shared_lock lock(allocation_gate());
   void* memory = nullptr;
   check(cudaMalloc(&memory, size), absl::StrCat("allocate ", size, " bytes on the GPU"));
   return DeviceMemory(memory);
 }
 
 PinnedMemory allocate_pinned(std::size_t size) {
+  const std::shared_lock lock(allocation_gate());
   void* memory = nullptr;
   check(cudaHostAlloc(&memory, size, cudaHostAllocPortable),
         absl::StrCat("pin ", size, " bytes of memory"));

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <shared_mutex>
 #include <string_view>
 
 namespace headrace::cuda {
@@ -34,8 +35,16 @@ struct Destroy {
 
 using Event = std::unique_ptr<CUevent_st, Destroy<cudaEventDestroy>>;
 using OwnedStream = std::unique_ptr<CUstream_st, Destroy<cudaStreamDestroy>>;
-using DeviceMemory = std::unique_ptr<void, Destroy<cudaFree>>;
-using PinnedMemory = std::unique_ptr<void, Destroy<cudaFreeHost>>;
+
+// Allocating and freeing may wait for a GPU's kernels while keeping others from being launched.
+// That is a deadlock between two launches that wait for each other, as NCCL's do. So those calls
+// share this lock, and whoever makes such launches holds it alone.
+std::shared_mutex& allocation_gate();
+
+void free_device(void* memory);
+void free_pinned(void* memory);
+using DeviceMemory = std::unique_ptr<void, Destroy<free_device>>;
+using PinnedMemory = std::unique_ptr<void, Destroy<free_pinned>>;
 
 // An event without timing. The host sleeps, rather than spins, when it waits for one.
 Event make_event();

@@ -80,6 +80,12 @@ class CudnnBackend final : public Backend {
 
   void finish() override { check(cudaStreamSynchronize(gpu_.stream()), "run on the GPU"); }
 
+  // If it fails, or has been done before, copies work all the same.
+  void connect(Device other) override {
+    check(cudaSetDevice(device_.index()), "select the GPU");
+    if (cudaDeviceEnablePeerAccess(other.index(), 0) != cudaSuccess) cudaGetLastError();
+  }
+
   std::unique_ptr<Kernel> compile(const LibraryLayer& layer, const Dims& input) override {
     return make_library_kernel(gpu_, layer, input);
   }

@@ -64,7 +64,7 @@ Array Gpu::zeros(std::size_t bytes) const {
   const Array memory(cuda::allocate_device(bytes).release(), [index = index_, queue](void* freed) {
     cudaSetDevice(index);
     cudaStreamSynchronize(queue);
-    cudaFree(freed);
+    cuda::free_device(freed);
   });
   cuda::check(cudaMemsetAsync(memory.get(), 0, bytes, queue), "clear GPU memory");
   return memory;

@@ -28,6 +28,7 @@ struct ConvolutionPass {
           "list convolution algorithms");
     for (const Result& result : std::span(results).first(count)) {
       if (result.status != CUDNN_STATUS_SUCCESS ||
+          (result.determinism != CUDNN_DETERMINISTIC && gpu.options().repeatable) ||
           (result.algo == kWinogradNonfused && !gpu.options().winograd_nonfused)) {
         continue;
       }

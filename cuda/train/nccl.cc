@@ -1,5 +1,7 @@
 #include <nccl.h>
 
+#include <mutex>
+
 #include "core/errors.h"
 #include "cuda/runtime.h"
 #include "train/backend.h"
@@ -33,6 +35,7 @@ AllReduce make_nccl(std::span<const std::unique_ptr<Backend>> backends) {
   }
   // Outside a group, the first rank's call could wait for ever for the others'.
   return [ranks](std::span<float* const> arrays, std::size_t count) {
+    const std::scoped_lock no_allocations(cuda::allocation_gate());
     check(ncclGroupStart(), "sum the gradients");
     ncclResult_t status = ncclSuccess;
     for (std::size_t i = 0; i < ranks->size() && status == ncclSuccess; ++i) {

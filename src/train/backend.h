@@ -64,6 +64,7 @@ struct BackendOptions {
   Format format{};
   std::size_t memory_limit = kNoMemoryLimit;
   bool winograd_nonfused = true;  // Whether cuDNN may choose those algorithms.
+  bool repeatable = false;  // Whether it must keep to those that give the same bits every time.
 };
 
 // Computes on one device, in the order of the calls. Only finish(), read() and write() wait for the
@@ -94,6 +95,9 @@ class Backend {
   // Either side may be on the host, or on any device of this kind.
   virtual void copy(const void* source, void* target, std::size_t bytes) = 0;
   virtual void finish() = 0;
+
+  // Lets copies from `other` come directly, if the hardware can.
+  virtual void connect(Device /*other*/) {}
 
   void write(std::span<const float> values, float* target);
   std::vector<float> read(const float* source, std::size_t count);

@@ -2,7 +2,9 @@
 // stored array as little-endian floats, and the position.
 #include "train/checkpoint.h"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "core/crc32c.h"
 #include "core/errors.h"
@@ -58,6 +60,9 @@ void save_checkpoint(const std::filesystem::path& directory, const std::string& 
     write_part(*file, header.bytes());
     for (const auto& [backend, values, count] : team.stored()) {
       const std::vector<float> copy = backend->read(values, count);
+      if (!std::ranges::all_of(copy, [](float value) { return std::isfinite(value); }))
+        fail(Code::kInvalidArgument,
+             "the weights are not finite, so the last checkpoint is kept; lower --learning_rate");
       write_part(*file, {reinterpret_cast<const char*>(copy.data()), count * sizeof(float)});
     }
     write_part(*file, position);

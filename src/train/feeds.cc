@@ -51,7 +51,7 @@ class PipelineFeed final : public Feed {
 // Keeps a pipeline's first few steps, stops it, and goes round them.
 class SyntheticFeed final : public Feed {
  public:
-  SyntheticFeed(PipelineFeed pipeline, int steps) {
+  SyntheticFeed(PipelineFeed pipeline, int steps, std::size_t given) : given_(given) {
     for (int step = 0; step < steps; ++step) {
       const std::span<const Batch> batches = pipeline.next();
       steps_.push_back({pipeline.element(), {batches.begin(), batches.end()}});
@@ -59,7 +59,7 @@ class SyntheticFeed final : public Feed {
   }
 
   std::span<const Batch> next() override { return steps_[given_++ % steps_.size()].batches; }
-  std::string save() const override { return ""; }
+  std::string save() const override { return std::to_string(given_); }
 
  private:
   struct Step {
@@ -68,7 +68,7 @@ class SyntheticFeed final : public Feed {
   };
 
   std::vector<Step> steps_;
-  std::size_t given_ = 0;
+  std::size_t given_;
 };
 
 // Its iterator gives a tuple of batches on the host, and has no threads.
@@ -146,7 +146,8 @@ std::unique_ptr<Feed> training_feed(FeedKind kind, const Data& data, const FeedS
   if (kind == FeedKind::kSynthetic) {
     // Texts differ in length, and so in cost.
     return std::make_unique<SyntheticFeed>(PipelineFeed(steps.iterator(0), settings.backends),
-                                           data.task.tokens > 0 ? 32 : 1);
+                                           data.task.tokens > 0 ? 32 : 1,
+                                           position ? std::stoull(*position) : 0);
   }
   const auto start = [&] { return position ? steps.iterator(*position) : steps.iterator(0); };
   if (kind == FeedKind::kHeadrace)

@@ -4,6 +4,8 @@
 #include <future>
 #include <ranges>
 
+#include "core/errors.h"
+
 namespace headrace::train {
 namespace {
 
@@ -22,6 +24,11 @@ Team::Team(const std::vector<Backend*>& backends, const Model& model, TeamOption
       !options_.all_reduce) {
     incoming_ = backends.front()->allocate_floats(
         std::ranges::max(model.groups(), {}, &Model::Group::weights).weights);
+    for (Backend* other : backends) {
+      if (other == backends.front()) continue;
+      other->connect(backends.front()->device());
+      backends.front()->connect(other->device());
+    }
   }
   initialize();
   resume({.loss_scale = backends.front()->format().half ? kFirstLossScale : 1});
@@ -126,6 +133,11 @@ void Team::send_from_first(int group, Array Variables::* array, std::size_t coun
 }
 
 void Team::adjust_loss_scale(bool overflowed) {
+  if (overflowed && counters_.loss_scale == 1) {
+    internal::fail(Code::kInvalidArgument, "at step ", counters_.steps,
+                   ", the gradients overflow float16 even unscaled; lower --learning_rate, or "
+                   "leave out --use_fp16");
+  }
   if (!overflowed && ++counters_.steps_at_this_scale < kStepsBeforeDoubling) return;
   counters_.loss_scale =
       std::clamp(counters_.loss_scale * (overflowed ? 0.5F : 2), 1.0F, kMostLossScale);

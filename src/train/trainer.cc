@@ -34,10 +34,12 @@ int epochs_of(const ModelRecipe& recipe, const Settings& settings) {
 }
 
 std::vector<std::unique_ptr<Backend>> make_backends(const Settings& settings) {
+  BackendOptions options = settings.backend;
+  options.repeatable = !settings.train_dir.empty();
   std::vector<std::unique_ptr<Backend>> backends;
   for (const Device device : settings.devices) {
     if (backends.empty() || backends.back()->device() != device)
-      backends.push_back(make_backend(device, settings.backend));
+      backends.push_back(make_backend(device, options));
   }
   return backends;
 }
@@ -209,7 +211,9 @@ class Trainer {
     fail(Code::kInvalidArgument, "the loss is not finite at step ", step, "; ",
          step == 1 ? "check the data for values that are not finite, or are huge"
                    : "lower --learning_rate",
-         settings_.backend.format.half ? ", or leave out --use_fp16" : "");
+         settings_.backend.format.half ? ", or leave out --use_fp16" : "",
+         settings_.train_dir.empty() ? ""
+                                     : "; if it fails again on resuming, use a new --train_dir");
   }
 
   void show_step(const Report& report) const {

@@ -42,6 +42,9 @@ def test_blames_the_gil(calls, length):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", hr.PipelineWarning)
         assert verdict_of(dataset, "gil") == ("gil", "map(count)")
+        D.range(
+            1
+        )  # Issues a warning that came after the last next(), before another test meets it.
 
 
 def test_a_call_that_sleeps_and_computes_is_not_taken_for_gil_bound():

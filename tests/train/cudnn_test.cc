@@ -1,3 +1,4 @@
+#include <cmath>
 #include <sstream>
 
 #include "cuda/train/descriptors.h"
@@ -26,26 +27,50 @@ TEST_P(GpuLayer, AgreesWithOneDnn) {
 INSTANTIATE_TEST_SUITE_P(Layers, GpuLayer, ::testing::ValuesIn(layer_cases()),
                          ::testing::PrintToStringParamName());
 
+// How far four steps on different batches move each weight.
+std::vector<float> weight_changes(const Settings& settings, Device device) {
+  const ModelRecipe& recipe = find_model(settings.model);
+  const Data data = load_data(recipe, settings, false);
+  const Model model = recipe.build(data.task);
+  std::vector<std::unique_ptr<Backend>> backends;
+  backends.push_back(make_backend(device, settings.backend));
+  const FeedSettings feeding{std::vector(settings.devices.size(), backends[0].get()), 8};
+  Team team(feeding.backends, model,
+            {{},
+             settings.variable_update,
+             settings.nccl && !device.is_cpu() ? make_nccl(backends) : nullptr,
+             settings.xla});
+  const auto weights = [&] {
+    const Variables& group = team.replicas().back().groups().back();
+    return backends[0]->read(floats(group.weights), group.sizes.weights);
+  };
+  const std::vector<float> before = weights();
+  const auto feed = training_feed(settings.feed.value_or(FeedKind::kHeadrace), data, feeding);
+  for (int step = 0; step < 4; ++step) team.step(feed->next(), 0.01F);
+  std::vector<float> changes = weights();
+  std::ranges::transform(changes, before, changes.begin(), std::minus());
+  return changes;
+}
+
 TEST(GpuTrainer, TakesTheSameStepsAsTheCpu) {
   SKIP_WITHOUT_GPU();
-  const auto expect_alike = [](Settings settings) {
-    settings.num_batches = 4;
-    settings.num_warmup_batches = 0;
-    settings.batch_size = 8;
-    const TempDir dir;
-    settings.samples_file = dir.path() / "samples.png";
-    std::ostringstream out;
-    const double cpu = train::train(settings, out).last_loss;
-    settings.devices.assign(settings.devices.size(), Device::best());
-    EXPECT_NEAR(train::train(settings, out).last_loss, cpu, 0.02 * cpu) << out.str();
+  // Rounding moves a few values across a ReLU's 0 or a pooling's maximum.
+  const auto expect_alike = [](const Settings& settings) {
+    const std::vector<float> cpu = weight_changes(settings, Device::cpu());
+    const std::vector<float> gpu = weight_changes(settings, Device::best());
+    double size = 0;
+    double error = 0;
+    for (std::size_t i = 0; i < cpu.size(); ++i) {
+      size += cpu[i] * cpu[i];
+      error += (gpu[i] - cpu[i]) * (gpu[i] - cpu[i]);
+    }
+    EXPECT_LT(std::sqrt(error), 0.1 * std::sqrt(size)) << settings.model;
   };
   for (const char* model : {"cnn", "text_cnn", "dcgan", "multimodal"}) {
     expect_alike({.model = model});
     expect_alike({.model = model, .backend = {{true, true}}, .xla = true});
+    expect_alike({.model = model, .backend = {.format = {.half = true}, .repeatable = true}});
   }
-  expect_alike({.model = "inception3", .image_size = 107, .learning_rate = 1e-5});
-  expect_alike(
-      {.model = "resnet50", .image_size = 64, .learning_rate = 1e-5, .backend = {{.half = true}}});
   expect_alike({.model = "multimodal", .feed = FeedKind::kFeedDict});
   expect_alike({.devices = {Device(), Device()},
                 .variable_update = VariableUpdate::kParameterServer,

@@ -105,6 +105,7 @@ TEST(Checkpoint, ResumesToTheSameEnd) {
   const std::function<void(Settings&)> variations[] = {
       [](Settings& /*settings*/) {},
       [](Settings& settings) { settings.backend.format.half = true; },
+      [](Settings& settings) { settings.model = "text_cnn", settings.data_dir.clear(); },
       [](Settings& settings) { settings.model = "dcgan", settings.devices.resize(2); },
       [](Settings& settings) {
         settings.variable_update = VariableUpdate::kIndependent, settings.devices.resize(2);
@@ -143,6 +144,18 @@ TEST(Checkpoint, OfAnotherRunOrDamagedIsRefusedAndKept) {
   EXPECT_EQ(stored(), before);
   std::fstream(dir.path() / "run/checkpoint").seekp(999) << "damage";
   EXPECT_ERROR(train::train(settings, out), "cut short or altered");
+}
+
+TEST(Checkpoint, IsNotReplacedByRuinedWeights) {
+  const TempDir dir;
+  write_idx_split(dir, "train", 100);
+  Settings settings = short_run(dir, "run");
+  settings.save_model_steps = 1;
+  settings.learning_rate = 1e39;
+  std::ostringstream out;
+  EXPECT_ERROR(train::train(settings, out), "the last checkpoint is kept");
+  settings.learning_rate = 0;
+  EXPECT_EQ(train::train(settings, out).speed.steps(), 30);
 }
 
 TEST(Checkpoint, OfFormat1StillResumes) {
