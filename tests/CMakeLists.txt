@@ -93,6 +93,9 @@ if(HEADRACE_PYTHON)
   add_test(NAME python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${Python_EXECUTABLE} -m pytest -q --ignore=tests/python/frameworks)
   set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  if(HEADRACE_TRAINER)
+    set_property(TEST python APPEND PROPERTY ENVIRONMENT HEADRACE_PROGRAM=$<TARGET_FILE:headrace>)
+  endif()
 endif()
 
 if(HEADRACE_CUDA)

@@ -76,7 +76,11 @@ void run(int argc, char** argv) {
   configure_help(argc > 1 ? find_command(argv[1]) : nullptr);
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
   const Command* command = words.size() >= 2 ? find_command(words[1]) : nullptr;
-  if (command == nullptr || (words.size() > 2 && !command->takes_operands)) {
+  if (command != nullptr && words.size() > 2 && !command->takes_operands) {
+    fail(Code::kInvalidArgument, "unexpected \"", words[2],
+         "\"; give a flag its value with =, as in --use_fp16=False");
+  }
+  if (command == nullptr) {
     fail(Code::kInvalidArgument,
          "expected one command, train, starve, inspect or doctor; see headrace --help");
   }

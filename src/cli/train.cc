@@ -92,7 +92,7 @@ std::vector<int> chosen_batch_sizes() {
   std::vector<int> sizes;
   for (const std::string& given : GetFlag(FLAGS_batch_size)) {
     if (!absl::SimpleAtoi(given, &sizes.emplace_back()) || sizes.back() < 1 || sizes.back() > 65536)
-      fail(Code::kInvalidArgument, "--batch_size must be from 1 to 65536, not ", given);
+      fail(Code::kInvalidArgument, "--batch_size must be from 1 to 65536, not \"", given, "\"");
   }
   if (sizes.empty()) fail(Code::kInvalidArgument, "--batch_size is empty");
   return sizes;
@@ -220,6 +220,8 @@ void train(const Operands& /*none*/) {
   if (several && !settings.train_dir.empty())
     fail(Code::kInvalidArgument, "--train_dir is for one run, not a sweep or --compare");
   if (several && settings.num_epochs == 0 && settings.num_batches == 0) settings.num_batches = 100;
+  if (!chosen_report().empty() && chosen_report() == GetFlag(FLAGS_csv))
+    fail(Code::kInvalidArgument, "--csv and --report are the same file");
   const report::OutputFile csv(GetFlag(FLAGS_csv));
   const report::OutputFile page(chosen_report());
   explain_flags(settings);

@@ -20,7 +20,14 @@ Data read_data(const ModelRecipe& recipe, const Settings& settings, bool counted
     return directory.empty() ? synthetic_table() : load_table(directory);
   const ImageSettings images{settings.image_size > 0 ? settings.image_size : recipe.image_size,
                              recipe.diet, settings.num_classes, counted};
-  return directory.empty() ? synthetic_images(images) : load_images(directory, images);
+  if (directory.empty()) return synthetic_images(images);
+  try {
+    return load_images(directory, images);
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound || !std::filesystem::exists(directory / "train.csv")) throw;
+    fail(Code::kNotFound, directory.string(),
+         " has no images; for its train.csv, pass --model=text_cnn");
+  }
 }
 
 // The noise comes through the pipeline, so that a resumed run draws the same.
@@ -47,6 +54,8 @@ std::string listing(std::span<const std::string> names) {
 
 Data load_data(const ModelRecipe& recipe, const Settings& settings, bool counted) {
   Data data = read_data(recipe, settings, counted);
+  if (settings.image_size > 0 && data.normalize && data.task.example.height != settings.image_size)
+    fail(Code::kInvalidArgument, "images from idx files are not resized; leave out --image_size");
   if (recipe.diet == Diet::kUnlabelled) {
     return {.train = with_noise(data.train),
             .task = {data.task.example},
@@ -58,7 +67,7 @@ Data load_data(const ModelRecipe& recipe, const Settings& settings, bool counted
   }
   if (data.task.classes > 0) data.task.classes = std::max(data.task.classes, settings.num_classes);
   if (data.task.classes == 1)
-    fail(Code::kInvalidArgument, "the data has only one class, so there is nothing to learn");
+    fail(Code::kInvalidArgument, "there is only one class, so there is nothing to learn");
   return data;
 }
 

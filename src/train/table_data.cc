@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/errors.h"
 #include "headrace/headrace.h"
 #include "train/data.h"
@@ -20,6 +22,20 @@ Dataset read_table(const fs::path& path) {
            width, " values, but is ", spec[name].tensor().to_string());
     }
     rows = rows.map(ops::cast(DType::kFloat32).on(name));
+  }
+  // Such a value in a test row would otherwise only show as a loss that makes no sense.
+  const auto check = [&](const Element& row) {
+    for (const TableField& field : kTableFields) {
+      const bool is_odds = &field == &kTableFields[4];
+      for (const float value : row[field.name].values<float>()) {
+        if (is_odds ? value >= 0 && value <= 1 : std::isfinite(value)) continue;
+        fail(Code::kInvalidArgument, "\"", field.name, "\" has the value ", value,
+             is_odds ? ", which is not from 0 to 1" : "");
+      }
+    }
+    return row;
+  };
+  for ([[maybe_unused]] const Element& row : rows.map(check)) {
   }
   return rows;
 }

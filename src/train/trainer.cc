@@ -18,6 +18,8 @@ namespace {
 using internal::fail;
 using Clock = std::chrono::steady_clock;
 
+constexpr char kNoExamples[] =
+    "the training files, or one replica's part of them, hold no examples";
 constexpr int kUsualEpochs = 2;
 constexpr int kUsualBatches = 100;
 constexpr const char* kOptimizerNames[] = {"sgd", "momentum", "adam"};
@@ -78,8 +80,10 @@ class Trainer {
       out_ << (data_.task.classes > 0 ? absl::StrFormat("test accuracy: %.3f\n", test.accuracy())
                                       : absl::StrFormat("test loss: %.3f\n", test.mean_loss()));
     }
-    out_ << absl::StreamFormat("input wait: %.1f%%\ntotal images/sec: %.2f\n",
-                               100 * report.input_wait, report.speed.mean());
+    out_ << (report.speed.steps() == 0
+                 ? "This run had ended already. To go on, raise --num_batches or --num_epochs.\n"
+                 : absl::StrFormat("input wait: %.1f%%\ntotal images/sec: %.2f\n",
+                                   100 * report.input_wait, report.speed.mean()));
     return report;
   }
 
@@ -151,7 +155,8 @@ class Trainer {
   std::string checkpoint_name() const {
     return absl::StrCat(describe_run(), ", on ",
                         feed_of(settings_) == FeedKind::kSynthetic ? "synthetic" : "real",
-                        " batches of ", settings_.batch_size);
+                        " batches of ", settings_.batch_size,
+                        settings_.seed != 0 ? absl::StrCat(", with --seed=", settings_.seed) : "");
   }
 
   void save(const Feed& feed) {
@@ -173,6 +178,7 @@ class Trainer {
         epochs_ > 0 ? epoch_steps * epochs_
                     : std::int64_t{settings_.num_warmup_batches} +
                           (settings_.num_batches > 0 ? settings_.num_batches : kUsualBatches);
+    if (steps == 0) fail(Code::kInvalidArgument, kNoExamples);
     const std::unique_ptr<Feed> feed = resume();
     last_save_ = Clock::now();
     const std::int64_t first = team_.counters().steps;
@@ -188,6 +194,7 @@ class Trainer {
       // The devices are idle between steps, so all of the wait is lost to input.
       const Clock::time_point start = Clock::now();
       const std::span<const Batch> batches = feed->next();
+      if (batches.empty()) fail(Code::kInvalidArgument, kNoExamples);
       if (step >= first_timed) waited += seconds_since(start);
       const Score score = team_.step(batches, learning_rate(step, steps));
       if (step >= first_timed)

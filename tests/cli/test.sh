@@ -41,6 +41,12 @@ expect 1 "the values are: replicated" train --variable_update=horovod
 expect 1 "--num_gpus=64: cannot use" train --num_gpus=64
 expect 1 "with its unit" train --gpu_memory_limit=8
 expect 0 "usable cores" doctor
+expect 1 'unexpected "False"' train --use_fp16 False
+expect 1 "are not resized" train --data_dir="$data" --image_size=8
+mkdir "$data/empty" && touch "$data/empty/train-00000-of-00001"
+expect 1 "hold no examples" train --data_dir="$data/empty" --num_batches=1 --compare
+expect 1 "hold no examples" train --data_dir="$data/empty" --num_epochs=1
+rm -r "$data/empty"
 
 # A run that is killed goes on to the same weights. The input's position, which is last, may be
 # written in another way.

@@ -135,12 +135,14 @@ TEST(Checkpoint, OfAnotherRunOrDamagedIsRefusedAndKept) {
         applied(ops::read_file(), Tensor::scalar((dir.path() / "run/checkpoint").string())));
   };
   const std::string before = stored();
+  train::train(settings, out);
+  EXPECT_THAT(out.str(), ::testing::HasSubstr("had ended already"));
   settings.optimizer = Optimizer::kSgd;
   EXPECT_ERROR(train::train(settings, out),
                "adam, float32, NHWC, 1 replica, on real batches of 8, but this run");
   settings = short_run(dir, "run");
   settings.seed = 1;
-  EXPECT_ERROR(train::train(settings, out), "pipeline");
+  EXPECT_ERROR(train::train(settings, out), "with --seed=1");
   EXPECT_EQ(stored(), before);
   std::fstream(dir.path() / "run/checkpoint").seekp(999) << "damage";
   EXPECT_ERROR(train::train(settings, out), "cut short or altered");

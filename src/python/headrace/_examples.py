@@ -118,5 +118,5 @@ def _abandon(native: _core.TFRecordWriter, path: Path, process: int) -> None:
     """Nothing shows whether an exception cut the writing short."""
     if os.getpid() == process:
         native.discard()
-        message = f"TFRecordWriter: {path} was never closed, so it has not been written"
+        message = f"TFRecordWriter: {os.fsdecode(path)} was never closed, so it is not written"
         warnings.warn(message, PipelineWarning, stacklevel=1)
