@@ -144,6 +144,7 @@ TEST(Checkpoint, OfAnotherRunOrDamagedIsRefusedAndKept) {
   settings.seed = 1;
   EXPECT_ERROR(train::train(settings, out), "with --seed=1");
   EXPECT_EQ(stored(), before);
+  settings.seed = 0;
   std::fstream(dir.path() / "run/checkpoint").seekp(999) << "damage";
   EXPECT_ERROR(train::train(settings, out), "cut short or altered");
 }
