@@ -67,7 +67,7 @@ struct View {
       resizing = {window, change.size, change.method};
       visible = window = Rect::of(change.size);
     }
-    flipped ^= change.flip;
+    flipped = flipped != change.flip;
   }
 
   struct Resizing {
