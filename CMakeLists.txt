@@ -12,6 +12,7 @@ option(HEADRACE_TRAINER "Build the headrace program (oneDNN)" ${PROJECT_IS_TOP_L
 option(HEADRACE_TESTS "Build the tests and examples (GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(HEADRACE_BENCHMARKS "Build the benchmarks (Google Benchmark)" ${PROJECT_IS_TOP_LEVEL})
 option(HEADRACE_PYTHON "Build the Python package (nanobind, NumPy)" OFF)
+option(HEADRACE_UNITY_BUILD "Compile several files at a time, which is about three times as quick" ON)
 option(HEADRACE_WERROR "Treat warnings as errors" OFF)
 set(HEADRACE_SANITIZE "" CACHE STRING "The value for -fsanitize=, if any")
 

@@ -1,14 +1,16 @@
 # The settings that every target of this project has, and that none passes on to its users.
 function(headrace_settings target)
   target_compile_features(${target} PRIVATE cxx_std_20)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ${HEADRACE_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 12)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   # Fused multiply-adds round differently, and only some processors have them.
   set(options -ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     list(APPEND options -Wthread-safety)
   else()
-    list(APPEND options -fno-semantic-interposition)
+    # That warning takes the files of a unity build for headers.
+    list(APPEND options -fno-semantic-interposition -Wno-subobject-linkage)
   endif()
   if(HEADRACE_WERROR)
     list(APPEND options -Werror)

@@ -4,6 +4,7 @@
 
 #include "core/accelerator.h"
 #include "core/errors.h"
+#include "core/launcher.h"
 #include "cuda/runtime.h"
 #include "cuda/staging.h"
 
@@ -52,6 +53,13 @@ Device open_gpu(int index) {
     fail(Code::kUnavailable, "cannot use cuda:", index, ": the number of GPUs is ", count);
   }
   return Gpu::at(index).device();
+}
+
+Device open_own_gpu() {
+  // Any current GPU but the first is the program's own choice. A rank may be shown only one.
+  const Device current = open_gpu(-1);
+  if (current.index() != 0) return current;
+  return open_gpu(static_cast<int>(internal::seat_on_host().rank % count_gpus()));
 }
 
 }  // namespace headrace::cuda

@@ -13,3 +13,15 @@ if(HEADRACE_CUDA)
   add_test(NAME example_own_stream COMMAND example_own_stream)
   set_tests_properties(example_own_stream PROPERTIES SKIP_REGULAR_EXPRESSION "cannot use a GPU")
 endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND AND NOT HEADRACE_SANITIZE)
+  headrace_program(example_mpi_train mpi_train.cc)
+  target_link_libraries(example_mpi_train PRIVATE headrace::core MPI::MPI_CXX)
+  add_test(NAME example_mpi_train COMMAND ${MPIEXEC_EXECUTABLE} -n 3 --oversubscribe --allow-run-as-root
+    --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo
+    $<TARGET_FILE:example_mpi_train>)
+  set_tests_properties(example_mpi_train PROPERTIES TIMEOUT 120
+    PASS_REGULAR_EXPRESSION "epoch 2: 51 steps, 1003 samples\ny = 3.000 x . 2.000")
+endif()

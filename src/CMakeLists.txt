@@ -8,6 +8,7 @@ headrace_library(core
   core/element.cc
   core/errors.cc
   core/file.cc
+  core/launcher.cc
   core/memory.cc
   core/new_file.cc
   core/operation.cc
@@ -29,6 +30,7 @@ headrace_library(core
   plan/batch_in_runs.cc
   plan/batch_into_staging.cc
   plan/checkpoint.cc
+  plan/divide.cc
   plan/fuse_maps.cc
   plan/gather_last.cc
   plan/iterator.cc
@@ -145,6 +147,7 @@ if(HEADRACE_IO)
     io/npy.cc
     io/npy_array.cc
     io/parse_example.cc
+    io/read_ahead.cc
     io/record_index.cc
     io/record_stream.cc
     io/records.cc
@@ -204,6 +207,9 @@ if(HEADRACE_IMAGE)
     image/taps.cc
     image/webp.cc
   )
+  # Highway includes these again for each instruction set.
+  set_source_files_properties(image/colour.cc image/huffman.cc image/kernels.cc
+    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(headrace_image SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_link_libraries(headrace_image
     PUBLIC headrace::core PRIVATE JPEG::JPEG PNG::PNG PkgConfig::webp hwy::hwy)

@@ -20,11 +20,15 @@ Device Device::cuda([[maybe_unused]] int index) {
 }
 
 Device Device::best() {
+#ifdef HEADRACE_CUDA
   try {
-    return cuda();
+    return headrace::cuda::open_own_gpu();
   } catch (const Error&) {
     return cpu();
   }
+#else
+  return cpu();
+#endif
 }
 
 Device Device::parse(std::string_view name) {

@@ -24,6 +24,7 @@ headrace_test(library_test
   SOURCES
     core/data_test.cc
     core/dlpack_test.cc
+    core/launcher_test.cc
     core/random_test.cc
     core/resources_test.cc
     explain/stats_test.cc
@@ -40,10 +41,12 @@ headrace_test(library_test
     io/jsonl_test.cc
     io/mapped_test.cc
     io/records_test.cc
+    io/storage_test.cc
     io/tfrecord_test.cc
     io/webdataset_test.cc
     ops/ops_test.cc
     plan/checkpoint_test.cc
+    plan/divide_test.cc
     plan/plan_test.cc
     plan/stability_test.cc
     python/gil_watch_test.cc
@@ -63,12 +66,15 @@ headrace_test(library_test
     stages/replicas_test.cc
     stages/shuffle_test.cc
     stages/sources_test.cc
+    support/storage.cc
     text/tokenisers_test.cc
   LIBRARIES headrace::headrace absl::str_format hwy::hwy PkgConfig::webp PNG::PNG TBB::tbb ZLIB::ZLIB)
+target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
 
 # The sanitizers replace operator new themselves.
 if(NOT HEADRACE_SANITIZE)
   headrace_test(allocation_test SOURCES runtime/allocation_test.cc support/allocations.cc)
+  set_target_properties(allocation_test PROPERTIES UNITY_BUILD OFF)
 endif()
 
 if(HEADRACE_TRAINER)

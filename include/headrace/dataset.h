@@ -179,6 +179,10 @@ class Dataset {
   Dataset for_replica(std::int64_t rank, std::int64_t count,
                       const ReplicaOptions& options = {}) const;
 
+  // The same, with the rank and the count from torchrun, Open MPI or Slurm. A process that none of
+  // them has started is the only replica. Throws if their variables contradict each other.
+  Dataset for_replica(const ReplicaOptions& options = {}) const;
+
   // Keeping and reading ahead.
 
   // Keeps the first whole pass, in memory or in the file `path`, and then gives that instead of

@@ -23,7 +23,8 @@ struct Options {
   // The root of every shuffle and random number. Default: 0.
   std::optional<std::uint64_t> seed{};
 
-  // The most pool threads that one iterator uses at once, up to 1024. Default: the usable cores.
+  // The most pool threads that one iterator uses at once, up to 1024. Default: the usable cores,
+  // which the ranks of one host divide between them, as they do its memory.
   std::optional<int> threads{};
 
   // The most bytes that one iterator reads ahead. Default: a quarter of the usable memory.

@@ -8,7 +8,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
+#include <thread>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
@@ -65,18 +68,58 @@ std::vector<std::string> matches(const std::string& pattern) {
   return paths;
 }
 
-}  // namespace
+// Soft NFS mounts and mounted object stores report a lost request as EIO.
+bool is_transient(int error) {
+  constexpr int kTransient[] = {EAGAIN,   EBUSY,     ECONNABORTED, ECONNRESET, EHOSTUNREACH, EIO,
+                                ENETDOWN, ENETRESET, ENETUNREACH,  ESTALE,     ETIMEDOUT};
+  return std::ranges::count(kTransient, error) > 0;
+}
+
+// The failures of one system call.
+class Attempts {
+ public:
+  explicit Attempts(const char* action) : action_(action) {}
+
+  // Returns when the call is to be made again, and otherwise throws.
+  void failed(int error) {
+    constexpr int kMost = 5;
+    if (error == EINTR) return;
+    if (!is_transient(error)) fail_system(error, action_);
+    if (++count_ == kMost) {
+      fail(Code::kUnavailable, action_, " in ", kMost,
+           " tries: ", std::generic_category().message(error));
+    }
+    std::this_thread::sleep_for(std::exchange(pause_, 4 * pause_));
+  }
+
+ private:
+  const char* action_;
+  int count_ = 0;
+  std::chrono::milliseconds pause_{10};
+};
 
 // O_NONBLOCK keeps a named pipe from hanging the open. It has no effect on a regular file.
-File::File(const std::string& path)
-    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) fail_system(errno, "cannot open the file");
-  absl::Cleanup on_error = [&] { close(descriptor_); };
+int open_to_read(const std::string& path, struct stat& status) {
+  for (Attempts attempts("cannot open the file");;) {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0) return descriptor;
+    const int error = errno;
+    if (descriptor >= 0) close(descriptor);
+    attempts.failed(error);
+  }
+}
+
+}  // namespace
+
+File::File(std::string path) : path_(std::move(path)) {
   struct stat status{};
-  if (fstat(descriptor_, &status) != 0) fail_system(errno, "cannot read the file");
-  if (!S_ISREG(status.st_mode)) fail(Code::kInvalidArgument, "this is not a regular file");
+  descriptor_ = open_to_read(path_, status);
+  if (!S_ISREG(status.st_mode)) {
+    close(descriptor_);
+    fail(Code::kInvalidArgument, "this is not a regular file");
+  }
   size_ = status.st_size;
-  std::move(on_error).Cancel();
+  modified_ = status.st_mtime;
 }
 
 File::~File() { close(descriptor_); }
@@ -90,14 +133,29 @@ std::shared_ptr<const char> File::map() const {
 }
 
 void File::read(std::int64_t offset, std::span<std::byte> out) const {
-  while (!out.empty()) {
+  for (Attempts attempts("cannot read the file"); !out.empty();) {
     const ssize_t count = pread(descriptor_, out.data(), out.size(), offset);
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_system(errno, "cannot read the file");
     if (count == 0) fail(Code::kDataLoss, "the file ends early, at byte ", offset);
-    offset += count;
-    out = out.subspan(count);
+    if (count > 0) {
+      offset += count;
+      out = out.subspan(count);
+    } else {
+      const int error = errno;
+      attempts.failed(error);
+      if (error == ESTALE) reopen();
+    }
   }
+}
+
+// A stale NFS handle never recovers. The new one takes its number, which other threads may be
+// using.
+void File::reopen() const {
+  const File again(path_);
+  if (again.size_ != size_ || again.modified_ != modified_) {
+    fail(Code::kDataLoss, "the file was replaced while it was being read");
+  }
+  if (dup3(again.descriptor_, descriptor_, O_CLOEXEC) < 0)
+    fail_system(errno, "cannot reopen the file");
 }
 
 std::vector<std::string> expand(const Files& files) {
@@ -109,17 +167,25 @@ std::vector<std::string> expand(const Files& files) {
   return paths;
 }
 
-std::uint64_t fingerprint_files(const std::vector<std::string>& paths) {
+std::vector<std::int64_t> sizes_of(const std::vector<std::string>& paths) {
+  std::vector<std::int64_t> sizes(paths.size());
+  std::ranges::transform(paths, sizes.begin(), [](const std::string& path) {
+    std::error_code ignored;
+    return static_cast<std::int64_t>(std::filesystem::file_size(path, ignored));
+  });
+  return sizes;
+}
+
+std::uint64_t fingerprint_files(const std::vector<std::string>& paths,
+                                std::span<const std::int64_t> sizes) {
   std::string_view shared = paths.empty() ? std::string_view() : paths.front();
   for (const std::string& path : paths) {
     shared = shared.substr(0, std::ranges::mismatch(shared, path).in1 - shared.begin());
   }
   const std::size_t root = shared.rfind('/') + 1;  // 0 if there is no slash.
   std::uint64_t hash = 0;
-  for (const std::string& path : paths) {
-    std::error_code ignored;  // A missing file is reported when it is read.
-    hash = split_mix(hash, std::filesystem::file_size(path, ignored));
-    hash = stable_hash(std::string_view(path).substr(root), hash);
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    hash = stable_hash(std::string_view(paths[i]).substr(root), split_mix(hash, sizes[i]));
   }
   return hash;
 }

@@ -11,34 +11,56 @@
 
 namespace headrace::internal {
 
-// An open regular file. Errors leave out the path, which the caller puts in their origin.
-class File {
+// The bytes of a file. Errors leave out the path, which the caller puts in their origin.
+class Readable {
  public:
-  explicit File(const std::string& path);
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File();
+  Readable() = default;
+  Readable(const Readable&) = delete;
+  Readable& operator=(const Readable&) = delete;
+  virtual ~Readable() = default;
 
   // The size when it was opened.
-  std::int64_t size() const { return size_; }
+  virtual std::int64_t size() const = 0;
 
-  // Fills `out` from `offset` on, and throws if the file ends first. Thread-safe.
-  void read(std::int64_t offset, std::span<std::byte> out) const;
+  // Fills `out` from `offset` on, and throws if the file ends first.
+  virtual void read(std::int64_t offset, std::span<std::byte> out) const = 0;
+};
+
+// An open regular file. After an error that network storage can recover from, it tries again a few
+// times, within a second in all. Thread-safe.
+class File final : public Readable {
+ public:
+  explicit File(std::string path);
+  ~File() override;
+
+  std::int64_t size() const override { return size_; }
+  void read(std::int64_t offset, std::span<std::byte> out) const override;
 
   // The whole file in memory, which outlives this object. Null if it is empty.
   std::shared_ptr<const char> map() const;
 
  private:
+  void reopen() const;
+
+  std::string path_;
   int descriptor_;
   std::int64_t size_ = 0;
+  std::int64_t modified_ = 0;  // In seconds.
 };
 
 // The paths that each pattern matches, sorted within a pattern. A pattern that is the name of a
 // file stands for that file. Throws if a pattern, or one choice in its braces, matches nothing.
 std::vector<std::string> expand(const Files& files);
 
+// The size of each file, or -1 for one that is missing, which is reported when it is read.
+std::vector<std::int64_t> sizes_of(const std::vector<std::string>& paths);
+
 // A hash of the files' sizes, and of their names below the folder that they share, so that it
 // survives moving the data.
-std::uint64_t fingerprint_files(const std::vector<std::string>& paths);
+std::uint64_t fingerprint_files(const std::vector<std::string>& paths,
+                                std::span<const std::int64_t> sizes);
+inline std::uint64_t fingerprint_files(const std::vector<std::string>& paths) {
+  return fingerprint_files(paths, sizes_of(paths));
+}
 
 }  // namespace headrace::internal

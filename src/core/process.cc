@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -15,6 +16,7 @@
 
 #include "absl/strings/str_split.h"
 #include "core/arithmetic.h"
+#include "core/launcher.h"
 
 namespace headrace::internal {
 namespace {
@@ -28,6 +30,19 @@ int affinity_cores() {
   cpu_set_t mask;
   if (sched_getaffinity(0, sizeof(mask), &mask) == 0) return CPU_COUNT(&mask);
   return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+}
+
+// The cores that this thread would have if it were not bound. The kernel cuts a mask of them all
+// down to those of the container or the job.
+int unbound_cores() {
+  cpu_set_t bound;
+  cpu_set_t all;
+  std::memset(&all, 0xFF, sizeof(all));
+  if (sched_getaffinity(0, sizeof(bound), &bound) != 0) return affinity_cores();
+  sched_setaffinity(0, sizeof(all), &all);
+  const int cores = affinity_cores();
+  sched_setaffinity(0, sizeof(bound), &bound);
+  return cores;
 }
 
 // Number `index` of a file. It is not positive if there is no file, or no limit ("max" or -1).
@@ -92,8 +107,9 @@ std::int64_t sleeps_so_far() {
   return usage.ru_nvcsw;
 }
 
-Allowance read_allowance(const fs::path& root) {
-  Allowance allowance{affinity_cores(),
+Allowance read_allowance(int ranks, const fs::path& root) {
+  // A launcher that binds each rank to some cores has divided them already.
+  Allowance allowance{ranks > 1 ? unbound_cores() : affinity_cores(),
                       static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
@@ -106,11 +122,12 @@ Allowance read_allowance(const fs::path& root) {
       apply_limits(group /= name, allowance);
     }
   }
-  return allowance;
+  return {std::min(divide_up(allowance.cores, ranks), affinity_cores()), allowance.memory / ranks};
 }
 
 const Allowance& allowance() {
-  static const Allowance first = read_allowance();
+  static const Allowance first =
+      read_allowance(static_cast<int>(std::min<std::int64_t>(seat_on_host().count, CPU_SETSIZE)));
   return first;
 }
 

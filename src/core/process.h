@@ -43,10 +43,10 @@ struct Allowance {
   std::size_t memory;
 };
 
-// `root` stands in for "/" in tests.
-Allowance read_allowance(const std::filesystem::path& root = "/");
+// For one of `ranks` processes that share the host. `root` stands in for "/" in tests.
+Allowance read_allowance(int ranks, const std::filesystem::path& root = "/");
 
-// read_allowance(), as it was at the first call.
+// This process's, as it was at the first call.
 const Allowance& allowance();
 
 }  // namespace headrace::internal

@@ -149,15 +149,18 @@ class Judge {
       return;
     }
     if (times.gil > kGilBoundShare * times.busy || (owner && survey_.facts[*owner].gil_bound)) {
-      return blame(Bottleneck::kGil, stage, Relief::kThreads,
-                   "It needs the GIL, so calls take turns. Use Headrace's operations, or NumPy and "
-                   "Pillow calls that release the GIL, or work on whole batches.");
+      return blame(
+          Bottleneck::kGil, stage, Relief::kThreads,
+          "It needs the GIL, so calls take turns. Use Headrace's operations, or NumPy and "
+          "Pillow calls that release the GIL, or work on whole batches, or run it in other "
+          "processes with headrace.ray.");
     }
     const StageStats::Setting calls =
         owner ? *stats_.stages[*owner].calls : StageStats::Setting{1, false};
     const bool lacks_a_core = 2 * times.cpu < times.busy - times.asleep - times.gil;
     const bool has_every_thread =
         owner && survey_.facts[*owner].role != Role::kInterleave && calls.value >= stats_.threads;
+    if (facts.role == Role::kRemote) return blame_serial(stage);
     if (!sleeps && (host_is_full() || lacks_a_core || has_every_thread)) return blame_cores(stage);
     if (!owner) return blame_serial(stage);
     blame_parallel(stage, *owner, sleeps);
@@ -185,6 +188,10 @@ class Judge {
         return blame(Bottleneck::kSource, stage, Relief::kThreads,
                      "Each open file is read and unpacked on one thread. Raise num_parallel_reads, "
                      "and give it that many files, or use faster storage.");
+      case Role::kRemote:
+        return blame(Bottleneck::kSource, stage, Relief::kThreads,
+                     "The actors do not keep up. Raise num_actors or threads_per_actor, and see "
+                     "that the cluster has the cores and the network for them.");
       case Role::kOther:
         return blame(Bottleneck::kFewCalls, stage, Relief::kThreads,
                      "It runs on one thread. Move its work into a map with num_parallel_calls, or "

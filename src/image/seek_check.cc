@@ -12,7 +12,7 @@ namespace {
 constexpr int kSide = 64;
 constexpr Rect kRegion{35, 16, 10, 48};
 
-using Row = std::array<JSAMPLE, std::size_t{3} * kSide>;
+using SampleRow = std::array<JSAMPLE, std::size_t{3} * kSide>;
 
 // Noise, with subsampled chroma and restart markers.
 std::string make_sample() {
@@ -20,7 +20,7 @@ std::string make_sample() {
   jpeg_error_mgr errors{};
   info.err = jpeg_std_error(&errors);
   jpeg_create_compress(&info);
-  std::string file(sizeof(Row) * kSide, '\0');
+  std::string file(sizeof(SampleRow) * kSide, '\0');
   auto* bytes = reinterpret_cast<unsigned char*>(file.data());
   unsigned long size = file.size();
   jpeg_mem_dest(&info, &bytes, &size);
@@ -30,7 +30,7 @@ std::string make_sample() {
   jpeg_set_defaults(&info);
   info.restart_interval = 3;
   jpeg_start_compress(&info, TRUE);
-  for (Row row; info.next_scanline < kSide;) {
+  for (SampleRow row; info.next_scanline < kSide;) {
     for (std::size_t i = 0; i < row.size(); ++i)
       row[i] = internal::split_mix(info.next_scanline, i);
     JSAMPROW rows = row.data();
@@ -43,7 +43,7 @@ std::string make_sample() {
 }
 
 // Nothing, if there is an `index` and seeking is not possible.
-std::vector<Row> decode_region(const std::string& file, SeekIndex* index) {
+std::vector<SampleRow> decode_region(const std::string& file, SeekIndex* index) {
   Libjpeg jpeg;
   jpeg.call([&] {
     jpeg_mem_src(&jpeg.info, reinterpret_cast<const unsigned char*>(file.data()), file.size());
@@ -52,13 +52,13 @@ std::vector<Row> decode_region(const std::string& file, SeekIndex* index) {
   });
   const auto seeker = index != nullptr ? Seeker::install(jpeg, file, kRegion, *index) : nullptr;
   if (index != nullptr && seeker == nullptr) return {};
-  std::vector<Row> rows(kRegion.height);
+  std::vector<SampleRow> rows(kRegion.height);
   jpeg.call([&] {
     JDIMENSION left = kRegion.left;
     JDIMENSION width = kRegion.width;
     jpeg_crop_scanline(&jpeg.info, &left, &width);
     jpeg_skip_scanlines(&jpeg.info, kRegion.top);
-    for (Row& row : rows) {
+    for (SampleRow& row : rows) {
       JSAMPROW out = row.data();
       jpeg_read_scanlines(&jpeg.info, &out, 1);
     }

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/errors.h"
-#include "core/file.h"
 #include "io/archive.h"
 
 namespace headrace::internal {
@@ -17,17 +16,17 @@ using namespace std::string_view_literals;
 
 class PlainContents final : public Contents {
  public:
-  explicit PlainContents(const std::string& path) : file_(path) {}
+  explicit PlainContents(std::unique_ptr<Readable> file) : file_(std::move(file)) {}
 
   std::size_t read(std::span<char> out) override {
     out = out.first(std::min<std::size_t>(out.size(), left()));
-    file_.read(offset_, std::as_writable_bytes(out));
+    file_->read(offset_, std::as_writable_bytes(out));
     offset_ += std::ssize(out);
     return out.size();
   }
 
   bool packed() const override { return false; }
-  std::int64_t left() const override { return file_.size() - offset_; }
+  std::int64_t left() const override { return file_->size() - offset_; }
 
   std::int64_t jump(std::int64_t count) override {
     count = std::min(count, left());
@@ -43,7 +42,7 @@ class PlainContents final : public Contents {
   }
 
  private:
-  File file_;
+  std::unique_ptr<Readable> file_;
   std::int64_t offset_ = 0;
 };
 
@@ -137,12 +136,12 @@ Packing packing_of(std::string_view head) {
   return zstd || xz || bzip2 ? Packing::kOther : Packing::kNone;
 }
 
-std::unique_ptr<Contents> Contents::open(const std::string& path, PackingRule rule) {
-  auto file = std::make_unique<PlainContents>(path);
-  const Packing packing = rule != nullptr ? file->packing(rule) : Packing::kNone;
-  if (packing == Packing::kDeflate) return std::make_unique<DeflatedContents>(std::move(file));
-  if (packing == Packing::kOther) return std::make_unique<OtherContents>(std::move(file));
-  return file;
+std::unique_ptr<Contents> Contents::open(std::unique_ptr<Readable> file, PackingRule rule) {
+  auto plain = std::make_unique<PlainContents>(std::move(file));
+  const Packing packing = rule != nullptr ? plain->packing(rule) : Packing::kNone;
+  if (packing == Packing::kDeflate) return std::make_unique<DeflatedContents>(std::move(plain));
+  if (packing == Packing::kOther) return std::make_unique<OtherContents>(std::move(plain));
+  return plain;
 }
 
 }  // namespace headrace::internal

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "core/arithmetic.h"
+#include "core/file.h"
 
 namespace headrace::internal {
 
@@ -23,7 +23,7 @@ Packing packing_of(std::string_view head);
 class Contents {
  public:
   // With a null `rule`, the file is not compressed.
-  static std::unique_ptr<Contents> open(const std::string& path, PackingRule rule);
+  static std::unique_ptr<Contents> open(std::unique_ptr<Readable> file, PackingRule rule);
 
   virtual ~Contents() = default;
 

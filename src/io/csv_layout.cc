@@ -7,8 +7,8 @@
 namespace headrace::internal {
 namespace {
 
-constexpr std::size_t kSampleRows = 40;
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kLayoutRows = 40;
+constexpr std::size_t kNowhere = std::string_view::npos;
 
 struct SampleRow {
   std::string_view text;
@@ -29,7 +29,7 @@ struct Head {
 
 char newline_of(std::string_view text) {
   const std::size_t after = text.find_first_not_of('\r', text.find_first_of("\r\n"));
-  return after != kNone && text[after] != '\n' ? '\r' : '\n';
+  return after != kNowhere && text[after] != '\n' ? '\r' : '\n';
 }
 
 Head read_head(Input& input, std::int64_t skip_lines, SizeLimit limit) {
@@ -39,13 +39,14 @@ Head read_head(Input& input, std::int64_t skip_lines, SizeLimit limit) {
     head.whole = head.text.size() < size;
     const char newline = newline_of(head.text);
     const std::int64_t lines = std::ranges::count(head.text, newline) - skip_lines;
-    if (!head.whole && lines < std::int64_t{kSampleRows} && size <= limit.bytes()) continue;
+    if (!head.whole && lines < std::int64_t{kLayoutRows} && size <= limit.bytes()) continue;
     if (head.whole && lines <= 0) input.peek(size);  // Damage may be what has ended it.
     if (!head.whole && lines <= 0) limit.check(size, "the first row");
     for (; head.start.number <= skip_lines; ++head.start.number) {
       const std::size_t end = head.text.find(newline, head.start.offset);
-      head.start.offset = end == kNone ? std::ssize(head.text) : static_cast<std::int64_t>(end) + 1;
-      if (end == kNone) break;
+      head.start.offset =
+          end == kNowhere ? std::ssize(head.text) : static_cast<std::int64_t>(end) + 1;
+      if (end == kNowhere) break;
     }
     return head;
   }
@@ -66,10 +67,10 @@ void count_cells(SampleRow& row, const Dialect& dialect) {
 
 std::vector<SampleRow> sample_rows(const Head& head, const Dialect& dialect) {
   std::vector<SampleRow> rows;
-  for (Place at = head.start; at.offset < std::ssize(head.text) && rows.size() < kSampleRows;) {
+  for (Place at = head.start; at.offset < std::ssize(head.text) && rows.size() < kLayoutRows;) {
     const std::string_view rest = head.text.substr(at.offset);
     const Extent extent = dialect.measure(rest);
-    if (extent.size == kNone && !head.whole && !rows.empty()) break;
+    if (extent.size == kNowhere && !head.whole && !rows.empty()) break;
     const std::string_view text = rest.substr(0, extent.size);
     const Place next{at.offset + std::ssize(text), at.number + extent.lines};
     SampleRow row{without_line_end(text), std::exchange(at, next), next};
@@ -105,7 +106,7 @@ std::optional<Fit> fit_of(Rows rows) {
 char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
   std::map<std::pair<std::int64_t, std::int64_t>, std::string> ranking;
   for (const char delimiter : {',', ';', '\t', '|'}) {
-    if (head.text.find(delimiter) == kNone) continue;
+    if (head.text.find(delimiter) == kNowhere) continue;
     dialect.delimiter = delimiter;
     if (const std::optional<Fit> fit = fit_of(sample_rows(head, dialect));
         fit && (may_have_titles || fit->titles == 0)) {
@@ -159,7 +160,7 @@ bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::strin
 std::string doubt_of_title(Rows rows, std::size_t titles) {
   const SampleRow& header = rows[titles];
   const auto has_digit = [](const SampleRow& row) {
-    return row.text.find_first_of("0123456789") != kNone;
+    return row.text.find_first_of("0123456789") != kNowhere;
   };
   const bool set_apart = rows[0].cells > 1 || rows[titles - 1].next.number < header.place.number;
   if (set_apart || (!has_digit(header) && std::ranges::all_of(rows.subspan(titles + 1), has_digit)))

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "core/clocks.h"
 #include "core/errors.h"
 #include "core/tensors.h"
 
 namespace headrace::internal {
 
-Input::Input(const std::string& path, Settings settings)
-    : settings_(std::move(settings)), contents_(Contents::open(path, settings_.packing)) {}
+Input::Input(std::unique_ptr<Readable> file, Settings settings)
+    : settings_(std::move(settings)),
+      contents_(Contents::open(std::move(file), settings_.packing)) {}
 
 void Input::read(std::span<char> out) {
   const std::size_t ready = buffered().copy(out.data(), out.size());
@@ -48,12 +50,15 @@ bool Input::fill(std::size_t count) {
     if (ended_ || contents_->left() == 0) return false;
     if (settings_.poll) settings_.poll();
     if (end_ == capacity_) move_to_new_block();
+    const Seconds start = now();
     std::size_t size = 0;
     try {
       size = contents_->read({data_ + end_, std::min(capacity_ - end_, read_size_)});
     } catch (const Error&) {
       failure_ = std::current_exception();
     }
+    if (settings_.block_size < settings_.slow_block_size && now() - start > kSlowRead)
+      settings_.block_size *= 2;
     end_ += size;
     read_size_ = std::min(2 * read_size_, kUnlimited);
     ended_ = size == 0;

@@ -20,11 +20,14 @@ class Input {
   struct Settings {
     PackingRule packing = packing_of;
     std::size_t block_size = kBlockSize;
+    std::size_t slow_block_size = 0;  // What that grows to while reads are slow.
     std::shared_ptr<BlockPool> memory = BlockPool::host();
     std::function<void()> poll{};  // Called between reads. It throws to give up.
   };
 
-  Input(const std::string& path, Settings settings);
+  Input(std::unique_ptr<Readable> file, Settings settings);
+  Input(const std::string& path, Settings settings)
+      : Input(std::make_unique<File>(path), std::move(settings)) {}
 
   // All that is buffered from the position on, which is at least `count` bytes unless the file ends
   // first. Memory grows with what arrives, not with `count`. Earlier views become invalid.
@@ -72,6 +75,7 @@ class Input {
  private:
   static constexpr std::size_t kUnlimited = 1 << 30;
   static constexpr std::size_t kLeastRead = 4 << 10;
+  static constexpr double kSlowRead = 0.002;  // In seconds.
 
   // Returns whether `count` bytes are now buffered.
   bool fill(std::size_t count);

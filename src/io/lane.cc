@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/tensors.h"
+#include "io/read_ahead.h"
 #include "runtime/work.h"
 
 namespace headrace::internal {
@@ -17,11 +18,29 @@ struct LoadSlot final : Slot {
   std::exception_ptr fatal;  // From a lack of memory.
 };
 
+// The files from `first` up to `end`, in the order of the pass.
+std::vector<ReadAhead::Entry> files_of(const Lane::Pass& pass, std::int64_t first,
+                                       std::int64_t end) {
+  const auto& [format, paths, options, sizes] = pass.files;
+  std::vector<ReadAhead::Entry> files;
+  for (std::int64_t file = first; file < end; ++file) {
+    const std::int64_t index =
+        options.shuffle_files ? permute(file, std::ssize(paths), pass.order) : file;
+    files.push_back({&paths[index], sizes[index]});
+  }
+  return files;
+}
+
 // Scans chunks. It gives no items, and its position is of no use, as the lane knows its own.
 class ScanCursor final : public StatefulCursor {
  public:
   ScanCursor(const Lane::Pass& pass, const Lane::Position& start, std::int64_t end, Context context)
-      : pass_(pass), at_(start), end_(end), context_(std::move(context)) {}
+      : pass_(pass),
+        at_(start),
+        first_(start.file),
+        end_(end),
+        context_(std::move(context)),
+        files_(files_of(pass, first_, end), pass.slow, context_.with_meter(pass.reading)) {}
 
   // Returns false at the end.
   bool scan(LoadSlot& slot) {
@@ -57,13 +76,12 @@ class ScanCursor final : public StatefulCursor {
   Place place() const { return scanner_ != nullptr ? scanner_->place() : at_.place; }
 
   void open() {
-    const auto& [format, paths, options] = pass_.files;
-    const std::string& path =
-        paths[options.shuffle_files ? permute(at_.file, std::ssize(paths), pass_.order) : at_.file];
-    path_ = Tensor::scalar(path);
-    input_.emplace(path, Input::Settings{.packing = format->packing,
-                                         .memory = context_.resources->memory,
-                                         .poll = [this] { context_.throw_if_stopped(); }});
+    const std::shared_ptr<const Format>& format = pass_.files.format;
+    path_ = Tensor::scalar(files_.path(at_.file - first_));
+    input_.emplace(files_.open(at_.file - first_),
+                   Input::Settings{.packing = format->packing,
+                                   .memory = context_.resources->memory,
+                                   .poll = [this] { context_.throw_if_stopped(); }});
     syntax_ = format->syntax(*input_);
     if (at_.place.offset <= syntax_->start().offset) at_.place = syntax_->start();
     input_->seek(at_.place.offset);
@@ -95,8 +113,10 @@ class ScanCursor final : public StatefulCursor {
 
   const Lane::Pass& pass_;
   Lane::Position at_;  // Where the open file was entered.
+  const std::int64_t first_;
   const std::int64_t end_;
   const Context context_;
+  ReadAhead files_;
   Tensor path_;
   std::optional<Input> input_;
   std::shared_ptr<const Syntax> syntax_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -17,6 +18,7 @@ class Lane {
     std::uint64_t order;  // The seed of shuffle_files.
     Meter* reading;
     Context context;
+    mutable std::atomic<bool> slow = false;  // Whether the storage has proved so.
   };
 
   struct Position {

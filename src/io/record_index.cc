@@ -26,7 +26,10 @@ IndexedFile index_file(const Format& format, const std::string& path, const std:
     if (stop.stop_requested()) fail(Code::kCancelled, "the index is no longer wanted");
     InterruptScope::poll();
   };
-  Input input(path, {.packing = format.packing, .block_size = kScanBlockSize, .poll = poll});
+  Input input(path, {.packing = format.packing,
+                     .block_size = kScanBlockSize,
+                     .slow_block_size = 4 << 20,
+                     .poll = poll});
   if (input.packed()) {
     fail(Code::kInvalidArgument,
          "random access needs an index, which a compressed file cannot have; unpack it or, to "

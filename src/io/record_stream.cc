@@ -1,6 +1,7 @@
 // One lane goes through all the files. With num_parallel_reads, each lane has one file at a time,
 // and they take turns as the datasets of an interleave do.
 #include <algorithm>
+#include <deque>
 
 #include "io/lane.h"
 
@@ -65,7 +66,19 @@ class RecordCursor final : public StatefulCursor {
     if (next_file_ == file_count_) return nullptr;
     const std::int64_t first = next_file_;
     next_file_ = lanes_.size() == 1 ? file_count_ : first + 1;
-    return std::make_unique<Lane>(pass_, Lane::Position{first}, next_file_);
+    if (upcoming_.empty()) return std::make_unique<Lane>(pass_, Lane::Position{first}, next_file_);
+    std::unique_ptr<Lane> lane = std::move(upcoming_.front());
+    upcoming_.pop_front();
+    return lane;
+  }
+
+  // On slow storage, a file that was opened only in its turn would hold up the others.
+  void start_upcoming_lanes() {
+    for (std::int64_t file = next_file_ + std::ssize(upcoming_);
+         file < file_count_ && upcoming_.size() < lanes_.size(); ++file) {
+      upcoming_.push_back(std::make_unique<Lane>(pass_, Lane::Position{file}, file + 1));
+      upcoming_.back()->await(0ms);
+    }
   }
 
   // The lane that has the next record, or null. One that has ended loses its turn.
@@ -77,6 +90,7 @@ class RecordCursor final : public StatefulCursor {
       if (lane != nullptr && lane->fill()) return lane.get();
       if (lane != nullptr) lane = next_lane();
       if (lane != nullptr) lane->await(0ms);
+      if (pass_.slow) start_upcoming_lanes();
       vacant = lane == nullptr ? vacant + 1 : 0;
     }
     return nullptr;
@@ -100,7 +114,8 @@ class RecordCursor final : public StatefulCursor {
 
   const Lane::Pass pass_;
   const std::int64_t file_count_;
-  std::vector<std::unique_ptr<Lane>> lanes_;  // Null where the files have run out.
+  std::vector<std::unique_ptr<Lane>> lanes_;    // Null where the files have run out.
+  std::deque<std::unique_ptr<Lane>> upcoming_;  // For the files from next_file_ on.
   bool started_ = false;
   std::int64_t position_ = 0;
   std::int64_t turn_ = 0;

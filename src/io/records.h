@@ -15,6 +15,7 @@ struct RecordFiles {
   std::shared_ptr<const Format> format;
   std::vector<std::string> paths;
   io::ReadOptions options;
+  std::vector<std::int64_t> sizes = sizes_of(paths);
 };
 
 // The source called `name`. `describe` gives the format, and may look into the files for that.

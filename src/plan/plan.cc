@@ -28,6 +28,16 @@ NodePtr plan(const NodePtr& root, const Options& options) {
   return planned;
 }
 
+std::shared_ptr<Node> relay(std::string name, NodePtr input, std::shared_ptr<const Stage> stage) {
+  auto node = std::make_shared<Node>();
+  node->name = std::move(name);
+  node->relays = node->needs_order = true;
+  node->traits = input->traits;
+  node->inputs = {std::move(input)};
+  node->stage = std::move(stage);
+  return node;
+}
+
 std::shared_ptr<Node> rewired(const Node& node, NodePtr input, std::shared_ptr<const Stage> stage) {
   auto copy = std::make_shared<Node>(node);
   copy->inputs = {std::move(input)};

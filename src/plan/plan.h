@@ -37,6 +37,9 @@ NodePtr batch_in_runs(const NodePtr& node);
 // A batch ahead of to_device is made in the pinned memory that the GPU copies from.
 NodePtr batch_into_staging(const NodePtr& node);
 
+// A node for `stage`, which hands on some of the elements of `input`.
+std::shared_ptr<Node> relay(std::string name, NodePtr input, std::shared_ptr<const Stage> stage);
+
 // A copy of `node` with another input and, if one is given, another stage.
 std::shared_ptr<Node> rewired(const Node& node, NodePtr input,
                               std::shared_ptr<const Stage> stage = nullptr);

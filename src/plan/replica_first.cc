@@ -5,21 +5,12 @@
 namespace headrace::internal {
 namespace {
 
-// A node for `stage`, which hands on some of the elements of `input`.
-std::shared_ptr<Node> relay(NodePtr input, std::shared_ptr<const Stage> stage) {
-  auto node = std::make_shared<Node>();
-  node->name = "for_replica";
-  node->relays = node->needs_order = true;
-  node->traits = input->traits;
-  node->inputs = {std::move(input)};
-  node->stage = std::move(stage);
-  return node;
-}
+constexpr char kForReplica[] = "for_replica";
 
 // Picks the replica's rows of a stream, as far upstream as they are the same rows.
 NodePtr rows_of_stream(const Deal& deal, const NodePtr& rows) {
   if (rows->one_to_one) return rewired(*rows, rows_of_stream(deal, rows->input()));
-  const auto share = relay(rows, share_stage(deal, kInfinite));
+  const auto share = relay(kForReplica, rows, share_stage(deal, kInfinite));
   share->traits.access = Access::kStream;
   return share;
 }
@@ -37,9 +28,10 @@ NodePtr shares_of(const Replica& replica, const Node& node) {
   if (rows->traits.access == Access::kStream)
     return rewired(node, rows_of_stream(deal, rows), local);
   const std::int64_t total = rows->traits.cardinality;
-  const auto share = relay(rows, share_stage(deal, total));  // gather_last takes it upstream.
+  const auto share =
+      relay(kForReplica, rows, share_stage(deal, total));  // gather_last takes it upstream.
   if (total != kInfinite) share->traits.cardinality = deal.rows_read(total);
-  return relay(rewired(node, share, local), steps_stage(deal, total));
+  return relay(kForReplica, rewired(node, share, local), steps_stage(deal, total));
 }
 
 // What explain() says of the work that is not divided.

@@ -18,6 +18,7 @@ nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DO
   module.cc
   operations.cc
   queue.cc
+  remote.cc
   stages.cc
   stats.cc
 )
@@ -33,7 +34,7 @@ set(package ${PROJECT_BINARY_DIR}/python/headrace)
 set_target_properties(headrace_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS headrace/*.py headrace/*.pyi headrace/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS headrace/*.py headrace/*.pyi headrace/py.typed headrace/ray)
 foreach(source ${sources})
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

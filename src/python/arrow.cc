@@ -16,7 +16,7 @@ namespace {
 using namespace internal;
 using Names = std::vector<std::string>;
 
-constexpr char kName[] = "from_arrow";
+constexpr char kFromArrow[] = "from_arrow";
 
 template <typename T>
 struct Owned : T {
@@ -46,7 +46,7 @@ class BatchStream {
   ArrowColumns columns(const Names& wanted, const io::Defaults& defaults) const {
     Owned<ArrowSchema> schema;
     call([&] { return stream_->get_schema(stream_, &schema); });
-    return in_stage(kName, [&] { return ArrowColumns(schema, wanted, defaults); });
+    return in_stage(kFromArrow, [&] { return ArrowColumns(schema, wanted, defaults); });
   }
 
   Batch next() const {
@@ -71,7 +71,7 @@ class BatchStream {
     throw Error(
         Code::kDataLoss,
         absl::StrCat("the Arrow stream failed: ", cause != nullptr ? cause : "it gives no reason"),
-        kName);
+        kFromArrow);
   }
 
   ArrowArrayStream* stream_;
@@ -99,7 +99,7 @@ Dataset from_table(const nb::object& capsule, const Names& wanted, const nb::dic
     table->columns.read(*table->batches[number].array, index - table->firsts[number], memory,
                         item.element);
   };
-  Node node = indexed_source(kName, size, read, /*blocking=*/false);
+  Node node = indexed_source(kFromArrow, size, read, /*blocking=*/false);
   node.identity += table->columns.identity();
   node.traits.spec = table->columns.spec();
   return std::move(node).finish();
@@ -125,7 +125,7 @@ class StreamRows {
       columns_.read(*batch_.array, row_++, *memory_, element);
       return element;
     } catch (const Error& error) {
-      throw BadElement{located(error, kName)};
+      throw BadElement{located(error, kFromArrow)};
     }
   }
 
@@ -149,8 +149,8 @@ Dataset from_stream(const nb::object& sample, nb::object start, const Names& wan
     return Generator{StreamRows(stream, stream.columns(wanted, defaults))};
   };
   Node node = *Node::of(generated(begin, columns.spec(), {.repeatable = true}));
-  node.name = node.traits.obstacle = kName;
-  node.identity = kName + columns.identity();
+  node.name = node.traits.obstacle = kFromArrow;
+  node.identity = kFromArrow + columns.identity();
   return std::move(node).finish();
 }
 

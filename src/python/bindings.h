@@ -17,6 +17,7 @@ void bind_iterator(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_queue(nb::module_& module);
+void bind_remote(nb::module_& module);
 void bind_stages(nb::module_& module, nb::class_<Dataset>& type);
 
 // An hr.Iterator. Unless `convert` is None, it is called on each tensor.

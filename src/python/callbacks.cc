@@ -48,7 +48,8 @@ class ParallelCalls {
     warn_once_(
         "a function with num_parallel_calls holds the GIL, so its calls take turns and the loop "
         "waits for them. Use Headrace's operations, or NumPy and Pillow calls that release the "
-        "GIL, or apply the function to whole batches");
+        "GIL, or apply the function to whole batches, or run it in other processes with "
+        "headrace.ray");
   }
 
   const ProcessMark process_;

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/launcher.h"
 #include "core/tensors.h"
 #include "headrace/headrace.h"
 #include "plan/run.h"
@@ -17,9 +18,10 @@ namespace {
 using namespace internal;
 using namespace nb::literals;
 
-Element borrowed(nb::handle value, const char* stage) {
-  return in_stage(stage, [&] { return element_from(value, Use::kBorrow); });
-}
+// The tensors of a source. They pickle as NumPy values, so what the user gave need not be kept.
+struct Values {
+  Element element;
+};
 
 // `dataset`, with the structure, dtypes and ranks of the first element of `sample`, which is read
 // on this thread and leaves the epoch count alone.
@@ -53,16 +55,24 @@ void bind_sources(nb::module_& module) {
   const auto no_gil = nb::call_guard<NoGil>();
   module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
   module.def("positions", &positions);
-  module.def(
-      "from_tensors",
-      [](nb::handle value) { return Dataset::from_tensors(borrowed(value, "from_tensors")); },
-      "value"_a.none());
-  module.def(
-      "from_tensor_slices",
-      [](nb::handle value) {
-        return Dataset::from_tensor_slices(borrowed(value, "from_tensor_slices"));
-      },
-      "value"_a.none());
+  module.def("seat_in_job", [] {
+    const Seat seat = in_stage("for_replica", seat_in_job);
+    return nb::make_tuple(seat.rank, seat.count);
+  });
+  nb::class_<Values>(module, "Values")
+      .def(
+          "__init__",
+          [](Values* self, nb::handle value, const std::string& stage) {
+            new (self) Values{in_stage(stage, [&] { return element_from(value, Use::kBorrow); })};
+          },
+          "value"_a.none(), "stage"_a)
+      .def("__reduce__", [](const Values& self) {
+        return nb::make_tuple(nb::type<Values>(), nb::make_tuple(to_numpy(self.element), ""));
+      });
+  module.def("from_tensors",
+             [](const Values& values) { return Dataset::from_tensors(values.element); });
+  module.def("from_tensor_slices",
+             [](const Values& values) { return Dataset::from_tensor_slices(values.element); });
   module.def(
       "from_generator",
       [](nb::object start, nb::handle signature, bool check_shapes, bool repeatable) {
@@ -96,6 +106,9 @@ void bind_dataset(nb::module_& module) {
            [](const Dataset& self) {
              return self.element_spec() ? spec_to_python(*self.element_spec()) : nb::none();
            })
+      .def_prop_rw(
+          "next_epoch", [](const Dataset& self) { return Node::next_epoch(self).load(); },
+          [](const Dataset& self, std::int64_t epoch) { Node::next_epoch(self) = epoch; })
       .def("inferred", &inferred)
       .def("labelled",
            [](const Dataset& self, const std::string& function) {

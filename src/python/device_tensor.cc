@@ -57,9 +57,14 @@ void bind_device_tensor(nb::module_& module) {
   nb::class_<Device>(module, "Device", "Where tensors live: the host, or one GPU.")
       .def(nb::new_([](const std::string& name) { return Device::parse(name); }), "name"_a,
            R"(Reads "cpu", "cuda" or "cuda:1", and raises if that GPU cannot be used.)")
-      .def_static("best", &Device::best, "The current GPU, or the host if there is none.")
+      .def_static("best", &Device::best,
+                  "The local rank's GPU or the current one, or the host if there is none.")
       .def_static("cpu", &Device::cpu, "The host.")
       .def_static("cuda", &Device::cuda, "index"_a = -1, "That GPU, or by default the current one.")
+      .def("__reduce__",
+           [](nb::handle self) {
+             return nb::make_tuple(self.type(), nb::make_tuple(nb::str(self)));
+           })
       .def("__str__", &Device::name)
       .def("__repr__", [](Device self) { return "Device('" + self.name() + "')"; })
       .def(

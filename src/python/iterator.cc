@@ -51,8 +51,15 @@ class PyIterator {
   // A null object at the end.
   nb::object next() {
     Element element = std::move(spare_);
+    bool got = false;
+    try {
+      got = advance(element);
+    } catch (const std::exception&) {
+      issue_warnings();  // There may be no later call.
+      throw;
+    }
     nb::object result;
-    if (advance(element)) {
+    if (got) {
       make_exclusive(element);
       result = nest(element.structure(), element.tensors().data(),
                     [this](const Tensor& tensor) { return present(tensor); });
@@ -229,7 +236,8 @@ void bind_iterator(nb::module_& module) {
         if (exception[0].is_none()) return self.close();
         self.close_within(kCollectPatience);
       });
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(PyIterator::close_all_at_exit));
+  module.def("close_all_at_exit", PyIterator::close_all_at_exit);
+  nb::module_::import_("atexit").attr("register")(module.attr("close_all_at_exit"));
 }
 
 }  // namespace headrace::python

@@ -1,3 +1,6 @@
+#include <nanobind/stl/string.h>
+
+#include "core/warnings.h"
 #include "python/arrays.h"
 #include "python/bindings.h"
 #include "python/errors.h"
@@ -29,7 +32,9 @@ NB_MODULE(_core, module) {
   bind_dataset(module);
   bind_files(module);
   bind_arrow(module);
+  bind_remote(module);
   nb::class_<Janitor>(module, "Janitor").def(nb::init<>());
   module.def("issue_warnings", &issue_warnings, nb::arg("discard") = false);
+  module.def("warn", &headrace::internal::warn);
   module.attr("__version__") = HEADRACE_VERSION;
 }

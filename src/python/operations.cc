@@ -13,22 +13,23 @@
 namespace headrace::python {
 namespace {
 
-using Key = Op::Path::value_type;
-using Keys = std::optional<std::variant<std::size_t, std::string, Op::Path>>;
+using FieldKey = Op::Path::value_type;
+using FieldKeys = std::optional<std::variant<std::size_t, std::string, Op::Path>>;
 
 void add(FieldNames& names, const auto& key) { names.push_back(absl::StrCat(key)); }
 
 void add(FieldNames& names, const Op::Path& keys) {
-  for (const Key& each : keys) std::visit([&](const auto& key) { add(names, key); }, each);
+  for (const FieldKey& each : keys) std::visit([&](const auto& key) { add(names, key); }, each);
 }
 
-FieldNames names_of(const Keys& keys) {
+FieldNames names_of(const FieldKeys& keys) {
   FieldNames names;
   if (keys) std::visit([&](const auto& key) { add(names, key); }, *keys);
   return names;
 }
 
-Op on(const Op& op, const Key& field, const Keys& boxes, const Keys& masks, const Keys& labels) {
+Op on(const Op& op, const FieldKey& field, const FieldKeys& boxes, const FieldKeys& masks,
+      const FieldKeys& labels) {
   const Companions companions{names_of(boxes), names_of(masks), names_of(labels)};
   return std::visit([&](const auto& key) { return op.on(key, companions); }, field);
 }
@@ -38,11 +39,8 @@ Op on(const Op& op, const Key& field, const Keys& boxes, const Keys& masks, cons
 void bind_operations(nb::module_& module) {
   using namespace nb::literals;
 
-  nb::class_<Op>(module, "Op", "A native operation for `Dataset.map`. It runs without the GIL.")
-      .def("on", on, "field"_a, nb::kw_only(), "boxes"_a = nb::none(), "masks"_a = nb::none(),
-           "labels"_a = nb::none(),
-           "Applies it to one field of a dict or tuple. Chain calls to go deeper.\n\n"
-           "The other fields that are named follow the image, with the same random draw.")
+  nb::class_<Op>(module, "Op")
+      .def("on", on, "field"_a, "boxes"_a.none(), "masks"_a.none(), "labels"_a.none())
       .def("__repr__", [](const Op& self) { return "<Op " + self.operation()->name() + ">"; });
 
   module.def("read_file", &ops::read_file);

@@ -53,6 +53,10 @@ const NodePtr& Node::of(const Dataset& dataset) {
   return dataset.shared_->node;
 }
 
+std::atomic<std::int64_t>& Node::next_epoch(const Dataset& dataset) {
+  return dataset.shared_->next_epoch;
+}
+
 Node Node::source(std::string name) {
   Node node;
   node.identity = node.name = std::move(name);

@@ -104,6 +104,9 @@ struct Node {
   // `dataset`'s last stage.
   static const NodePtr& of(const Dataset& dataset);
 
+  // The epoch that `dataset`'s next iterator goes through.
+  static std::atomic<std::int64_t>& next_epoch(const Dataset& dataset);
+
   // Starts describing a source, or a stage that follows others. All set `identity` to `name`. With
   // several inputs, the spec and the cardinality are left unknown.
   static Node source(std::string name);
@@ -165,6 +168,9 @@ struct Node {
 
   // Whether it makes one element of each, in order, with no regard to the others.
   bool one_to_one = false;
+
+  // If it makes one element of every so many, with no regard to the others: how many.
+  std::int64_t group_size = 0;
 
   // Whether it relies on its inputs' order, so that deterministic = false must not apply to them.
   bool needs_order = false;

@@ -17,7 +17,16 @@ struct Node;
 using NodePtr = std::shared_ptr<const Node>;
 
 // What decides the advice, if a stage is the slow one.
-enum class Role : std::uint8_t { kOther, kGenerator, kQueue, kMap, kInterleave, kCopy, kReading };
+enum class Role : std::uint8_t {
+  kOther,
+  kGenerator,
+  kQueue,
+  kMap,
+  kInterleave,
+  kCopy,
+  kReading,
+  kRemote
+};
 
 // One written stage, over all its passes. The datasets of an interleave share theirs. Thread-safe.
 struct Meter : Account {

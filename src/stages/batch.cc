@@ -185,6 +185,7 @@ Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) con
   stage->drop_remainder = options.drop_remainder;
   stage->row_spec = node.traits.spec;
   describe_batches(node, {{batch_size}, options.drop_remainder});
+  node.group_size = batch_size;
   return std::move(node).finish(std::move(stage));
 }
 

@@ -10,7 +10,7 @@ namespace headrace {
 namespace internal {
 namespace {
 
-constexpr char kName[] = "bucket_by_sequence_length";
+constexpr char kBucketsName[] = "bucket_by_sequence_length";
 
 struct Bucketing {
   UserFunction<std::int64_t> length;
@@ -51,7 +51,7 @@ class BucketCursor final : public StatefulCursor {
       }
       return above - how_.boundaries.begin();
     } catch (...) {
-      item.fail_in(kName);
+      item.fail_in(kBucketsName);
       return 0;
     }
   }
@@ -63,7 +63,7 @@ class BucketCursor final : public StatefulCursor {
           how_.options.pad_to_bucket_boundary && index < how_.boundaries.size();
       how_.padding.stack(rows, to_boundary ? how_.boundaries[index] - 1 : kUnknown, memory, batch);
     };
-    combine_into(out, buckets_[index], combine, memory_, kName);
+    combine_into(out, buckets_[index], combine, memory_, kBucketsName);
     buckets_[index].clear();
     return true;
   }
@@ -88,21 +88,22 @@ Dataset Dataset::bucket_by_sequence_length(Function<std::int64_t> length,
                                            std::vector<std::int64_t> boundaries,
                                            std::vector<std::int64_t> batch_sizes,
                                            const BucketOptions& options) const {
-  Node node = Node::after(*this, kName);
-  require(batch_sizes.size() == boundaries.size() + 1, kName,
+  Node node = Node::after(*this, kBucketsName);
+  require(batch_sizes.size() == boundaries.size() + 1, kBucketsName,
           absl::StrCat(boundaries.size(), " boundaries need ", boundaries.size() + 1,
                        " batch sizes, but got ", batch_sizes.size()));
   require(std::ranges::adjacent_find(boundaries, std::greater_equal()) == boundaries.end() &&
               (boundaries.empty() || boundaries.front() >= 1),
-          kName, "the boundaries must ascend, from at least 1");
+          kBucketsName, "the boundaries must ascend, from at least 1");
   node.vary_length();
   node.hold_elements();
-  Padding padding = in_stage(kName, [&] { return Padding(options.padding, node.traits.spec); });
+  Padding padding =
+      in_stage(kBucketsName, [&] { return Padding(options.padding, node.traits.spec); });
   absl::StrAppend(&node.identity, absl::StrJoin(boundaries, ","), ";",
                   absl::StrJoin(batch_sizes, ","), options.pad_to_bucket_boundary ? "boundary" : "",
                   options.no_padding ? "plain" : padding.identity());
   if (!options.no_padding)
-    node.traits.spec = in_stage(kName, [&] { return padding.padded_spec(); });
+    node.traits.spec = in_stage(kBucketsName, [&] { return padding.padded_spec(); });
   BatchSizes batches{std::move(batch_sizes), options.padding.drop_remainder};
   describe_batches(node, batches);
   Bucketing how{{std::move(length), node},

@@ -8,8 +8,8 @@
 namespace headrace::internal {
 namespace {
 
-constexpr std::string_view kMagic = "HEADCACH";
-constexpr std::uint64_t kVersion = 1;
+constexpr std::string_view kCacheMagic = "HEADCACH";
+constexpr std::uint64_t kCacheVersion = 1;
 constexpr std::int64_t kHeaderBytes = 24;  // The magic, the version and the fingerprint.
 constexpr std::int64_t kPrefixBytes = 16;  // A record's length and checksum.
 constexpr std::int64_t kFooterBytes = 16;  // The count of records, and a checksum.
@@ -37,14 +37,14 @@ class FileReader final : public CacheStore::Reader {
  public:
   FileReader(const std::string& path, std::uint64_t fingerprint)
       : path_(path), file_(path), fingerprint_(fingerprint), end_(file_.size() - kFooterBytes) {
-    if (file_.size() < std::ssize(kMagic) || bytes_at(0, kMagic.size()) != kMagic) {
+    if (file_.size() < std::ssize(kCacheMagic) || bytes_at(0, kCacheMagic.size()) != kCacheMagic) {
       fail(Code::kFailedPrecondition, "this file is not a Headrace cache; choose another path");
     }
     expect(end_ >= kHeaderBytes);
-    WireReader header(bytes_at(kMagic.size(), kHeaderBytes - kMagic.size()));
-    if (const std::uint64_t version = header.number(); version != kVersion) {
+    WireReader header(bytes_at(kCacheMagic.size(), kHeaderBytes - kCacheMagic.size()));
+    if (const std::uint64_t version = header.number(); version != kCacheVersion) {
       fail(Code::kFailedPrecondition, "the cache has format ", version,
-           ", and this release reads format ", kVersion, "; upgrade Headrace");
+           ", and this release reads format ", kCacheVersion, "; upgrade Headrace");
     }
     const std::uint64_t written_by = header.number();
     WireReader footer(bytes_at(end_, kFooterBytes));
@@ -112,8 +112,8 @@ class FileWriter final : public CacheStore::Writer {
  public:
   FileWriter(const std::string& path, std::unique_ptr<NewFile> file, std::uint64_t fingerprint)
       : path_(path), file_(std::move(file)), fingerprint_(fingerprint) {
-    buffer_.bytes() = kMagic;
-    buffer_.number(kVersion);
+    buffer_.bytes() = kCacheMagic;
+    buffer_.number(kCacheVersion);
     buffer_.number(fingerprint);
   }
 

@@ -1,6 +1,7 @@
 #include "stages/for_replica.h"
 
 #include "core/arithmetic.h"
+#include "core/launcher.h"
 #include "core/tensors.h"
 #include "stages/batch.h"
 #include "stages/stack.h"
@@ -138,6 +139,11 @@ Dataset Dataset::for_replica(std::int64_t rank, std::int64_t count,
   if (std::optional<Spec>& spec = node.traits.spec)
     spec = spec_of_share(*spec, *stage, node.traits.batched);
   return std::move(node).finish(std::move(stage));
+}
+
+Dataset Dataset::for_replica(const ReplicaOptions& options) const {
+  const Seat seat = in_stage("for_replica", seat_in_job);
+  return for_replica(seat.rank, seat.count, options);
 }
 
 }  // namespace headrace

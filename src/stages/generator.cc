@@ -7,7 +7,7 @@ namespace headrace {
 namespace internal {
 namespace {
 
-constexpr char kName[] = "from_generator";
+constexpr char kGeneratorName[] = "from_generator";
 
 struct Recipe {
   GeneratorFactory factory;
@@ -37,7 +37,7 @@ class GeneratorCursor final : public StatefulCursor {
     try {
       if (recipe_.spec && !out.error) check_signature(*recipe_.spec, out.element);
     } catch (...) {
-      out.fail_in(kName);
+      out.fail_in(kGeneratorName);
     }
     return true;
   }
@@ -50,10 +50,10 @@ class GeneratorCursor final : public StatefulCursor {
       if (!generator_.next) start();
       return generator_.next(context_.stop);
     } catch (const BadElement& bad) {
-      out.error = std::make_exception_ptr(located(bad.error, kName, out.from.origin()));
+      out.error = std::make_exception_ptr(located(bad.error, kGeneratorName, out.from.origin()));
       return Element();
     } catch (...) {
-      std::rethrow_exception(current_error(kName, out.from));
+      std::rethrow_exception(current_error(kGeneratorName, out.from));
     }
   }
 
@@ -115,7 +115,7 @@ class GeneratorCursor final : public StatefulCursor {
 
 Dataset generated(GeneratorFactory factory, std::optional<Spec> spec,
                   const GeneratorOptions& options) {
-  Node node = Node::source(kName);
+  Node node = Node::source(kGeneratorName);
   node.role = Role::kGenerator;
   if (spec) node.identity += spec->to_string();
   node.limit_access(Access::kStream);

@@ -109,6 +109,7 @@ Dataset batched_in_turn(Node node, std::vector<std::int64_t> sizes, const BatchO
   BatchSizes batches{std::move(sizes), options.drop_remainder};
   if (options.collate) node.traits.spec.reset();
   describe_batches(node, batches);
+  if (batches.sizes.size() == 1) node.group_size = batches.sizes.front();
   if (!options.collate) return grouped(std::move(node), std::move(batches), stack);
   node.identity += "collate";
   node.traits.batched = false;

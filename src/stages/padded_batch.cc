@@ -11,6 +11,7 @@ Dataset Dataset::padded_batch(std::int64_t batch_size, const PaddedBatchOptions&
   node.identity += padding.identity();
   node.traits.spec = in_stage(node.name, [&] { return padding.padded_spec(); });
   describe_batches(node, {{batch_size}, options.drop_remainder});
+  node.group_size = batch_size;
   auto stage = std::make_shared<BatchStage>();
   stage->name = node.name;
   stage->size = batch_size;

@@ -39,6 +39,9 @@ target_link_libraries(headrace_train PUBLIC headrace::headrace headrace::report
 set_source_files_properties(cpu_jobs.cc PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 set(sources ${PROJECT_SOURCE_DIR}/cuda/train)
+# Each backend has kernels of the same names.
+set_source_files_properties(onednn_backend.cc ${sources}/library_kernels.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(HEADRACE_CUDA)
   target_sources(headrace_train PRIVATE ${sources}/facts.cc)
   target_compile_definitions(headrace_train PRIVATE HEADRACE_CUDA)

@@ -60,11 +60,11 @@ TEST(Allowance, ObeysControlGroupsAndTheirAncestors) {
   root.write("proc/self/cgroup", "0::/jobs/7\n");
   root.write("sys/fs/cgroup/jobs/cpu.max", "max 100000\n");
   root.write("sys/fs/cgroup/jobs/7/memory.max", "max\n");
-  EXPECT_GE(internal::read_allowance(root.path()).cores, internal::allowance().cores);
+  EXPECT_GE(internal::read_allowance(1, root.path()).cores, internal::allowance().cores);
   root.write("sys/fs/cgroup/jobs/cpu.max", "50000 100000\n");
   root.write("sys/fs/cgroup/jobs/7/memory.max", "12345\n");
-  EXPECT_EQ(internal::read_allowance(root.path()).cores, 1);
-  EXPECT_EQ(internal::read_allowance(root.path()).memory, 12345);
+  EXPECT_EQ(internal::read_allowance(1, root.path()).cores, 1);
+  EXPECT_EQ(internal::read_allowance(1, root.path()).memory, 12345);
 }
 
 TEST(Allowance, ReadsVersionOne) {
@@ -73,8 +73,8 @@ TEST(Allowance, ReadsVersionOne) {
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "100000\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   root.write("sys/fs/cgroup/memory/a/memory.limit_in_bytes", "999\n");
-  EXPECT_EQ(internal::read_allowance(root.path()).cores, 1);
-  EXPECT_EQ(internal::read_allowance(root.path()).memory, 999);
+  EXPECT_EQ(internal::read_allowance(1, root.path()).cores, 1);
+  EXPECT_EQ(internal::read_allowance(1, root.path()).memory, 999);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 find_package(CUDAToolkit REQUIRED)
+set(HEADRACE_UNITY_BUILD OFF)  # Some of these programs replace one object of a library.
 
 headrace_test(gpu_test SOURCES gpu_test.cc LIBRARIES headrace::headrace CUDA::cudart_static)
 

@@ -4,6 +4,7 @@
 #include "cuda/runtime.h"
 #include "tests/cuda/fake_runtime.h"
 #include "tests/cuda/normalize_cases.h"
+#include "tests/support/environment.h"
 #include "tests/support/helpers.h"
 
 namespace headrace::testing {
@@ -12,6 +13,17 @@ namespace {
 using fake::Eager;
 
 Ints iota(std::int64_t count) { return ints(Dataset::range(count)); }
+
+TEST(OwnGpu, FollowsTheLocalRankUnlessTheProgramHasChosen) {
+  fake::reset(Eager::kNothing);
+  for (const int rank : {0, 1, 2, 3}) {
+    const Environment environment("LOCAL_RANK=" + std::to_string(rank));
+    EXPECT_EQ(cuda::open_own_gpu().index(), rank % 2);
+    cudaSetDevice(1);
+    EXPECT_EQ(cuda::open_own_gpu().index(), 1);
+    cudaSetDevice(0);
+  }
+}
 
 class Staging : public ::testing::TestWithParam<Eager> {
  protected:

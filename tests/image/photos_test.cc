@@ -7,7 +7,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-Tensor decoded(const std::string& file, const image::DecodeOptions& options = {}) {
+Tensor decoded_photo(const std::string& file, const image::DecodeOptions& options = {}) {
   return applied(image::decode(options), Tensor::scalar(file));
 }
 
@@ -54,7 +54,7 @@ void expect_one_result(const Dataset& files, std::int64_t passes) {
 
 TEST(Decode, MatchesLibjpeg) {
   for (const std::string& file : every_kind_of_jpeg()) {
-    EXPECT_EQ(contents(decoded(file)), contents(decode_jpeg(file)));
+    EXPECT_EQ(contents(decoded_photo(file)), contents(decode_jpeg(file)));
   }
 }
 
@@ -65,25 +65,25 @@ TEST(Decode, ConvertsToGreyAndFromCmyk) {
   const auto near = [](int value) {
     return ::testing::AllOf(::testing::Ge(value - 2), ::testing::Le(value + 2));
   };
-  EXPECT_THAT(vector_of<std::uint8_t>(decoded(flat({200, 100, 0}), {.channels = 1})),
+  EXPECT_THAT(vector_of<std::uint8_t>(decoded_photo(flat({200, 100, 0}), {.channels = 1})),
               ElementsAre(near(118)));
-  EXPECT_THAT(vector_of<std::uint8_t>(decoded(flat({255, 128, 0, 128}))),
+  EXPECT_THAT(vector_of<std::uint8_t>(decoded_photo(flat({255, 128, 0, 128}))),
               ElementsAre(near(128), near(64), near(0)));
-  EXPECT_THAT(vector_of<std::uint8_t>(decoded(flat({255, 128, 0, 128}), {.channels = 1})),
+  EXPECT_THAT(vector_of<std::uint8_t>(decoded_photo(flat({255, 128, 0, 128}), {.channels = 1})),
               ElementsAre(near(76)));
 }
 
 TEST(Decode, NamesTheCause) {
   const std::string file = encode_jpeg(make_image(40, 40, 3));
-  EXPECT_ERROR(decoded(""), "decode: the file is empty");
-  EXPECT_ERROR(decoded("<html>"), "a web page");
-  EXPECT_ERROR(decoded("\xEF\xBB\xBF\r\n<!DOCTYPE html>"), "a web page");
-  EXPECT_ERROR(decoded("GIF89a"), "a GIF image");
-  EXPECT_ERROR(decoded("\xFF\xD8\xFF\xD9"), "cannot decode the JPEG");
-  EXPECT_ERROR(decoded(file, {.max_pixels = 1599}), "40 by 40");
+  EXPECT_ERROR(decoded_photo(""), "decode: the file is empty");
+  EXPECT_ERROR(decoded_photo("<html>"), "a web page");
+  EXPECT_ERROR(decoded_photo("\xEF\xBB\xBF\r\n<!DOCTYPE html>"), "a web page");
+  EXPECT_ERROR(decoded_photo("GIF89a"), "a GIF image");
+  EXPECT_ERROR(decoded_photo("\xFF\xD8\xFF\xD9"), "cannot decode the JPEG");
+  EXPECT_ERROR(decoded_photo(file, {.max_pixels = 1599}), "40 by 40");
   for (std::size_t size = 2; size < file.size(); size += 37)
-    EXPECT_ERROR(decoded(file.substr(0, size)), "truncated");
-  EXPECT_EQ(contents(decoded(file + "a trailer")), contents(decoded(file)));
+    EXPECT_ERROR(decoded_photo(file.substr(0, size)), "truncated");
+  EXPECT_EQ(contents(decoded_photo(file + "a trailer")), contents(decoded_photo(file)));
 }
 
 TEST(Decode, RefusesEndlessScans) {
@@ -91,7 +91,7 @@ TEST(Decode, RefusesEndlessScans) {
   const std::size_t last_scan = file.rfind("\xFF\xDA");
   const std::string scan = file.substr(last_scan, file.size() - 2 - last_scan);
   for (int i = 0; i < 600; ++i) file.insert(last_scan, scan);
-  EXPECT_ERROR(decoded(file), "more than 500 progressive scans");
+  EXPECT_ERROR(decoded_photo(file), "more than 500 progressive scans");
 }
 
 TEST(Fusion, ChangesNoByteAndNoError) {

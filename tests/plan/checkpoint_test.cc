@@ -127,7 +127,7 @@ TEST(Checkpoint, IsRefusedIfDamagedOrNewer) {
 }
 
 // It starts wherever `start` is, so replaying a new one would give other numbers.
-struct Counter {
+struct CountingGenerator {
   std::optional<Element> operator()() {
     if (left == 0) return std::nullopt;
     --left;
@@ -142,8 +142,8 @@ struct Counter {
 
 TEST(Checkpoint, ResumesAGeneratorThroughItsHooks) {
   std::atomic<std::int64_t> start = 0;
-  const Dataset source =
-      Dataset::from_generator([&] { return Counter{start += 100}; }, TensorSpec{{}, DType::kInt64});
+  const Dataset source = Dataset::from_generator([&] { return CountingGenerator{start += 100}; },
+                                                 TensorSpec{{}, DType::kInt64});
   for (const Dataset& dataset : {source, source.shuffle(3).batch(2).to_device(Device::cpu())}) {
     for (std::size_t position = 0; position <= 10; ++position) {
       Iterator iterator = dataset.iterator(0);

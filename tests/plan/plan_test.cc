@@ -14,11 +14,11 @@ int planned_stages(const Dataset& dataset) {
   return count;
 }
 
-Element identity(const Element& element) { return element; }
+Element unchanged(const Element& element) { return element; }
 
 TEST(Plan, FoldsOrderStagesIntoTheTable) {
   const Dataset dataset =
-      Dataset::range(9).map(identity).shuffle().shard(2, 0).shuffle(3).repeat().skip(1).take(5);
+      Dataset::range(9).map(unchanged).shuffle().shard(2, 0).shuffle(3).repeat().skip(1).take(5);
   EXPECT_EQ(planned_stages(dataset.with_options({.optimize = false})), 2);
 }
 
@@ -28,9 +28,9 @@ TEST(Plan, FusesMapsOfOneKind) {
   EXPECT_EQ(planned_stages(casts), 2);
   EXPECT_EQ(planned_stages(casts.batch(2)), 2);
   EXPECT_EQ(planned_stages(casts.batch(2).with_options({.optimize = false})), 4);
-  EXPECT_EQ(planned_stages(casts.map(identity)), 3);
+  EXPECT_EQ(planned_stages(casts.map(unchanged)), 3);
   EXPECT_EQ(
-      planned_stages(casts.map(identity, {.num_parallel_calls = kAutotune, .blocking = true})), 3);
+      planned_stages(casts.map(unchanged, {.num_parallel_calls = kAutotune, .blocking = true})), 3);
 }
 
 }  // namespace

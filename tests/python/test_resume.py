@@ -1,6 +1,7 @@
 """Checkpoints and caches, across processes and releases."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -217,3 +218,22 @@ def test_an_interrupted_pass_is_not_cached(tmp_path):
         with pytest.raises(KeyboardInterrupt):
             values(D.range(length).map(interrupted).ignore_errors().cache(tmp_path / "rows"))
         assert not (tmp_path / "rows").exists()
+
+
+def test_ranks_of_a_launcher_divide_the_batches_and_the_host():
+    def settings(**variables):
+        program = f"""
+            os.environ.update({variables})
+            import headrace as hr
+            iterator = iter(hr.Dataset.range(4).batch(4).for_replica())
+            print(iterator.stats().threads, iterator.stats().memory_budget, *next(iterator))
+        """
+        return [int(word) for word in run_program(program).split()]
+
+    threads, budget, *rows = settings()
+    assert rows == [0, 1, 2, 3]
+    few_threads, small_budget, *rows = settings(RANK="3", WORLD_SIZE="4", LOCAL_WORLD_SIZE="2")
+    assert (small_budget, rows) == (budget // 2, [3])
+    assert few_threads <= (os.cpu_count() + 1) // 2 and few_threads <= threads
+    with pytest.raises(TypeError, match="both a rank and a count"):
+        D.range(4).batch(4).for_replica(1)

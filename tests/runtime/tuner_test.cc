@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 using std::this_thread::sleep_for;
 
-const Dataset kNumbers = Dataset::range(INT64_MAX);
+const Dataset kTunedNumbers = Dataset::range(INT64_MAX);
 
 // Counts how many calls are inside it at once.
 struct Crowd {
@@ -31,7 +31,7 @@ struct Crowd {
 TEST(Tuner, RaisesBlockingCallsFarPastTheCoresAndLowersThemAgain) {
   Crowd crowd;
   const auto read = [&](const Element& element) { return crowd.pass(element, 20ms); };
-  Iterator iterator = kNumbers.map(read, {.num_parallel_calls = kAutotune, .blocking = true})
+  Iterator iterator = kTunedNumbers.map(read, {.num_parallel_calls = kAutotune, .blocking = true})
                           .with_options({.threads = 2})
                           .iterator();
   for (std::int64_t expected = 0; crowd.most < 48; ++expected) {
@@ -61,7 +61,7 @@ TEST(Tuner, DeepensPastASlowElement) {
     return element;
   };
   Iterator iterator =
-      kNumbers.map(work, {.num_parallel_calls = 2}).with_options({.threads = 2}).iterator();
+      kTunedNumbers.map(work, {.num_parallel_calls = 2}).with_options({.threads = 2}).iterator();
   do {
     iterator.next();
   } while (iterator.stats().stages.back().depth->value < 10);
@@ -69,10 +69,10 @@ TEST(Tuner, DeepensPastASlowElement) {
 }
 
 TEST(Tuner, ReadsFewerOfAnInterleavesDatasetsAtOnceIfThatIsEnough) {
-  Iterator iterator =
-      Dataset::range(8)
-          .interleave([](const Element&) { return kNumbers; }, {.num_parallel_calls = kAutotune})
-          .iterator();
+  Iterator iterator = Dataset::range(8)
+                          .interleave([](const Element&) { return kTunedNumbers; },
+                                      {.num_parallel_calls = kAutotune})
+                          .iterator();
   iterator.next();
   EXPECT_EQ(iterator.stats().stages.back().calls->value, 8);
   for (int given = 1; iterator.stats().stages.back().calls->value > 2; ++given) {
@@ -89,7 +89,7 @@ TEST(Tuner, KeepsToTheBudgetsAndShowsWhatItChose) {
     crowd.pass(element, value_of(element) % 40 == 39 ? 40ms : 0ms);
     return Tensor(std::vector<std::uint8_t>(std::min(value_of(element) << 10, kLargest)));
   };
-  Iterator iterator = kNumbers.map(grow, {.num_parallel_calls = kAutotune})
+  Iterator iterator = kTunedNumbers.map(grow, {.num_parallel_calls = kAutotune})
                           .prefetch()
                           .with_options({.threads = 1, .memory_budget = kBudget})
                           .iterator();

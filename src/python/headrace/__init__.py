@@ -1,9 +1,13 @@
 """Input pipelines that keep a GPU fed. Start with `Dataset`."""
 
+import importlib as _importlib
+import types as _types
+
 from . import data, errors, image, io, ops, text
-from ._core import Device, DeviceTensor, Iterator, Op, __version__
+from ._core import Device, DeviceTensor, Iterator, __version__
 from ._dataset import Dataset
 from ._frameworks import TorchView
+from ._op import Op
 from ._options import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Options
 from ._queue import FIFOQueue
 from ._replicas import InputContext, distribute_datasets_from_function
@@ -72,3 +76,9 @@ __all__ = [
     "uint32",
     "uint64",
 ]
+
+
+def __getattr__(name: str) -> _types.ModuleType:
+    if name != "ray":  # An optional extra, and slow to import.
+        raise AttributeError(f"module 'headrace' has no attribute {name!r}")
+    return _importlib.import_module("headrace.ray")

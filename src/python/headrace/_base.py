@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import _core, _frameworks, _generators
 from ._arguments import optional_integer
 from ._options import INFINITE_CARDINALITY
+from ._recipes import Recorded, made_by
 from .errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Base:
+class Base(Recorded):
     # Whether each tensor is a window, which stands for the dataset of its rows.
     _windows = False
 
@@ -41,7 +42,12 @@ class Base:
 
     @classmethod
     def _rows_of(cls, tensors: Any) -> Self:
-        return cls._source(_core.from_tensor_slices(tensors))
+        return cls._holding(_core.Values(tensors, "from_tensor_slices"), sliced=True)
+
+    @classmethod
+    def _holding(cls, values: _core.Values, sliced: bool) -> Self:
+        native = (_core.from_tensor_slices if sliced else _core.from_tensors)(values)
+        return made_by(cls._source(native), cls._holding, values, sliced)
 
     def _then(self, build: Callable[[_core.Dataset], _core.Dataset]) -> Self:
         return type(self)(build, self)
@@ -55,6 +61,14 @@ class Base:
     def apply(self, transformation_func: Callable[[Self], T]) -> T:
         """`transformation_func(self)`, so that a chain of stages can have a name."""
         return transformation_func(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._recipe is None:
+            raise TypeError("a dataset over a queue cannot be pickled")
+        return *super().__reduce__(), {"epoch": self._native.next_epoch}
+
+    def __setstate__(self, state: dict[str, int]) -> None:
+        self._native.next_epoch = state["epoch"]
 
     # Inspection.
 

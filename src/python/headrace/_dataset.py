@@ -11,6 +11,7 @@ from ._callbacks import Callback, labelled
 from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
 from ._queue import FIFOQueue
+from ._recipes import made_by, recorded
 from ._values import stream_address
 
 
@@ -24,23 +25,21 @@ class Dataset(Grouping):
     # Sources.
 
     @staticmethod
+    @recorded
     def range(*bounds: int, output_type: Any = "int64") -> Dataset:
         """The numbers of Python's `range(stop)` or `range(start, stop, step)`."""
         if not 1 <= len(bounds) <= 3:
             raise TypeError(f"range takes 1 to 3 numbers, but got {len(bounds)}")
         numbers = [integer("a bound of range", bound) for bound in bounds]
         start, stop, step = (0, *numbers, 1) if len(numbers) == 1 else (*numbers, 1)[:3]
-        dataset = Dataset._source(_core.range(start, stop, step))
-        return (
-            dataset
-            if _spec.dtype_name(output_type) == "int64"
-            else dataset.map(ops.cast(output_type))
-        )
+        if _spec.dtype_name(output_type) != "int64":
+            return Dataset.range(start, stop, step).map(ops.cast(output_type))
+        return Dataset._source(_core.range(start, stop, step))
 
     @staticmethod
     def from_tensors(tensors: Any) -> Dataset:
         """One element. Its arrays are borrowed, as in `from_tensor_slices`."""
-        return Dataset._source(_core.from_tensors(tensors))
+        return Dataset._holding(_core.Values(tensors, "from_tensors"), sliced=False)
 
     @staticmethod
     def from_tensor_slices(tensors: Any) -> Dataset:
@@ -89,12 +88,14 @@ class Dataset(Grouping):
         has_shapes = output_types is None or output_shapes is not None
         arguments = () if args is None else tuple(args)
         source = Callback("generator", _generators.Source(generator, arguments, bool(repeatable)))
-        return Dataset(
+        dataset = Dataset(
             lambda: labelled(
                 _core.from_generator(source.weak, signature, has_shapes, bool(repeatable)),
                 generator,
             )
         )
+        given = generator, output_types, output_shapes, arguments, output_signature
+        return made_by(dataset, Dataset.from_generator, *given, repeatable=repeatable)
 
     @staticmethod
     def from_indexable(
@@ -110,12 +111,19 @@ class Dataset(Grouping):
                 f"from_indexable needs a length and an index, which a {type(items).__name__} "
                 "lacks; use from_generator"
             )
-        return Dataset._source(_core.positions(len(items)))._map_python(
+        dataset = Dataset._source(_core.positions(len(items)))._map_python(
             "from_indexable",
             lambda index: items[int(index)],
             num_parallel_calls,
             None,
             output_signature,
+        )
+        return made_by(
+            dataset,
+            Dataset.from_indexable,
+            items,
+            num_parallel_calls,
+            output_signature=output_signature,
         )
 
     @staticmethod
@@ -130,13 +138,18 @@ class Dataset(Grouping):
         """
         choice = _columns.names("columns", columns), _columns.defaults(defaults)
         if _arrow.is_table(data):
-            return Dataset._source(_core.from_arrow_table(_arrow.capsule(data), *choice))
-        passes = _arrow.Passes(data)
-        start = Callback("data", passes)
-        native = _core.from_arrow_stream(passes.unread[0], start.weak, *choice)
-        return Dataset(lambda _kept_alive=start: native)
+            dataset = Dataset._source(_core.from_arrow_table(_arrow.capsule(data), *choice))
+        else:
+            passes = _arrow.Passes(data)
+            start = Callback("data", passes)
+            native = _core.from_arrow_stream(passes.unread[0], start.weak, *choice)
+            dataset = Dataset(lambda _kept_alive=start: native)
+        return made_by(
+            dataset, Dataset.from_arrow, data, columns=choice[0] or None, defaults=choice[1]
+        )
 
     @staticmethod
+    @recorded
     def list_files(
         file_pattern: Files, shuffle: bool | None = False, seed: int | None = None
     ) -> Dataset:
@@ -154,6 +167,7 @@ class Dataset(Grouping):
     # Several inputs. Each has shuffles and random numbers of its own.
 
     @staticmethod
+    @recorded
     def zip(*args: Any, datasets: Any = None) -> Dataset:
         """One element from each dataset, nested as they are, until the shortest ends."""
         if (datasets is None) == (not args):
@@ -173,6 +187,7 @@ class Dataset(Grouping):
         result._windows = all(part._windows for part in parts)
         return result
 
+    @recorded
     def concatenate(self, dataset: Dataset) -> Dataset:
         """This one, then `dataset`. Their structures, dtypes and ranks must agree."""
         result = Dataset(_core.Dataset.concatenate, self, checked("concatenate", dataset))
@@ -180,6 +195,7 @@ class Dataset(Grouping):
         return result
 
     @staticmethod
+    @recorded
     def sample_from_datasets(
         datasets: Sequence[Dataset],
         weights: Iterable[float] | None = None,
@@ -204,6 +220,7 @@ class Dataset(Grouping):
         return Dataset(lambda *natives: _core.sample_from_datasets(natives, *settings), *inputs)
 
     @staticmethod
+    @recorded
     def choose_from_datasets(
         datasets: Sequence[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = True
     ) -> Dataset:
@@ -217,6 +234,7 @@ class Dataset(Grouping):
 
     # Keeping and reading ahead.
 
+    @recorded
     def cache(self, filename: Path = "") -> Dataset:
         """Keeps the first whole pass, in memory or in a file, and then gives that.
 
@@ -225,6 +243,7 @@ class Dataset(Grouping):
         """
         return self._relay(lambda native: native.cache(os.fsencode(filename)))
 
+    @recorded
     def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:
         """Reads up to `buffer_size` elements ahead on another thread, within the memory budget."""
         size = AUTOTUNE if buffer_size is None else integer("buffer_size", buffer_size)
@@ -250,9 +269,19 @@ class Dataset(Grouping):
             integer("buffer_size", buffer_size),
             optional_integer("memory_limit", memory_limit, 0),
         )
-        # The default argument keeps the stream alive.
-        return Dataset(lambda native, _=stream: native.to_device(*settings), self)
+        staged = Dataset(lambda native: native.to_device(*settings), self)
+        # This also keeps the stream alive.
+        return made_by(
+            staged,
+            Dataset.to_device,
+            self,
+            settings[0],
+            stream=stream,
+            buffer_size=buffer_size,
+            memory_limit=memory_limit,
+        )
 
+    @recorded
     def with_options(self, options: Options) -> Dataset:
         """Sets options for the whole pipeline."""
         if not isinstance(options, Options):

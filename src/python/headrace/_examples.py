@@ -12,7 +12,9 @@ from typing import Any
 
 from . import _core
 from ._arguments import Path, field_name
+from ._op import Op
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
+from ._recipes import recorded
 from ._spec import TensorSpec, dtype_name
 from .errors import InvalidArgumentError, PipelineWarning
 
@@ -40,7 +42,8 @@ class VarLenFeature:
 Features = Mapping[str, FixedLenFeature | VarLenFeature]
 
 
-def parse_example(features: Features, sequence_features: Features | None = None) -> _core.Op:
+@recorded
+def parse_example(features: Features, sequence_features: Features | None = None) -> Op:
     """Turns a serialised Example into a dict. It also takes a batch, if every size is known.
 
     With `sequence_features`, it turns a SequenceExample into a tuple of two dicts. Those describe
@@ -49,7 +52,7 @@ def parse_example(features: Features, sequence_features: Features | None = None)
     if not isinstance(features, Mapping):
         raise TypeError("this makes an operation: write dataset.map(parse_example(features))")
     sequences = None if sequence_features is None else _described(sequence_features)
-    return _core.parse_example(_described(features), sequences)
+    return Op(_core.parse_example(_described(features), sequences))
 
 
 def _described(features: Features) -> dict[str, tuple[list[int] | None, str, Any]]:

@@ -37,6 +37,9 @@ class TorchView:
     def __iter__(self) -> Iterator:
         return self.iterator()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TorchView, (self._dataset,)
+
     def __len__(self) -> int:
         return len(self._dataset)
 

@@ -11,6 +11,7 @@ from . import _core
 from ._arguments import field_name, integer, optional_integer
 from ._callbacks import Callback
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
+from ._recipes import made_by, recorded
 from ._transforms import Transforms
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 
 class Grouping(Transforms):
+    @recorded
     def batch(
         self,
         batch_size: int,
@@ -37,6 +39,7 @@ class Grouping(Transforms):
         callback = None if collate is None else Callback("collate", collate)
         return self._then(lambda native: native.batch(*settings, callback and callback.weak))
 
+    @recorded
     def padded_batch(
         self,
         batch_size: int,
@@ -56,6 +59,7 @@ class Grouping(Transforms):
         padding = _padding(padded_shapes, padding_values, drop_remainder, lengths)
         return self._then(lambda native: native.padded_batch(size, padding))
 
+    @recorded
     def bucket_by_sequence_length(
         self,
         element_length_func: Callable[..., int],
@@ -89,16 +93,19 @@ class Grouping(Transforms):
             )
         )
 
+    @recorded
     def unbatch(self) -> Self:
         """The rows of each element, whose tensors must agree in their first dimension."""
         return self._then(_core.Dataset.unbatch)
 
+    @recorded
     def rebatch(self, batch_size: int | Iterable[int], drop_remainder: bool = False) -> Self:
         """`unbatch`, then `batch`. Several sizes are taken in turn."""
         given = batch_size if isinstance(batch_size, Iterable) else [batch_size]
         sizes = [integer("batch_size", size) for size in given]
         return self._then(lambda native: native.rebatch(sizes, bool(drop_remainder)))
 
+    @recorded
     def window(
         self, size: int, shift: int | None = None, stride: int = 1, drop_remainder: bool = False
     ) -> Self:
@@ -117,6 +124,7 @@ class Grouping(Transforms):
         dataset._windows = True
         return dataset
 
+    @recorded
     def pack(
         self,
         length: int,
@@ -140,14 +148,24 @@ class Grouping(Transforms):
         )
         return self._then(lambda native: native.pack(*settings))
 
-    def for_replica(self, rank: int, count: int, pad: bool = False) -> Self:
+    def for_replica(
+        self, rank: int | None = None, count: int | None = None, pad: bool = False
+    ) -> Self:
         """This replica's consecutive share of each batch, whose size is the global one.
+
+        By default `rank` and `count` come from torchrun, Open MPI or Slurm, and a process that none
+        of them has started is the only replica.
 
         All replicas take the same number of steps, and one's checkpoint restores any number of
         them. With `pad`, an element is `(batch, valid)`: a share of full size, and a bool per row.
         """
+        if rank is None and count is None:
+            rank, count = _core.seat_in_job()
+        if rank is None or count is None:
+            raise TypeError("for_replica takes both a rank and a count, or neither")
         settings = integer("rank", rank), integer("count", count), bool(pad)
-        return self._then(lambda native: native.for_replica(*settings))
+        share = self._then(lambda native: native.for_replica(*settings))
+        return made_by(share, Grouping.for_replica, self, *settings)
 
 
 def _padding(

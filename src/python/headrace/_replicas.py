@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _core
 from ._dataset import Dataset, checked
+from ._recipes import recorded
 from .errors import InvalidArgumentError
 
 
@@ -45,4 +46,9 @@ def distribute_datasets_from_function(
         checked("distribute_datasets_from_function", dataset_fn(InputContext(count, rank, count)))
         for rank in range(count)
     ]
+    return _distributed(inputs, places)
+
+
+@recorded
+def _distributed(inputs: list[Dataset], places: list[_core.Device]) -> Dataset:
     return Dataset(lambda *natives: _core.distributed(natives, places), *inputs)

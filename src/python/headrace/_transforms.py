@@ -6,20 +6,23 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _spec
+from . import _spec
 from ._arguments import integer, optional_flag, optional_integer, seed_bits
 from ._base import Base
 from ._callbacks import Callback, labelled
+from ._op import Op
 from ._options import AUTOTUNE
+from ._recipes import recorded
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
 class Transforms(Base):
+    @recorded
     def map(
         self,
-        map_func: Callable[..., Any] | _core.Op,
+        map_func: Callable[..., Any] | Op,
         num_parallel_calls: int | None = None,
         deterministic: bool | None = None,
         *,
@@ -33,9 +36,9 @@ class Transforms(Base):
         they release the GIL. Results are converted and checked by `output_signature`. They keep
         their order unless `deterministic` is False.
         """
-        if isinstance(map_func, _core.Op):
+        if isinstance(map_func, Op):
             settings = _map_settings(num_parallel_calls, deterministic, output_signature)
-            return self._then(lambda native: native.map(map_func, *settings))
+            return self._then(lambda native: native.map(map_func._native, *settings))
         if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
             raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
         return self._map_python(
@@ -50,11 +53,13 @@ class Transforms(Base):
             )
         )
 
+    @recorded
     def flat_map(self, map_func: Callable[..., Base]) -> Self:
         """The elements of the dataset that `map_func` returns, for each element in turn."""
         callback = self._expander(map_func)
         return self._then(lambda native: native.flat_map(callback.weak, callback.takes_rng))
 
+    @recorded
     def interleave(
         self,
         map_func: Callable[..., Base],
@@ -83,15 +88,18 @@ class Transforms(Base):
         as_datasets = functools.partial(_spec.map_structure, self._rows_of)
         return Callback("map_func", function, as_datasets if self._windows else None)
 
+    @recorded
     def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], tuple[Any, Any]]) -> Self:
         """A map with a state that checkpoints hold: `state, output = scan_func(state, x)`."""
         callback = Callback("scan_func", scan_func)
         return self._then(lambda native: native.scan(initial_state, callback.weak))
 
+    @recorded
     def enumerate(self, start: int = 0) -> Self:
         """Tuples of a count and an element."""
         return self._then(lambda native: native.enumerate(integer("start", start)))
 
+    @recorded
     def filter(self, predicate: Callable[..., Any]) -> Self:
         """The elements for which `predicate` is true. It is called as a serial map function is."""
         callback = Callback("predicate", predicate)
@@ -99,11 +107,13 @@ class Transforms(Base):
             lambda native: labelled(native.filter(callback.weak, callback.takes_rng), predicate)
         )
 
+    @recorded
     def take_while(self, predicate: Callable[..., Any]) -> Self:
         """The elements before the first for which `predicate` is false."""
         callback = Callback("predicate", predicate)
         return self._relay(lambda native: native.take_while(callback.weak, callback.takes_rng))
 
+    @recorded
     def ignore_errors(self, log_warning: bool = False, *, substitute: bool = False) -> Self:
         """Drops the elements that failed. Warnings thin out after the tenth, unless `log_warning`.
 
@@ -112,6 +122,7 @@ class Transforms(Base):
         """
         return self._relay(lambda native: native.ignore_errors(bool(log_warning), bool(substitute)))
 
+    @recorded
     def shuffle(
         self,
         buffer_size: int | None = None,
@@ -127,19 +138,23 @@ class Transforms(Base):
         reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
         return self._relay(lambda native: native.shuffle(size, bits, reshuffle))
 
+    @recorded
     def repeat(self, count: int | None = None) -> Self:
         """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
         passes = -1 if count is None else integer("count", count)
         return self._relay(lambda native: native.repeat(passes))
 
+    @recorded
     def take(self, count: int) -> Self:
         """The first `count` elements, or all for -1."""
         return self._relay(lambda native: native.take(integer("count", count)))
 
+    @recorded
     def skip(self, count: int) -> Self:
         """All but the first `count` elements, or none for -1."""
         return self._relay(lambda native: native.skip(integer("count", count)))
 
+    @recorded
     def shard(self, num_shards: int, index: int, *, by_file: bool = False) -> Self:
         """The elements whose position is `index` modulo `num_shards`.
 
@@ -156,12 +171,11 @@ class Transforms(Base):
         access.
         """
         settings = [float(size) for size in sizes], seed_bits(seed)
+        return [self._part(index, *settings) for index in range(len(self._native.split(*settings)))]
 
-        def build(index: int, native: _core.Dataset) -> _core.Dataset:
-            return native.split(*settings)[index]
-
-        count = len(self._native.split(*settings))
-        return [self._then(functools.partial(build, index)) for index in range(count)]
+    @recorded
+    def _part(self, index: int, sizes: list[float], seed: int) -> Self:
+        return self._then(lambda native: native.split(sizes, seed)[index])
 
 
 _MODULES_OF_OPERATIONS = "headrace.ops", "headrace.image", "headrace.text", "headrace._examples"

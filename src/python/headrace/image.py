@@ -17,8 +17,9 @@ import numpy as np
 
 from . import _core
 from ._arguments import Path, integer, optional_integer, patterns
-from ._core import Op
 from ._dataset import Dataset
+from ._op import Op
+from ._recipes import recorded
 from ._spec import dtype_name
 from .errors import InvalidArgumentError
 
@@ -43,6 +44,7 @@ _Layout = Literal["HWC", "CHW"]
 _Method = Literal["nearest", "bilinear", "bicubic"]
 
 
+@recorded
 def folder(directory: Path, classes: Iterable[str] | None = None) -> Dataset:
     """`{"image": path, "label": int64}` for each image under each class folder, in sorted order.
 
@@ -58,6 +60,7 @@ def class_names(directory: Path) -> list[str]:
     return _core.class_names(os.fsencode(directory))
 
 
+@recorded
 def decode(
     channels: int = 3,
     *,
@@ -76,16 +79,19 @@ def decode(
     `index_bytes` limits this operation's index of JPEG files, which makes crops quicker from a
     file's second visit on and changes no pixel. 0 turns it off. The default is 1/32 of memory.
     """
-    return _core.decode(
-        integer("channels", channels, -(2**31), 2**31 - 1),
-        bool(apply_orientation),
-        optional_integer("min_size", min_size),
-        bool(palette_indices),
-        integer("max_pixels", max_pixels),
-        optional_integer("index_bytes", index_bytes, 0),
+    return Op(
+        _core.decode(
+            integer("channels", channels, -(2**31), 2**31 - 1),
+            bool(apply_orientation),
+            optional_integer("min_size", min_size),
+            bool(palette_indices),
+            integer("max_pixels", max_pixels),
+            optional_integer("index_bytes", index_bytes, 0),
+        )
     )
 
 
+@recorded
 def resize(size: int | Sequence[int], *, method: _Method = "bilinear") -> Op:
     """Scales an image to that size or, for one number, its shorter side to that length.
 
@@ -93,20 +99,23 @@ def resize(size: int | Sequence[int], *, method: _Method = "bilinear") -> Op:
     """
     number = _choice("method", method, _Method)
     if isinstance(size, Iterable):
-        return _core.resize(_sides(size), number)
-    return _core.resize_shorter_side(integer("size", size), number)
+        return Op(_core.resize(_sides(size), number))
+    return Op(_core.resize_shorter_side(integer("size", size), number))
 
 
+@recorded
 def center_crop(size: int | Sequence[int]) -> Op:
     """The middle of the image. A smaller image is an error."""
-    return _core.center_crop(_sides(size))
+    return Op(_core.center_crop(_sides(size)))
 
 
+@recorded
 def random_crop(size: int | Sequence[int], *, padding: int = 0) -> Op:
     """A part of that size, anywhere in the image with `padding` pixels of zeros all round."""
-    return _core.random_crop(_sides(size), integer("padding", padding))
+    return Op(_core.random_crop(_sides(size), integer("padding", padding)))
 
 
+@recorded
 def random_resized_crop(
     size: int | Sequence[int],
     scale: tuple[float, float] = (0.08, 1.0),
@@ -115,14 +124,16 @@ def random_resized_crop(
 ) -> Op:
     """A random part, resized. `scale` bounds its share of the area, and `ratio` its aspect."""
     bounds = _pair("scale", scale), _pair("ratio", ratio)
-    return _core.random_resized_crop(_sides(size), *bounds, _choice("method", method, _Method))
+    return Op(_core.random_resized_crop(_sides(size), *bounds, _choice("method", method, _Method)))
 
 
+@recorded
 def random_flip() -> Op:
     """Mirrors half of the images left to right."""
-    return _core.random_flip()
+    return Op(_core.random_flip())
 
 
+@recorded
 def color_jitter(
     brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
 ) -> Op:
@@ -131,14 +142,17 @@ def color_jitter(
     The first three are multiplied by a factor that is up to that far from 1. The hue is turned
     either way by up to that share of the circle, at most 0.5.
     """
-    return _core.color_jitter(
-        _number("brightness", brightness),
-        _number("contrast", contrast),
-        _number("saturation", saturation),
-        _number("hue", hue),
+    return Op(
+        _core.color_jitter(
+            _number("brightness", brightness),
+            _number("contrast", contrast),
+            _number("saturation", saturation),
+            _number("hue", hue),
+        )
     )
 
 
+@recorded
 def random_erasing(
     probability: float = 0.5,
     scale: tuple[float, float] = (0.02, 0.33),
@@ -148,27 +162,32 @@ def random_erasing(
 ) -> Op:
     """Fills a random rectangle of some images with `value`. `layout` is that of the input."""
     bounds = _pair("scale", scale), _pair("ratio", ratio)
-    return _core.random_erasing(
-        _number("probability", probability),
-        *bounds,
-        _number("value", value),
-        _choice("layout", layout, _Layout),
+    return Op(
+        _core.random_erasing(
+            _number("probability", probability),
+            *bounds,
+            _number("value", value),
+            _choice("layout", layout, _Layout),
+        )
     )
 
 
+@recorded
 def mixup(alpha: float = 0.2) -> Op:
     """Blends each image of a batch with the one before it: `mixup().on("image", labels="label")`.
 
     The labels are floats, such as `one_hot` gives. The shares are drawn from Beta(alpha, alpha).
     """
-    return _core.mixup(_number("alpha", alpha))
+    return Op(_core.mixup(_number("alpha", alpha)))
 
 
+@recorded
 def cutmix(alpha: float = 1, layout: _Layout = "HWC") -> Op:
     """As `mixup`, but it pastes a rectangle from the other image. `layout` is that of the input."""
-    return _core.cutmix(_number("alpha", alpha), _choice("layout", layout, _Layout))
+    return Op(_core.cutmix(_number("alpha", alpha), _choice("layout", layout, _Layout)))
 
 
+@recorded
 def normalize(
     mean: float | Sequence[float],
     std: float | Sequence[float],
@@ -180,7 +199,9 @@ def normalize(
     It takes an image or a batch, and gives `layout`. Straight after `to_device`, the GPU runs it.
     """
     means, deviations = (np.asarray(values, float).ravel().tolist() for values in (mean, std))
-    return _core.normalize(means, deviations, _choice("layout", layout, _Layout), dtype_name(dtype))
+    return Op(
+        _core.normalize(means, deviations, _choice("layout", layout, _Layout), dtype_name(dtype))
+    )
 
 
 def _choice(name: str, given: str, literal: Any) -> int:

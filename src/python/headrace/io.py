@@ -27,6 +27,7 @@ from ._examples import (
     parse_example,
     serialize_example,
 )
+from ._recipes import recorded
 from ._spec import dtype_name
 from .errors import InvalidArgumentError
 
@@ -48,6 +49,7 @@ __all__ = [
 ]
 
 
+@recorded
 def tfrecord(
     files: Files,
     *,
@@ -61,6 +63,7 @@ def tfrecord(
     return Dataset._source(_core.tfrecord(patterns(files), reading))
 
 
+@recorded
 def webdataset(
     files: Files,
     *,
@@ -82,6 +85,7 @@ def webdataset(
     return Dataset._source(_core.webdataset(patterns(files), *table, reading))
 
 
+@recorded
 def text_lines(
     files: Files,
     *,
@@ -95,6 +99,7 @@ def text_lines(
     return Dataset._source(_core.text_lines(patterns(files), reading))
 
 
+@recorded
 def csv(
     files: Files,
     *,
@@ -135,6 +140,7 @@ def csv(
     return Dataset._source(native)
 
 
+@recorded
 def jsonl(
     files: Files,
     *,
@@ -157,6 +163,7 @@ def jsonl(
     return Dataset._source(_core.jsonl(patterns(files), *table, depth, reading))
 
 
+@recorded
 def npy(files: Files, *, columns: Names = None) -> Dataset:
     """The rows of npy files, or dicts of the rows of npz files, with random access.
 
@@ -166,6 +173,7 @@ def npy(files: Files, *, columns: Names = None) -> Dataset:
     return Dataset._source(_core.npy(patterns(files), _columns.names("columns", columns)))
 
 
+@recorded
 def tokens(
     files: Files, dtype: Any, length: int, stride: int | None = None, *, header_bytes: int = 0
 ) -> Dataset:
@@ -183,6 +191,7 @@ def tokens(
     return Dataset._source(native)
 
 
+@recorded
 def idx(files: Files) -> Dataset:
     """The records of idx files (the format of MNIST), plain or gzipped, read into memory."""
     return Dataset._source(_core.idx(patterns(files)))

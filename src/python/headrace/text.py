@@ -7,11 +7,13 @@ import os
 
 from . import _core
 from ._arguments import Path, optional_integer
-from ._core import Op
+from ._op import Op
+from ._recipes import recorded
 
 __all__ = ["sentencepiece", "wordpiece"]
 
 
+@recorded
 def wordpiece(
     vocab_file: Path,
     lowercase: bool = True,
@@ -23,14 +25,15 @@ def wordpiece(
     length = optional_integer("max_length", max_length)
     path = os.fsencode(vocab_file)
     try:
-        return _core.wordpiece(path, bool(lowercase), bool(add_special_tokens), length)
+        return Op(_core.wordpiece(path, bool(lowercase), bool(add_special_tokens), length))
     finally:
         _core.issue_warnings()
 
 
+@recorded
 def sentencepiece(
     model_file: Path, *, add_bos: bool = False, add_eos: bool = False, max_length: int | None = None
 ) -> Op:
     """A SentencePiece model's ids, with its tokens for the beginning and the end if asked."""
     length = optional_integer("max_length", max_length)
-    return _core.sentencepiece(os.fsencode(model_file), bool(add_bos), bool(add_eos), length)
+    return Op(_core.sentencepiece(os.fsencode(model_file), bool(add_bos), bool(add_eos), length))

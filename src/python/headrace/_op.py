@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from . import _core
+from ._recipes import Recorded, recorded
+
+
+class Op(Recorded):
+    """A native operation for `Dataset.map`. It runs without the GIL."""
+
+    def __init__(self, native: _core.Op) -> None:
+        """Not for users: see `hr.ops`, `hr.image`, `hr.io` and `hr.text`."""
+        self._native = native
+
+    @recorded
+    def on(
+        self,
+        field: str | int,
+        *,
+        boxes: str | int | None = None,
+        masks: str | int | Sequence[str | int] | None = None,
+        labels: str | int | Sequence[str | int] | None = None,
+    ) -> Op:
+        """Applies it to one field of a dict or tuple. Chain calls to go deeper.
+
+        The other fields that are named follow the image, with the same random draw.
+        """
+        return Op(self._native.on(field, boxes, masks, labels))
+
+    def __repr__(self) -> str:
+        return repr(self._native)
