@@ -118,16 +118,12 @@ void slow_tfrecord(benchmark::State& state) {
                      .batch(1024));
 }
 
-void three_turns(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Iterations(3)->UseRealTime()->Unit(benchmark::kSecond);
-}
-
-BENCHMARK(slow_photos)->Apply(three_turns);
-BENCHMARK_CAPTURE(slow_photo_shards, in_turn, {})->Apply(three_turns);
-BENCHMARK_CAPTURE(slow_photo_shards, four_at_once, {.num_parallel_reads = 4})->Apply(three_turns);
-BENCHMARK_CAPTURE(slow_photo_shards, indexed, {.index = true})->Apply(three_turns);
-BENCHMARK(slow_csv)->Apply(three_turns);
-BENCHMARK(slow_tfrecord)->Apply(three_turns);
+BENCHMARK(slow_photos)->Apply(seven_turns);
+BENCHMARK_CAPTURE(slow_photo_shards, in_turn, {})->Apply(seven_turns);
+BENCHMARK_CAPTURE(slow_photo_shards, four_at_once, {.num_parallel_reads = 4})->Apply(seven_turns);
+BENCHMARK_CAPTURE(slow_photo_shards, indexed, {.index = true})->Apply(seven_turns);
+BENCHMARK(slow_csv)->Apply(seven_turns);
+BENCHMARK(slow_tfrecord)->Apply(seven_turns);
 
 }  // namespace
 }  // namespace headrace::bench
