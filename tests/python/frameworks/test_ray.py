@@ -64,6 +64,12 @@ def test_the_bytes_are_those_of_a_local_run(photos, actors):
     assert raw(remote) == raw(local)
 
 
+def test_the_manuals_example(capsys):
+    page = (Path(__file__).parents[3] / "docs/ray.md").read_text()
+    exec(page.split("```python")[1].split("```")[0], {"__name__": "__main__"})
+    assert capsys.readouterr().out.split()[-1] == "13500"
+
+
 def test_streams_replicas_and_stages_after_the_batch(tmp_path):
     (tmp_path / "lines").write_text("\n".join(map(str, range(3001))))
     stream = hr.io.text_lines(tmp_path / "lines").shuffle(50).map(int)
