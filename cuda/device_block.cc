@@ -60,9 +60,14 @@ void DeviceBlock::use_on(Stream stream) {
 bool DeviceBlock::retire() noexcept {
   const Lock lock(mutex_);
   const DeviceScope scope(device_.index());
-  return std::ranges::all_of(std::span(consumers_).first(used_), [](const Consumer& consumer) {
-    return cudaEventRecord(consumer.done.get(), consumer.stream) == cudaSuccess;
-  });
+  bool recorded = true;
+  for (const Consumer& consumer : std::span(consumers_).first(used_)) {
+    if (cudaEventRecord(consumer.done.get(), consumer.stream) == cudaSuccess) continue;
+    // The block is about to be freed, and no event says when this stream has done with it.
+    cudaStreamSynchronize(consumer.stream);
+    recorded = false;
+  }
+  return recorded;
 }
 
 }  // namespace headrace::cuda

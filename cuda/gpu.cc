@@ -5,6 +5,7 @@
 #include "core/accelerator.h"
 #include "core/errors.h"
 #include "core/launcher.h"
+#include "core/warnings.h"
 #include "cuda/runtime.h"
 #include "cuda/staging.h"
 
@@ -32,13 +33,23 @@ class Gpu final : public internal::Accelerator {
 
 constinit const std::array<Gpu, kMaxGpus> Gpu::all{};
 
+// 0 if there is no driver.
+int driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
+}
+
 int count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  // With no driver at all, CUDA's own message says that the driver is too old.
-  int driver = 0;
-  if (status != cudaSuccess && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
+  // CUDA's own message is the same with no driver at all, and gives no versions.
+  if (const int driver = driver_version(); status != cudaSuccess && driver == 0) {
     fail(Code::kUnavailable, "cannot use a GPU: no NVIDIA driver is installed");
+  } else if (status == cudaErrorInsufficientDriver) {
+    fail(Code::kUnavailable, "cannot use a GPU: the NVIDIA driver is for CUDA ", driver / 1000,
+         ", but this build needs CUDA ", CUDART_VERSION / 1000,
+         ". Update the driver, or build with an older toolkit");
   }
   check(status, "use a GPU");
   return std::min(count, kMaxGpus);
@@ -55,11 +66,20 @@ Device open_gpu(int index) {
   return Gpu::at(index).device();
 }
 
-Device open_own_gpu() {
-  // Any current GPU but the first is the program's own choice. A rank may be shown only one.
-  const Device current = open_gpu(-1);
-  if (current.index() != 0) return current;
-  return open_gpu(static_cast<int>(internal::seat_on_host().rank % count_gpus()));
+Device best_device() {
+  int count = 0;
+  if (driver_version() == 0 || cudaGetDeviceCount(&count) == cudaErrorNoDevice)
+    return Device::cpu();
+  try {
+    // Any current GPU but the first is the program's own choice. A rank may be shown only one.
+    const Device current = open_gpu(-1);
+    if (current.index() != 0) return current;
+    return open_gpu(static_cast<int>(internal::seat_on_host().rank % count));
+  } catch (const Error& error) {
+    static const internal::WarnOnce warn_once;
+    warn_once(absl::StrCat("using the CPU. Headrace ", error.what()));
+    return Device::cpu();
+  }
 }
 
 }  // namespace headrace::cuda

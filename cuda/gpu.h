@@ -7,7 +7,7 @@ namespace headrace::cuda {
 // GPU `index`, or for -1 the calling thread's current one. Throws, saying why, if it is unusable.
 Device open_gpu(int index);
 
-// The one for this process among those of its host. Throws in the same way.
-Device open_own_gpu();
+// Device::best(). If there is a GPU that cannot be used, it warns once of why.
+Device best_device();
 
 }  // namespace headrace::cuda

@@ -21,11 +21,7 @@ Device Device::cuda([[maybe_unused]] int index) {
 
 Device Device::best() {
 #ifdef HEADRACE_CUDA
-  try {
-    return headrace::cuda::open_own_gpu();
-  } catch (const Error&) {
-    return cpu();
-  }
+  return headrace::cuda::best_device();
 #else
   return cpu();
 #endif

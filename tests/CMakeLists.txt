@@ -6,11 +6,11 @@ find_package(ZLIB REQUIRED)
 find_package(hwy REQUIRED)
 include(GoogleTest)
 
-add_library(headrace_test_support STATIC support/conformance.cc support/helpers.cc support/photos.cc)
+add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc support/photos.cc)
 headrace_settings(headrace_test_support)
 target_include_directories(headrace_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(headrace_test_support
-  PUBLIC headrace::core GTest::gmock_main absl::strings PRIVATE JPEG::JPEG)
+  PUBLIC headrace::core GTest::gmock_main absl::strings PRIVATE absl::str_format JPEG::JPEG ZLIB::ZLIB)
 
 # headrace_test(name SOURCES a_test.cc LIBRARIES headrace::headrace)
 function(headrace_test name)
@@ -29,6 +29,8 @@ headrace_test(library_test
     core/resources_test.cc
     explain/stats_test.cc
     explain/verdict_test.cc
+    fuzz/replay_test.cc
+    fuzz/targets.cc
     image/augment_test.cc
     image/companions_test.cc
     image/formats_test.cc
@@ -36,7 +38,6 @@ headrace_test(library_test
     image/photos_test.cc
     image/seek_test.cc
     io/csv_test.cc
-    io/files.cc
     io/idx_test.cc
     io/jsonl_test.cc
     io/mapped_test.cc
@@ -70,11 +71,25 @@ headrace_test(library_test
     text/tokenisers_test.cc
   LIBRARIES headrace::headrace absl::str_format hwy::hwy PkgConfig::webp PNG::PNG TBB::tbb ZLIB::ZLIB)
 target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
+target_compile_definitions(library_test PRIVATE HEADRACE_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")
+
+headrace_test(property_test SOURCES abuse/property_test.cc abuse/random_pipeline.cc)
+add_test(NAME random_pipelines_on_one_cpu
+  COMMAND sh -c "exec taskset -c $(grep -oPm1 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status) $<TARGET_FILE:property_test>")
+set_tests_properties(random_pipelines_on_one_cpu PROPERTIES ENVIRONMENT HEADRACE_SEEDS=500-600)
+
+if(HEADRACE_SANITIZE MATCHES fuzzer)
+  headrace_program(fuzzer fuzz/fuzzer.cc fuzz/targets.cc)
+  target_link_libraries(fuzzer PRIVATE headrace_test_support headrace::headrace)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
 
 # The sanitizers replace operator new themselves.
 if(NOT HEADRACE_SANITIZE)
-  headrace_test(allocation_test SOURCES runtime/allocation_test.cc support/allocations.cc)
-  set_target_properties(allocation_test PROPERTIES UNITY_BUILD OFF)
+  headrace_test(allocation_test
+    SOURCES abuse/fault_test.cc abuse/memory_test.cc runtime/allocation_test.cc support/allocations.cc
+    LIBRARIES headrace::headrace ${CMAKE_DL_LIBS})
+  set_source_files_properties(support/allocations.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 if(HEADRACE_TRAINER)

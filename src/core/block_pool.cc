@@ -39,6 +39,24 @@ std::size_t padded_bytes(const Tensor& tensor) {
 
 }  // namespace
 
+// Blocks that are to be freed once the lock is released. Closing must not need memory, so they are
+// linked through themselves.
+class BlockPool::Blocks {
+ public:
+  Blocks() = default;
+  Blocks(const Blocks&) = delete;
+  ~Blocks() { clear(); }
+
+  void add(Block* block) { block->next_idle_ = std::exchange(first_, block); }
+
+  void clear() {
+    while (first_ != nullptr) delete std::exchange(first_, first_->next_idle_);
+  }
+
+ private:
+  Block* first_ = nullptr;
+};
+
 void Block::release() noexcept { std::exchange(pool_, nullptr)->take_back(this); }
 
 std::shared_ptr<BlockPool> BlockPool::host() {
@@ -98,7 +116,7 @@ Block* BlockPool::pop_idle(std::size_t size_class) {
 void BlockPool::evict_down_to(std::size_t bytes, Blocks& evicted) {
   for (std::size_t size_class = idle_.size(); idle_bytes_ > bytes;) {
     while (idle_[size_class - 1] == nullptr) --size_class;
-    evicted.emplace_back(pop_idle(size_class - 1));
+    evicted.add(pop_idle(size_class - 1));
   }
 }
 
@@ -130,7 +148,8 @@ void BlockPool::trim() {
       Block* block = *link;
       const std::size_t size = size_of_class(block->size_class_);
       if (std::exchange(block->stale_, true) && (stale_bytes += size) > kAlwaysKept) {
-        *link = evicted.emplace_back(block)->next_idle_;
+        *link = block->next_idle_;
+        evicted.add(block);
         idle_bytes_ -= size;
       } else {
         link = &block->next_idle_;

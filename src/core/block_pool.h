@@ -73,7 +73,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
 
  private:
   friend class Block;
-  using Blocks = std::vector<std::unique_ptr<Block>>;
+  class Blocks;
 
   Block* reuse_or_reserve(std::size_t size_class, Blocks& evicted);
   Block* pop_idle(std::size_t size_class) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -47,10 +47,12 @@ struct Launcher {
 
 // Innermost first: torchrun may be run by mpirun, and either of them by Slurm.
 std::vector<Launcher> launchers() {
-  std::vector<Launcher> all = {{"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE",
-                                static_cast<bool>(Variable("TORCHELASTIC_RUN_ID"))},
-                               {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
-                                "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", true}};
+  std::vector<Launcher> all = {
+      {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE",
+       static_cast<bool>(Variable("TORCHELASTIC_RUN_ID"))},
+      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
+       "OMPI_COMM_WORLD_LOCAL_SIZE", true},
+      {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", true}};
   // The shell of sbatch or salloc is one process, though it has the whole job's count of tasks.
   const Variable rank("SLURM_PROCID");
   const bool shell = Variable("SLURM_JOB_ID") && !Variable("SLURM_STEP_ID") && rank.number() == 0;
@@ -123,12 +125,14 @@ Seat seat_in_job() {
 }
 
 Seat seat_on_host() {
+  // A script may export one of the two, and leave the other to the launcher.
+  std::optional<std::int64_t> rank;
+  std::optional<std::int64_t> count;
   for (const Launcher& launcher : launchers()) {
-    const auto rank = launcher.local_rank.number();
-    const auto count = local_count(launcher);
-    if (rank || count) return {rank.value_or(0), count.value_or(1)};
+    if (!rank) rank = launcher.local_rank.number();
+    if (!count) count = local_count(launcher);
   }
-  return {};
+  return {rank.value_or(0), count.value_or(1)};
 }
 
 }  // namespace headrace::internal

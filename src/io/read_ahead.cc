@@ -20,14 +20,16 @@ constexpr std::int64_t kLongestJump = 16;
 // A file that the first of its blocks opens for them all. Thread-safe.
 class SharedFile {
  public:
-  const File& open(const std::string& path) {
+  // Null if the first try has thrown.
+  const File* open(const std::string& path) {
     const Lock lock(mutex_);
-    if (!file_) file_.emplace(path);
-    return *file_;
+    if (!std::exchange(tried_, true)) file_.emplace(path);
+    return file_ ? &*file_ : nullptr;
   }
 
  private:
   Mutex mutex_;
+  bool tried_ ABSL_GUARDED_BY(mutex_) = false;
   std::optional<File> file_ ABSL_GUARDED_BY(mutex_);
 };
 
@@ -67,11 +69,11 @@ class ReadAhead::Fetching final : public Work {
     auto& slot = static_cast<BlockSlot&>(any);
     const std::shared_ptr<SharedFile> shared = std::move(slot.file);  // To close it early.
     try {
-      const File& file = shared->open(*slot.entry.path);
-      if (file.size() != slot.entry.size) return;
+      const File* file = shared->open(*slot.entry.path);
+      if (file == nullptr || file->size() != slot.entry.size) return;
       BlockPool::Loan loan = owner_.context_.resources->memory->acquire(bytes(slot));
       const std::span out(loan.block->data(), bytes(slot));
-      file.read(slot.offset, out);
+      file->read(slot.offset, out);
       slot.block.owner = std::move(loan.reference);
       slot.block.bytes = out;
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)

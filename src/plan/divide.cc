@@ -80,7 +80,6 @@ NodePtr picked(const NodePtr& node, const Runs& runs) {
     result = relay("divide", node, std::make_shared<RunsStage>(runs));
   }
   if (std::int64_t& size = result->traits.cardinality; size >= 0) size = runs.kept_of(size);
-  result->needs_order = true;
   return result;
 }
 
@@ -89,7 +88,7 @@ NodePtr picked(const NodePtr& node, const Runs& runs) {
 const Node* check_divisible(const Node& root) {
   if (!root.traits.unrepeatable.empty()) {
     fail(Code::kInvalidArgument, "the pipeline cannot be divided, because it reads ",
-         root.traits.unrepeatable, ", which could give each worker other elements");
+         root.traits.unrepeatable, ", which could give each actor other elements");
   }
   if (root.traits.placement) {
     fail(Code::kInvalidArgument, "the pipeline cannot be divided after to_device; put that last");
@@ -98,16 +97,18 @@ const Node* check_divisible(const Node& root) {
   bool maps = false;
   for (; rows_per_element(*node) > 0; node = node->input().get()) maps |= node->role == Role::kMap;
   if (node->traits.access != Access::kStream) return nullptr;
-  if (!maps) {
-    fail(Code::kInvalidArgument, "the pipeline cannot be divided, because ", node->name,
-         " must go through every element, and no map follows it. Divide it before that stage, or "
-         "after the maps that do the work");
-  }
-  return node;
+  if (maps) return node;
+  fail(Code::kInvalidArgument, "the pipeline cannot be divided, because ", node->name,
+       " must go through every element, and no map follows it. ",
+       node->files != nullptr ? "Read the files with an index, or put distribute after a map"
+                              : "Put distribute before that stage, or move the maps after it");
 }
 
 NodePtr divide(const NodePtr& root, std::int64_t first, std::int64_t step) {
-  return picked(root, {first, step, 1});
+  // A node of its own keeps the order, as one that is folded into a table could not.
+  auto ordered = relay("divide", picked(root, {first, step, 1}), nullptr);
+  return Node::of(std::move(*ordered).finish(
+      [](const Node& self, const Context& context) { return self.input()->open(context); }));
 }
 
 }  // namespace headrace::internal

@@ -18,9 +18,9 @@ NodePtr everywhere(NodePtr (*rewrite)(const NodePtr&), const NodePtr& node) {
 
 }  // namespace
 
-NodePtr plan(const NodePtr& root, const Options& options) {
+NodePtr plan(const NodePtr& root, const Options& options, bool keeps_order) {
   NodePtr planned = everywhere(gather_last, everywhere(replica_first, root));
-  planned = relax_order(planned, options.deterministic.value_or(true));
+  if (!keeps_order) planned = relax_order(planned, options.deterministic.value_or(true));
   if (!options.optimize.value_or(true)) return planned;
   for (const auto rewrite : {fuse_maps, map_into_batch, batch_in_runs, batch_into_staging}) {
     planned = everywhere(rewrite, planned);

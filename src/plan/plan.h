@@ -8,8 +8,9 @@
 
 namespace headrace::internal {
 
-// The graph that an iterator over `root` opens.
-NodePtr plan(const NodePtr& root, const Options& options);
+// The graph that an iterator over `root` opens. With `keeps_order`, no element may overtake
+// another.
+NodePtr plan(const NodePtr& root, const Options& options, bool keeps_order = false);
 
 // Applies deterministic = false to the graph, as far upstream as no stage needs the order.
 // `deterministic` is the default.

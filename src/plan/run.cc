@@ -31,7 +31,8 @@ Resources make_resources(const Options& options, Activity activity, bool timed) 
       .pool_share = {options.threads.value_or(std::min(allowance().cores, kMaxThreads))},
       // A stage cannot tell whether one downstream needs the order, so it keeps it by default.
       .plan = [optimize = options.optimize](
-                  const NodePtr& node) { return plan(node, {.optimize = optimize}); },
+                  const NodePtr& node,
+                  bool keeps_order) { return plan(node, {.optimize = optimize}, keeps_order); },
       .activity = activity,
       .profile = Profile(activity == Activity::kSampling ? nullptr : trace_for(options), timed)};
 }

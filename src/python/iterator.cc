@@ -236,8 +236,7 @@ void bind_iterator(nb::module_& module) {
         if (exception[0].is_none()) return self.close();
         self.close_within(kCollectPatience);
       });
-  module.def("close_all_at_exit", PyIterator::close_all_at_exit);
-  nb::module_::import_("atexit").attr("register")(module.attr("close_all_at_exit"));
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(PyIterator::close_all_at_exit));
 }
 
 }  // namespace headrace::python

@@ -10,6 +10,7 @@
 #include "python/bindings.h"
 #include "python/errors.h"
 #include "runtime/fingerprint.h"
+#include "runtime/work.h"
 
 namespace headrace::python {
 namespace {
@@ -130,6 +131,7 @@ class ReceivingCursor final : public StatefulCursor {
       : start_(start), size_(size == kInfinite ? kInt64Max : size), context_(std::move(context)) {}
 
   bool next(Item& out) override {
+    const Span span(context_.account());
     while (position_ != size_) {
       context_.throw_if_stopped();
       const Gil gil;
@@ -183,7 +185,11 @@ class ReceivingStage final : public Stage {
     if (rereads_ && context.meter != nullptr) {
       context.meter->note = "every actor reads the whole stream; only the last maps are divided";
     }
-    return std::make_unique<ReceivingCursor>(start_, node.traits.cardinality, context);
+    // On the loop's own thread, Ray would swallow the exceptions of signal handlers.
+    const auto open = [&](const Context& upstream) {
+      return std::make_unique<ReceivingCursor>(start_, node.traits.cardinality, upstream);
+    };
+    return open_work(std::make_unique<Work>(), Schedule::ahead(kAutotune), open, context);
   }
 
   std::uint64_t digest() const override { return output_fingerprint(*upstream_); }

@@ -71,7 +71,8 @@ struct Resources {
   Key seed;  // Stands for Options::seed alone, for what is the same in every epoch.
   Budget budget;
   PoolShare pool_share;
-  std::function<NodePtr(const NodePtr&)> plan;  // For a graph that a stage opens by itself.
+  // For a graph that a stage opens by itself.
+  std::function<NodePtr(const NodePtr&, bool keeps_order)> plan;
   std::atomic<Activity> activity;
   Profile profile;
   SaveObstacle save_obstacle{};
@@ -93,6 +94,10 @@ struct Context {
 
   // Whether the stage downstream lets go of each item soon, so that it may be a view of much more.
   bool borrows = false;
+
+  // Whether a stage downstream relies on the order. It reaches the datasets that a stage opens,
+  // which are planned later.
+  bool keeps_order = false;
 
   Account* account() const { return resources->profile.account(meter); }
 

@@ -122,7 +122,9 @@ CursorPtr Node::open(const Context& context) const {
 
 CursorPtr Node::open_bare(const Context& context) const {
   if (meter != nullptr) meter->opened = true;
-  return stage->open(*this, context.with_meter(meter));
+  Context own = context.with_meter(meter);
+  own.keeps_order |= needs_order;
+  return stage->open(*this, own);
 }
 
 Dataset Node::finish(std::shared_ptr<const Stage> behaviour) && {

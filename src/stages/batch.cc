@@ -9,6 +9,7 @@
 #include "core/mutex.h"
 #include "core/tensors.h"
 #include "stages/batch_of_runs.h"
+#include "stages/for_replica.h"
 #include "stages/gather.h"
 #include "stages/group.h"
 #include "stages/rows.h"
@@ -178,6 +179,11 @@ using namespace internal;
 
 Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("batch(", batch_size, ")"));
+  if (node.input()->as<ForReplicaStage>() != nullptr && !node.traits.batched) {
+    warn(node.name +
+         " follows a for_replica that has no batch before it, and so has cut each example. Put "
+         "for_replica after batch");
+  }
   if (options.collate) return batched_in_turn(std::move(node), {batch_size}, options);
   auto stage = std::make_shared<BatchStage>();
   stage->name = node.name;

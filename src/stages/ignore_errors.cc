@@ -75,7 +75,7 @@ class SubstituteCursor final : public StatelessCursor {
   static constexpr int kAttempts = 100;
 
   void substitute(Item& item) {
-    if (planned_ == nullptr) planned_ = context_.resources->plan(written_);
+    if (planned_ == nullptr) planned_ = context_.resources->plan(written_, /*keeps_order=*/true);
     const std::int64_t size = written_->traits.cardinality;
     const Key draws = item.key.child(stable_hash("substitute"));
     for (int attempt = 0; attempt < kAttempts; ++attempt) {

@@ -43,9 +43,9 @@ class InnerCursor final : public StatefulCursor {
              "the function's dataset has a to_device; put that after this stage");
       }
       Resources& resources = *context_.resources;
-      planned_ = resources.plan(context_.meter != nullptr
-                                    ? resources.profile.label(*written_, context_.meter)
-                                    : written_);
+      planned_ = resources.plan(
+          context_.meter != nullptr ? resources.profile.label(*written_, context_.meter) : written_,
+          context_.keeps_order);
       fingerprint_ = position_fingerprint(*written_);
       cursor_ = planned_->open(context_);
     } catch (...) {

@@ -104,6 +104,8 @@ struct Machine {
   std::int64_t failing_copy = -1;
   float copy_milliseconds = 0;
   bool full = false;
+  int driver = CUDART_VERSION;
+  std::int64_t calls_before_failure = -1;
 };
 
 std::mutex mutex;
@@ -118,10 +120,13 @@ void expect_scope(const char* call) {
     machine->breaches.push_back(std::string(call) + " could ruin a graph capture");
 }
 
+bool call_fails() { return machine->calls_before_failure-- == 0; }
+
 cudaError_t allocate(void** pointer, std::size_t size, bool on_device) {
   const std::scoped_lock lock(mutex);
   expect_scope("an allocation");
   if (on_device && std::exchange(machine->full, false)) return cudaErrorMemoryAllocation;
+  if (call_fails()) return cudaErrorUnknown;
   std::vector<char> bytes(size, '\xEE');
   const char* start = bytes.data();
   *pointer = bytes.data();
@@ -149,6 +154,20 @@ cudaError_t locked(const std::function<void(Machine&)>& body) {
   const std::scoped_lock lock(mutex);
   body(*machine);
   return cudaSuccess;
+}
+
+cudaError_t fallible(const std::function<void(Machine&)>& body) {
+  const std::scoped_lock lock(mutex);
+  if (call_fails()) return cudaErrorUnknown;
+  body(*machine);
+  return cudaSuccess;
+}
+
+// A wait that fails has still waited: it reports a fault of the work before it.
+cudaError_t wait_for(const std::function<Mark(Machine&)>& mark) {
+  const std::scoped_lock lock(mutex);
+  Machine::force(mark(*machine));
+  return call_fails() ? cudaErrorUnknown : cudaSuccess;
 }
 
 }  // namespace
@@ -194,6 +213,14 @@ void claim_copy_time(float milliseconds) {
   locked([&](Machine& m) { m.copy_milliseconds = milliseconds; });
 }
 
+void claim_driver(int version) {
+  locked([&](Machine& m) { m.driver = version; });
+}
+
+void fail_call_after(std::int64_t successes) {
+  locked([&](Machine& m) { m.calls_before_failure = successes; });
+}
+
 void fail_copy_after(std::int64_t successes) {
   locked([&](Machine& m) { m.failing_copy = m.counts.copies + successes; });
 }
@@ -201,7 +228,7 @@ void fail_copy_after(std::int64_t successes) {
 }  // namespace headrace::testing::fake
 
 cudaError_t headrace::cuda::launch(const internal::Standardization& job, cudaStream_t stream) {
-  return locked([&](Machine& m) {
+  return fallible([&](Machine& m) {
     expect_scope("a launch");
     const std::size_t count = job.pixels * job.channels;
     const bool halves = job.to != internal::Standardization::Result::kFloat32;
@@ -219,10 +246,13 @@ cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "a made-up failure"; }
 const char* cudaGetErrorName(cudaError_t /*error*/) { return "cudaErrorUnknown"; }
 cudaError_t cudaDriverGetVersion(int* version) {
-  return locked([&](Machine&) { *version = CUDART_VERSION; });
+  return locked([&](Machine& m) { *version = m.driver; });
 }
 cudaError_t cudaGetDeviceCount(int* count) {
-  return locked([&](Machine&) { *count = 2; });
+  const std::scoped_lock lock(mutex);
+  if (machine->driver < CUDART_VERSION) return cudaErrorInsufficientDriver;
+  *count = 2;
+  return cudaSuccess;
 }
 cudaError_t cudaGetDevice(int* device) {
   return locked([&](Machine&) { *device = current_device; });
@@ -243,7 +273,7 @@ cudaError_t cudaFree(void* pointer) { return release(pointer); }
 cudaError_t cudaFreeHost(void* pointer) { return release(pointer); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  return locked([&](Machine& m) {
+  return fallible([&](Machine& m) {
     if (flags != cudaStreamNonBlocking)
       m.breaches.emplace_back("a stream serialises with the default one");
     *stream = &m.streams.emplace_back();
@@ -252,7 +282,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-  return locked([&](Machine& m) {
+  return fallible([&](Machine& m) {
     expect_scope("an event's creation");
     *event = &m.events.emplace_back();
     (*event)->timing = (flags & cudaEventDisableTiming) == 0;
@@ -268,21 +298,21 @@ cudaError_t cudaEventDestroy(cudaEvent_t /*event*/) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return locked([&](Machine& m) {
+  return fallible([&](Machine& m) {
     expect_scope("a record");
     event->recorded = m.resolve(stream).end();
   });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
-  return locked([&](Machine& m) {
+  return fallible([&](Machine& m) {
     expect_scope("a wait");
     m.enqueue(stream, {event->recorded, nullptr});
   });
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return locked([&](Machine&) { Machine::force(event->recorded); });
+  return wait_for([&](Machine&) { return event->recorded; });
 }
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const std::scoped_lock lock(mutex);
@@ -290,12 +320,13 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
     if (!event->timing || event->recorded.stream == nullptr) return cudaErrorInvalidResourceHandle;
     if (!Machine::reached(event->recorded)) return cudaErrorNotReady;
   }
+  if (call_fails()) return cudaErrorUnknown;
   *milliseconds = machine->copy_milliseconds;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return locked([&](Machine& m) { Machine::force(m.resolve(stream).end()); });
+  return wait_for([&](Machine& m) { return m.resolve(stream).end(); });
 }
 
 cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind /*kind*/,
@@ -303,7 +334,7 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaM
   const std::scoped_lock lock(mutex);
   Machine& m = *machine;
   expect_scope("a copy");
-  if (m.counts.copies++ == m.failing_copy) return cudaErrorUnknown;
+  if (m.counts.copies++ == m.failing_copy || call_fails()) return cudaErrorUnknown;
   m.counts.copied_bytes += static_cast<std::int64_t>(size);
   m.last_source = source;
   m.resolve(stream).copies = true;

@@ -43,6 +43,13 @@ void claim_copy_time(float milliseconds);
 // Makes the next cudaMalloc run out of memory.
 void fail_device_allocation_once();
 
+// The CUDA version that the driver supports, or 0 for no driver.
+void claim_driver(int version);
+
+// Makes the call after the next `successes` fail, of those that allocate, create, queue or wait. -1
+// lets them all succeed.
+void fail_call_after(std::int64_t successes);
+
 // Makes the copy after the next `successes` fail.
 void fail_copy_after(std::int64_t successes);
 

@@ -14,15 +14,27 @@ using fake::Eager;
 
 Ints iota(std::int64_t count) { return ints(Dataset::range(count)); }
 
-TEST(OwnGpu, FollowsTheLocalRankUnlessTheProgramHasChosen) {
+TEST(BestDevice, FollowsTheLocalRankUnlessTheProgramHasChosen) {
   fake::reset(Eager::kNothing);
   for (const int rank : {0, 1, 2, 3}) {
     const Environment environment("LOCAL_RANK=" + std::to_string(rank));
-    EXPECT_EQ(cuda::open_own_gpu().index(), rank % 2);
+    EXPECT_EQ(cuda::best_device().index(), rank % 2);
     cudaSetDevice(1);
-    EXPECT_EQ(cuda::open_own_gpu().index(), 1);
+    EXPECT_EQ(cuda::best_device().index(), 1);
     cudaSetDevice(0);
   }
+}
+
+TEST(BestDevice, WarnsOfAnOldDriverButNotOfNone) {
+  Warnings warnings;
+  fake::reset(Eager::kNothing);
+  fake::claim_driver(0);
+  EXPECT_TRUE(cuda::best_device().is_cpu());
+  EXPECT_THAT(warnings.take(), ::testing::IsEmpty());
+  fake::claim_driver(11040);
+  EXPECT_TRUE(cuda::best_device().is_cpu() && cuda::best_device().is_cpu());
+  EXPECT_THAT(warnings.take(),
+              ::testing::ElementsAre(::testing::HasSubstr("driver is for CUDA 11")));
 }
 
 class Staging : public ::testing::TestWithParam<Eager> {
@@ -274,6 +286,31 @@ TEST_P(Staging, EndsAtAFailedCopy) {
   EXPECT_TRUE(iterator.next() && iterator.next());
   EXPECT_ERROR(iterator.next(), "to_device(cuda:1): cannot copy to the GPU: a made-up failure");
   EXPECT_FALSE(iterator.next());
+}
+
+TEST_P(Staging, SurvivesTheFailureOfEachCall) {
+  const Ints whole = iota(40);
+  int errors = 0;
+  for (std::int64_t call = 0; call < 150; ++call) {
+    SCOPED_TRACE(call);
+    Ints seen;
+    fake::fail_call_after(call);
+    const std::string error = error_of([&] {
+      for (const Element& batch : staged(Dataset::range(40).batch(4), {.buffer_size = 2})) {
+        read_later(batch.tensor(), stream_.get(), seen);
+      }
+    });
+    fake::fail_call_after(-1);
+    ASSERT_THAT(fake::finish(), ::testing::IsEmpty());
+    ASSERT_EQ(fake::counts().live_handles, 1) << "the test's own stream is one";
+    // A call that only tidies up has nobody to report to.
+    if (error != "no error") {
+      ++errors;
+      EXPECT_THAT(error, ::testing::HasSubstr("a made-up failure"));
+    }
+    EXPECT_EQ(seen, error == "no error" ? whole : iota(std::ssize(seen)));
+  }
+  EXPECT_GT(errors, 80);
 }
 
 INSTANTIATE_TEST_SUITE_P(HostileOrders, Staging,

@@ -49,6 +49,12 @@ TEST(Divide, WorkersGiveTheWholeBetweenThemAndMakeEachElementOnce) {
 TEST(Divide, KeepsTheOrderOfMapsThatMayOvertake) {
   const Dataset pipeline =
       Dataset::range(2000).map(draw, {.num_parallel_calls = 4, .deterministic = false});
+  // Only an iterator that keeps its order can be saved.
+  const Dataset nested = Dataset::range(2).flat_map([&](const Element&) { return pipeline; });
+  for (const Dataset& unordered : {pipeline, nested}) {
+    EXPECT_ERROR(saved_after(unordered, 5), "deterministic = false");
+    EXPECT_NO_THROW(saved_after(divided(unordered, 0, 2), 5));
+  }
   EXPECT_EQ(drain(divided(pipeline, 0, 1)), drain(Dataset::range(2000).map(draw)));
 }
 

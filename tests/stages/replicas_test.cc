@@ -133,6 +133,15 @@ TEST(ForReplica, WarnsOnceOfEmptySharesAndCountedEpochs) {
   EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("give each epoch's number")));
 }
 
+TEST(ForReplica, WarnsIfItComesBeforeTheBatch) {
+  Warnings warnings;
+  const Dataset examples = Dataset::from_tensors(Ints(6));
+  examples.batch(2).for_replica(0, 2).batch(2);
+  EXPECT_THAT(warnings.take(), ElementsAre());
+  examples.for_replica(0, 2).batch(2);
+  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("Put for_replica after batch")));
+}
+
 TEST(ForReplica, GivesEachRankItsOwnDrawsAfterIt) {
   std::set<std::int64_t> draws;
   for (std::int64_t rank = 0; rank < 3; ++rank) {

@@ -113,15 +113,18 @@ def test_an_element_that_kills_every_actor_ends_the_pass():
 
 def test_reading_ahead_is_bounded_and_actors_go_with_the_dataset(tmp_path):
     def mark(x):
+        time.sleep(0.02)  # So that an order is one element.
         (tmp_path / str(x)).touch()
         return os.getpid()
 
     remote = distribute(D.range(10**9).map(mark), 1)
-    pid = first(remote)
-    eventually((tmp_path / "3").exists)
-    del remote
+    with iter(remote) as iterator:
+        pid = next(iterator)
+        eventually((tmp_path / "4").exists)
+        time.sleep(1)  # Time for fifty more.
+    del remote, iterator
     eventually(lambda: not psutil.pid_exists(pid))
-    assert len(list(tmp_path.iterdir())) < 10
+    assert len(list(tmp_path.iterdir())) < 25
 
 
 def test_large_tensors_stay_in_the_object_store_and_are_writable():
@@ -137,11 +140,13 @@ def test_large_tensors_stay_in_the_object_store_and_are_writable():
 
 def test_errors_keep_their_place_and_their_type(photos):
     class Odd(Exception):
-        pass
+        def __init__(self, word, number):
+            super().__init__(word)
+            self.number = number
 
     def check(x):
         if x == 2:
-            raise Odd("two")
+            raise Odd("two", 2)
         return x
 
     remote = distribute(D.range(4).map(check), 1)
@@ -149,6 +154,7 @@ def test_errors_keep_their_place_and_their_type(photos):
     assert (next(iterator), next(iterator)) == (0, 1)
     with pytest.raises(Odd, match="two") as caught:
         next(iterator)
+    assert caught.value.number == 2
     assert "in check" in str(caught.value.__cause__)
     assert values(iterator) == [3]
     with pytest.warns(hr.PipelineWarning, match="two"):
@@ -190,6 +196,34 @@ def test_what_cannot_be_sent_or_divided_is_refused_at_once():
             distribute(dataset)
     with pytest.raises(ValueError, match="num_actors"):
         distribute(D.range(3), 0)
+    with pytest.raises(ValueError, match="asks for 1 of 'loader', but the local cluster has 0"):
+        distribute(D.range(3), actor_options={"resources": {"loader": 1}})
+
+
+def test_a_signal_handlers_exception_arrives_and_loses_nothing(tmp_path):
+    def wait_for_file(x):
+        while not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return x
+
+    def interrupt(*_):
+        raise TimeoutError
+
+    iterator = iter(distribute(D.range(3).map(wait_for_file), 1))
+    before = signal.signal(signal.SIGUSR1, interrupt)
+    with pytest.raises(TimeoutError):
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGUSR1]).start()
+        next(iterator)
+    signal.signal(signal.SIGUSR1, before)
+    (tmp_path / "go").touch()
+    assert values(iterator) == [0, 1, 2]
+
+
+def test_actors_do_not_share_a_modules_seed(tmp_path, monkeypatch):
+    source = "import random\nrandom.seed(0)\ndef draw(x): return random.getrandbits(60)"
+    (tmp_path / "seeded.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert len(set(values(distribute(D.range(4).map(__import__("seeded").draw), 2)))) == 4
 
 
 def test_explain_blames_the_actors():
@@ -215,7 +249,9 @@ def test_a_local_cluster_keeps_to_itself():
 
 def test_a_program_keeps_its_signal_handler_and_may_end_ray_or_itself_in_mid_pass():
     program = """
-        import ray, headrace as hr
+        import atexit, concurrent.futures, headrace as hr
+        atexit.register(lambda: print(len(iterator.save()) > 0))
+        import ray
         signal.signal(signal.SIGTERM, print)
         endless = hr.Dataset.range(100).repeat().map(lambda x: x)
         iterator = iter(hr.ray.distribute(endless, 1))
@@ -226,9 +262,20 @@ def test_a_program_keeps_its_signal_handler_and_may_end_ray_or_itself_in_mid_pas
             list(iterator)
         except hr.Error as error:
             print(error)
-        iterator = iter(hr.ray.distribute(endless, 1).prefetch(10**6))
+        with concurrent.futures.ThreadPoolExecutor() as brief:
+            remote = brief.submit(hr.ray.distribute, endless, 1).result()
+        iterator = iter(remote.prefetch(10**6))
         print(next(iterator))
+        if os.fork() == 0:
+            try:
+                next(iter(remote))
+            except hr.Error as error:
+                print(error)
+            os._exit(0)
+        os.wait()
     """
-    refusal, last = run_program(program).splitlines()[-2:]
+    refusal, last, forked, saved = run_program(program).splitlines()[-4:]
+    assert "does not survive fork" in forked
+    assert saved == "True"
     assert "Ray has been shut down" in refusal
     assert last == "0"

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import pickle
+import random
 import socket
 import sys
 import time
@@ -110,6 +111,14 @@ class Delivery:
     seconds: float
 
 
+def _reseed() -> None:
+    """A module that seeds a global generator would make every actor draw the same numbers."""
+    random.seed()
+    np.random.seed()
+    if torch := sys.modules.get("torch"):
+        torch.seed()
+
+
 class HeadraceActor:
     def __init__(self, threads: int) -> None:
         self._threads = threads
@@ -147,6 +156,7 @@ class HeadraceActor:
             return run
         if self._dataset is None:
             self._dataset = ray.get(shipment).unpack()
+            _reseed()
         native = self._dataset._native
         parcels = _core.parcels(
             native, order.seed, order.key, order.first, order.step, self._threads

@@ -1,14 +1,14 @@
 """The actors of one dataset."""
 
-import threading
+import weakref
+from concurrent.futures import Future
 from typing import Any
 
 import ray
 
 from .._dataset import Dataset
-from ..errors import FailedPreconditionError
 from . import _cluster
-from ._actor import HeadraceActor, Order, Shipment
+from ._actor import Delivery, HeadraceActor, Order, Shipment
 
 
 class Crew:
@@ -19,6 +19,7 @@ class Crew:
     ) -> None:
         shipment = Shipment(dataset)
         _cluster.connect()
+        _cluster.check_resources(options)
         self.size = size or max(int(ray.cluster_resources().get("CPU", 0)) // threads, 1)
         self._session = _cluster.session()
         self._threads = threads
@@ -26,22 +27,21 @@ class Crew:
             **{"scheduling_strategy": "SPREAD", **options}
         )
         self._shipment = ray.put(shipment)
-        self._lock = threading.Lock()
+        weakref.finalize(self, _cluster.drop, self._shipment, self._session).atexit = False
         self._actors = [self._kind.remote(threads) for _ in range(self.size)]
 
     def check_cluster(self) -> None:
-        if _cluster.session() != self._session:
-            raise FailedPreconditionError(
-                "ray: Ray has been shut down since this dataset was made; call distribute again"
-            )
+        with _cluster.visit(self._session):
+            pass
 
-    def send(self, place: int, order: Order, live_passes: set[int]) -> tuple[Any, Any]:
-        """The actor that has been given `order`, and a reference to its delivery."""
-        actor = self._actors[place]
-        return actor, actor.fill.remote([self._shipment], order, live_passes)
+    def send(self, place: int, order: Order, live_passes: set[int]) -> tuple[Any, Future[Delivery]]:
+        """The actor that has been given `order`, and its delivery, which is fetched when ready."""
+        with _cluster.visit(self._session):
+            actor = self._actors[place]
+            return actor, actor.fill.remote([self._shipment], order, live_passes).future()
 
     def replace(self, place: int, dead: Any) -> None:
-        with self._lock:
+        with _cluster.visit(self._session):
             if self._actors[place] is dead:  # Or another pass has seen to it.
                 ray.kill(dead)
                 self._actors[place] = self._kind.remote(self._threads)

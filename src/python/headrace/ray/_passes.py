@@ -7,6 +7,7 @@ import time
 import warnings
 import weakref
 from collections import deque
+from concurrent import futures
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,7 +45,6 @@ class Passes:
         self._ids = itertools.count()
 
     def __call__(self, seed: int, key: tuple[int, int], position: int) -> _Pass:
-        self.crew.check_cluster()
         pass_id = next(self._ids)
         step = self.crew.size
         firsts = [Order(pass_id, seed, key, position + place, step, 1) for place in range(step)]
@@ -69,7 +69,7 @@ class _Pass:
 class _Sent:
     order: Order
     actor: Any
-    delivery: Any  # Ray's reference.
+    delivery: futures.Future[Delivery]
 
 
 class _Line:
@@ -87,32 +87,37 @@ class _Line:
         self._losses = 0  # Of the first of those sent.
         self._overdue: float | None = time.monotonic() + _LONG_START
 
+    def take(self) -> Parcel | None:
+        if not self._parcels and not self._ended:
+            self._receive()
+        if self._parcels:
+            return self._parcels.popleft()
+        if self._failure:
+            _exceptions.raise_packed(self._failure)
+        return () if self._ended else None
+
     def top_up(self) -> None:
         while len(self._sent) < _ORDERS_AHEAD:
             order = self._next
             self._sent.append(self._send(order))
             self._next = replace(order, first=order.first + order.count * order.step)
 
-    def take(self) -> Parcel | None:
-        if not self._parcels and not self._ended and not self._receive():
-            return None
-        if not self._parcels and self._failure:
-            _exceptions.raise_packed(self._failure)
-        return self._parcels.popleft() if self._parcels else ()
-
     def _send(self, order: Order) -> _Sent:
         return _Sent(order, *self._crew.send(self._place, order, set(self._passes.live.copy())))
 
-    def _receive(self) -> bool:
-        self._crew.check_cluster()
+    def _receive(self) -> None:
+        """Takes in the next delivery, if it comes within a moment."""
         try:
-            delivery: Delivery = ray.get(self._sent[0].delivery, timeout=_PATIENCE)
-        except ray.exceptions.GetTimeoutError:
+            delivery = self._sent[0].delivery.result(_PATIENCE)
+        except futures.TimeoutError:
+            self._crew.check_cluster()
             self._warn_if_overdue()
-            return False
         except _LOSSES as loss:
             self._recover(loss)
-            return False
+        else:
+            self._accept(delivery)
+
+    def _accept(self, delivery: Delivery) -> None:
         order = self._sent.popleft().order
         self._losses, self._overdue = 0, None
         self._parcels.extend(delivery.parcels)
@@ -123,7 +128,6 @@ class _Line:
         if not self._ended:
             self._resize(order, delivery)
             self.top_up()
-        return True
 
     def _resize(self, order: Order, delivery: Delivery) -> None:
         size = sum(len(part) for parcel in delivery.parcels for part in parcel)
