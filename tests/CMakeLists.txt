@@ -29,8 +29,8 @@ headrace_test(library_test
     core/resources_test.cc
     explain/stats_test.cc
     explain/verdict_test.cc
-    fuzz/replay_test.cc
     fuzz/targets.cc
+    fuzz/targets_test.cc
     image/augment_test.cc
     image/companions_test.cc
     image/formats_test.cc
@@ -71,7 +71,6 @@ headrace_test(library_test
     text/tokenisers_test.cc
   LIBRARIES headrace::headrace absl::str_format hwy::hwy PkgConfig::webp PNG::PNG TBB::tbb ZLIB::ZLIB)
 target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
-target_compile_definitions(library_test PRIVATE HEADRACE_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")
 
 headrace_test(property_test SOURCES abuse/property_test.cc abuse/random_pipeline.cc)
 add_test(NAME random_pipelines_on_one_cpu

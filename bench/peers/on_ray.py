@@ -23,7 +23,7 @@ SECONDS = 8
 
 
 def pure_python(number: int) -> int:
-    """About a millisecond with the GIL held."""
+    """A millisecond or two with the GIL held, so that more threads would only slow it."""
     total = int(number)
     for i in range(10_000):
         total = (total * 31 + i) % 1_000_003
@@ -31,7 +31,7 @@ def pure_python(number: int) -> int:
 
 
 def python_map() -> hr.Dataset:
-    return hr.Dataset.range(10**9).map(pure_python, hr.AUTOTUNE).batch(BATCH_SIZE)
+    return hr.Dataset.range(10**9).map(pure_python).batch(BATCH_SIZE)
 
 
 def photos() -> hr.Dataset:
@@ -106,7 +106,8 @@ def main() -> None:
             process = subprocess.run([sys.executable, __file__, name], capture_output=True)
             if process.returncode != 0:
                 sys.exit(f"{name} failed:\n{process.stderr.decode()}")
-            results.append(json.loads(process.stdout.splitlines()[-1]))
+            lines = process.stdout.splitlines()  # Ray's messages are among them.
+            results += [json.loads(line) for line in lines if line.startswith(b'{"rate"')]
     print(f"| On {CORES} cores | Elements per second | The trainer's CPU time for a batch |")
     print("| --- " * 3 + "|")
     for name, results in runs.items():
