@@ -9,8 +9,10 @@ function(headrace_settings target)
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     list(APPEND options -Wthread-safety)
   else()
-    # That warning takes the files of a unity build for headers.
-    list(APPEND options -fno-semantic-interposition -Wno-subobject-linkage)
+    list(APPEND options -fno-semantic-interposition)
+    if(HEADRACE_UNITY_BUILD)
+      list(APPEND options -Wno-subobject-linkage)  # It takes the included files for headers.
+    endif()
   endif()
   if(HEADRACE_WERROR)
     list(APPEND options -Werror)

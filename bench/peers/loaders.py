@@ -4,7 +4,7 @@ A loader is imported only by its function, so that each can be timed in a proces
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import data_files
@@ -95,6 +95,23 @@ def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
     return dataset.prefetch(tf.data.AUTOTUNE)
 
 
+def torchvision_loader() -> Callable[[str], Any]:
+    """From a photo's path to its finished tensor."""
+    import torch
+    import torchvision.transforms.v2 as transforms
+    from torchvision.io import decode_image
+
+    return transforms.Compose(
+        [
+            lambda path: decode_image(path, "RGB"),
+            transforms.RandomResizedCrop(CROP),
+            transforms.RandomHorizontalFlip(),
+            transforms.ToDtype(torch.float32),
+            transforms.Normalize(MEAN, STD, inplace=True),
+        ]
+    )
+
+
 def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
     import torch
     from torch.utils.data import BatchSampler, DataLoader, RandomSampler, TensorDataset
@@ -105,19 +122,8 @@ def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
 
     class Photos(torch.utils.data.Dataset):
         def __init__(self) -> None:
-            import torchvision.transforms.v2 as transforms
-            from torchvision.io import decode_image
-
             self.paths = data_files.photos(workload)
-            self.load = transforms.Compose(
-                [
-                    lambda path: decode_image(path, "RGB"),
-                    transforms.RandomResizedCrop(CROP),
-                    transforms.RandomHorizontalFlip(),
-                    transforms.ToDtype(torch.float32),
-                    transforms.Normalize(MEAN, STD, inplace=True),
-                ]
-            )
+            self.load = torchvision_loader()
 
         def __len__(self) -> int:
             return 1000 * len(self.paths)  # So that workers are not restarted while it is timed.

@@ -16,7 +16,7 @@ import headrace as hr
 import loaders
 import workloads
 from measure import rate
-from workloads import CORES, CROP, MEAN, STD
+from workloads import CORES
 
 BATCH_SIZE = 64
 SECONDS = 8
@@ -49,19 +49,9 @@ def ray_data(actors: bool) -> Iterable[Any]:
     class Load:
         def __init__(self) -> None:
             import torch
-            import torchvision.transforms.v2 as transforms
-            from torchvision.io import decode_image
 
             torch.set_num_threads(1)
-            self.load = transforms.Compose(
-                [
-                    lambda path: decode_image(path, "RGB"),
-                    transforms.RandomResizedCrop(CROP),
-                    transforms.RandomHorizontalFlip(),
-                    transforms.ToDtype(torch.float32),
-                    transforms.Normalize(MEAN, STD, inplace=True),
-                ]
-            )
+            self.load = loaders.torchvision_loader()
 
         def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
             images = [self.load(str(path)).numpy() for path in batch["item"]]

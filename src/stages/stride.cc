@@ -1,28 +1,12 @@
 // skip and shard, which both keep positions first, first + step, first + 2 * step, and so on.
-#include <algorithm>
+#include "stages/stride.h"
 
-#include "core/arithmetic.h"
 #include "core/warnings.h"
-#include "runtime/node.h"
 #include "stages/reopen.h"
 
 namespace headrace {
 namespace internal {
 namespace {
-
-struct Stride {
-  std::int64_t first;
-  std::int64_t step;
-
-  std::int64_t input_position(std::int64_t position) const {
-    return saturating_add(first, saturating_multiply(position, step));
-  }
-
-  // How many of the first `size` input elements are kept.
-  std::int64_t kept_of(std::int64_t size) const {
-    return size <= first ? 0 : divide_up(size - first, step);
-  }
-};
 
 class StrideCursor final : public StatefulCursor {
  public:
@@ -74,10 +58,15 @@ Dataset strided(Node node, Stride stride) {
   node.relays = true;
   std::int64_t& size = node.traits.cardinality;
   if (size >= 0) size = stride.kept_of(size);
-  return std::move(node).finish(std::make_shared<StrideStage>(stride));
+  return std::move(node).finish(stride_stage(stride));
 }
 
 }  // namespace
+
+std::shared_ptr<const OrderStage> stride_stage(const Stride& stride) {
+  return std::make_shared<StrideStage>(stride);
+}
+
 }  // namespace internal
 
 using namespace internal;

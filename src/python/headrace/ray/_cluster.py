@@ -13,7 +13,7 @@ from ..errors import FailedPreconditionError, InvalidArgumentError
 
 _process: int | None = None  # That has connected.
 _local: str | None = None  # The session of the cluster that was started here.
-_outdated: list[object] = []
+_outdated: list[object] = []  # References that must never be dropped.
 
 
 @contextlib.contextmanager
