@@ -29,6 +29,7 @@ if(HEADRACE_CUDA)
   endif()
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)
+  set(headrace_cuda_major ${CUDAToolkit_VERSION_MAJOR})
 endif()
 
 set(HEADRACE_CUDNN OFF)

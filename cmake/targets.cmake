@@ -26,13 +26,19 @@ function(headrace_settings target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 endfunction()
 
-# headrace_library(core a.cc b.cc) makes headrace_core, which users link as headrace::core.
+function(headrace_provides_api target)
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+endfunction()
+
+# headrace_library(core a.cc b.cc) makes headrace_core.
 function(headrace_library name)
-  add_library(headrace_${name} ${ARGN})
-  add_library(headrace::${name} ALIAS headrace_${name})
+  add_library(headrace_${name} STATIC ${ARGN})
   headrace_settings(headrace_${name})
-  target_compile_features(headrace_${name} INTERFACE cxx_std_20)
-  target_include_directories(headrace_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  headrace_provides_api(headrace_${name})
+  # The public headers make what they declare visible.
+  set_target_properties(headrace_${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_link_libraries(headrace_${name} PRIVATE absl::strings absl::str_format)
 endfunction()
 

@@ -1,6 +1,4 @@
-find_package(CUDAToolkit 12 REQUIRED)
-
 headrace_library(cuda device_block.cc gpu.cc runtime.cc staging.cc standardize.cu)
 target_include_directories(headrace_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 # The static runtime lets a program start on a machine with no driver, and run beside another copy.
-target_link_libraries(headrace_cuda PUBLIC headrace::core PRIVATE CUDA::cudart_static)
+target_link_libraries(headrace_cuda PUBLIC headrace_core PRIVATE CUDA::cudart_static)

@@ -154,7 +154,7 @@ class CudaUploader final : public Uploader {
       if (is_numeric(from))
         std::memcpy(Tensors::writable(element.tensors()[i]), from.raw_data(), from.nbytes());
     }
-    pageable_.clear();
+    Tensors::clear(pageable_);
   }
 
   const Shared& shared_;

@@ -1,4 +1,3 @@
-find_package(TBB 2021.5 REQUIRED)
 headrace_library(core
   core/block_pool.cc
   core/crc32c.cc
@@ -113,17 +112,12 @@ if(HEADRACE_CUDA)
   target_link_libraries(headrace_core PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
-headrace_library(headrace devices.cc)
-target_link_libraries(headrace_headrace PUBLIC headrace::core)
+headrace_library(all devices.cc)
+target_link_libraries(headrace_all PUBLIC headrace_core)
 
 if(HEADRACE_IO)
   find_package(FastFloat REQUIRED)
-  find_package(LibArchive REQUIRED)
-  find_package(PkgConfig REQUIRED)
-  find_package(ZLIB REQUIRED)
-  find_package(simdjson 3 REQUIRED)
   find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-  pkg_check_modules(isal REQUIRED IMPORTED_TARGET GLOBAL libisal)
   headrace_library(io
     io/archive.cc
     io/arrow.cc
@@ -159,27 +153,21 @@ if(HEADRACE_IO)
     io/webdataset.cc
   )
   target_include_directories(headrace_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-  target_link_libraries(headrace_io PUBLIC headrace::core
-    PRIVATE FastFloat::fast_float LibArchive::LibArchive PkgConfig::isal ZLIB::ZLIB simdjson::simdjson)
-  target_link_libraries(headrace_headrace PUBLIC headrace::io)
+  target_link_libraries(headrace_io PUBLIC headrace_core
+    PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float> LibArchive::LibArchive
+      PkgConfig::headrace_isal ZLIB::ZLIB simdjson::simdjson)
+  target_link_libraries(headrace_all PUBLIC headrace_io)
 endif()
 
 if(HEADRACE_TEXT)
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(tokenising REQUIRED IMPORTED_TARGET GLOBAL libutf8proc sentencepiece)
   headrace_library(text text/sentencepiece.cc text/tokeniser.cc text/wordpiece.cc text/words.cc)
   target_link_libraries(headrace_text
-    PUBLIC headrace::core PRIVATE PkgConfig::tokenising absl::flat_hash_map)
-  target_link_libraries(headrace_headrace PUBLIC headrace::text)
+    PUBLIC headrace_core PRIVATE PkgConfig::headrace_tokenising absl::flat_hash_map)
+  target_link_libraries(headrace_all PUBLIC headrace_text)
 endif()
 
 if(HEADRACE_IMAGE)
-  find_package(JPEG REQUIRED)
-  find_package(hwy 1.0.3 REQUIRED)
-  find_package(PNG 1.6.32 REQUIRED)
-  find_package(PkgConfig REQUIRED)
   find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-  pkg_check_modules(webp REQUIRED IMPORTED_TARGET GLOBAL libwebp libwebpdemux)
   headrace_library(image
     image/color_jitter.cc
     image/colour.cc
@@ -212,12 +200,12 @@ if(HEADRACE_IMAGE)
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(headrace_image SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_link_libraries(headrace_image
-    PUBLIC headrace::core PRIVATE JPEG::JPEG PNG::PNG PkgConfig::webp hwy::hwy)
-  target_link_libraries(headrace_headrace PUBLIC headrace::image)
+    PUBLIC headrace_core PRIVATE JPEG::JPEG PNG::PNG PkgConfig::headrace_webp hwy::hwy)
+  target_link_libraries(headrace_all PUBLIC headrace_image)
 endif()
 
 if(HEADRACE_CUDA)
-  target_link_libraries(headrace_headrace PUBLIC headrace::cuda)
-  target_compile_definitions(headrace_headrace PRIVATE HEADRACE_CUDA)
-  target_include_directories(headrace_headrace PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(headrace_all PUBLIC headrace_cuda)
+  target_compile_definitions(headrace_all PRIVATE HEADRACE_CUDA)
+  target_include_directories(headrace_all PRIVATE ${PROJECT_SOURCE_DIR})
 endif()

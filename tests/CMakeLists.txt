@@ -1,18 +1,13 @@
 find_package(GTest REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(PNG REQUIRED)
-find_package(TBB REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(hwy REQUIRED)
 include(GoogleTest)
 
 add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc support/photos.cc)
 headrace_settings(headrace_test_support)
 target_include_directories(headrace_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(headrace_test_support
-  PUBLIC headrace::core GTest::gmock_main absl::strings PRIVATE absl::str_format JPEG::JPEG ZLIB::ZLIB)
+  PUBLIC headrace_core GTest::gmock_main absl::strings PRIVATE absl::str_format JPEG::JPEG ZLIB::ZLIB)
 
-# headrace_test(name SOURCES a_test.cc LIBRARIES headrace::headrace)
+# headrace_test(name SOURCES a_test.cc LIBRARIES headrace_all)
 function(headrace_test name)
   cmake_parse_arguments(test "" "" "SOURCES;LIBRARIES" ${ARGN})
   headrace_program(${name} ${test_SOURCES})
@@ -69,7 +64,9 @@ headrace_test(library_test
     stages/sources_test.cc
     support/storage.cc
     text/tokenisers_test.cc
-  LIBRARIES headrace::headrace absl::str_format hwy::hwy PkgConfig::webp PNG::PNG TBB::tbb ZLIB::ZLIB)
+    ../src/train/checkpoint_format.cc
+  LIBRARIES headrace_all absl::str_format hwy::hwy PkgConfig::headrace_webp PNG::PNG TBB::tbb ZLIB::ZLIB)
+set_source_files_properties(../src/train/checkpoint_format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
 
 headrace_test(property_test SOURCES abuse/property_test.cc abuse/random_pipeline.cc)
@@ -78,8 +75,8 @@ add_test(NAME random_pipelines_on_one_cpu
 set_tests_properties(random_pipelines_on_one_cpu PROPERTIES ENVIRONMENT HEADRACE_SEEDS=500-600)
 
 if(HEADRACE_SANITIZE MATCHES fuzzer)
-  headrace_program(fuzzer fuzz/fuzzer.cc fuzz/targets.cc)
-  target_link_libraries(fuzzer PRIVATE headrace_test_support headrace::headrace)
+  headrace_program(fuzzer fuzz/fuzzer.cc fuzz/targets.cc ../src/train/checkpoint_format.cc)
+  target_link_libraries(fuzzer PRIVATE headrace_test_support headrace_all)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
@@ -87,12 +84,12 @@ endif()
 if(NOT HEADRACE_SANITIZE)
   headrace_test(allocation_test
     SOURCES abuse/fault_test.cc abuse/memory_test.cc runtime/allocation_test.cc support/allocations.cc
-    LIBRARIES headrace::headrace ${CMAKE_DL_LIBS})
+    LIBRARIES headrace_all ${CMAKE_DL_LIBS})
   set_source_files_properties(support/allocations.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 if(HEADRACE_TRAINER)
-  headrace_test(train_test 
+  headrace_test(train_test
     SOURCES
       train/graph_test.cc
       train/layers_test.cc
@@ -100,13 +97,26 @@ if(HEADRACE_TRAINER)
       train/reports_test.cc
       train/team_test.cc
       train/trainer_test.cc
-    LIBRARIES headrace::train)
+    LIBRARIES headrace_train)
   target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
   if(HEADRACE_CUDNN)
     target_sources(train_test PRIVATE train/cudnn_test.cc)
   endif()
-  headrace_test(starve_test SOURCES starve/starve_test.cc LIBRARIES headrace::starve)
+  headrace_test(starve_test SOURCES starve/starve_test.cc LIBRARIES headrace_starve)
   add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/test.sh $<TARGET_FILE:headrace>)
+endif()
+
+if(NOT HEADRACE_SANITIZE)
+  add_subdirectory(docs)
+endif()
+
+if(HEADRACE_INSTALL AND NOT HEADRACE_SANITIZE)
+  set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
+  add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+  add_test(NAME find_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/use.sh ${prefix} ${prefix}-user
+    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCUDAToolkit_ROOT=${CUDAToolkit_BIN_DIR}/..)
+  set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+  set_tests_properties(find_package PROPERTIES FIXTURES_REQUIRED installed)
 endif()
 
 if(HEADRACE_PYTHON)

@@ -100,7 +100,7 @@ def prepare(workload: str) -> str | None:
         return "set HEADRACE_PHOTOS to a folder of JPEG files"
     for path in {"tfrecord": [MNIST], "wordpiece": [QUERIES, VOCABULARY]}.get(workload, []):
         if not path.exists():
-            return f"{path} is missing; see docs/development.md"
+            return f"{path} is missing; see CONTRIBUTING.md"
     if make := {"tfrecord": tfrecord, "csv": table, "webdataset": shard}.get(workload):
         make()
     if workload in workloads.PHOTO_WORKLOADS:

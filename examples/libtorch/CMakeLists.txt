@@ -4,6 +4,7 @@ project(libtorch_example LANGUAGES CXX)
 
 set(HEADRACE_IMAGE OFF)
 set(HEADRACE_IO OFF)
+set(HEADRACE_TEXT OFF)
 add_subdirectory(../.. headrace)
 find_package(Torch REQUIRED)
 

@@ -20,13 +20,14 @@
 #include "headrace/options.h"
 #include "headrace/rng.h"
 
+namespace headrace::internal {
+struct Node;
+}
+
+#pragma GCC visibility push(default)
 namespace headrace {
 
 class FIFOQueue;
-
-namespace internal {
-struct Node;
-}
 
 // The cardinality of a dataset that never ends.
 inline constexpr std::int64_t kInfinite = -1;
@@ -260,3 +261,4 @@ Dataset Dataset::from_indexable(std::int64_t size, Get get, const MapOptions& op
 }
 
 }  // namespace headrace
+#pragma GCC visibility pop

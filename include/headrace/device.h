@@ -3,11 +3,12 @@
 #include <string>
 #include <string_view>
 
-namespace headrace {
-
-namespace internal {
+namespace headrace::internal {
 class Accelerator;
 }
+
+#pragma GCC visibility push(default)
+namespace headrace {
 
 // A CUDA stream, held without CUDA's headers. It does not own the stream.
 class Stream {
@@ -61,3 +62,4 @@ class Device {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

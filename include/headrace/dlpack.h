@@ -6,6 +6,7 @@
 
 struct DLManagedTensor;
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // Shares the tensor's values, until the result's deleter is called on any thread. It first calls
@@ -14,3 +15,4 @@ namespace headrace {
 [[nodiscard]] DLManagedTensor* to_dlpack(const Tensor& tensor, Stream stream = {});
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // The type of a tensor's values. Checkpoints store these numbers, so they never change.
@@ -72,3 +73,4 @@ constexpr DType dtype_of() {
 }
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -11,14 +11,16 @@
 #include "headrace/structure.h"
 #include "headrace/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace headrace {
+
+template <typename Leaf>
+class Nested;
 
 // A part of an Element or a Spec. It refers into the whole, and must not outlive it.
 template <typename Leaf>
 class Field {
  public:
-  Field(const Structure& structure, const Leaf* leaves) : structure_(&structure), leaves_(leaves) {}
-
   // A tuple's or a dict's child. Throws if there is none, saying what there is.
   Field operator[](std::size_t index) const { return at(structure_->child(index)); }
   Field operator[](std::string_view name) const { return at(structure_->child(name)); }
@@ -46,6 +48,10 @@ class Field {
   std::span<const Leaf> tensors() const { return {leaves_, structure_->tensor_count()}; }
 
  private:
+  friend class Nested<Leaf>;
+
+  Field(const Structure& structure, const Leaf* leaves) : structure_(&structure), leaves_(leaves) {}
+
   Field at(const Structure::Child& child) const {
     return {*child.structure, leaves_ + child.offset};
   }
@@ -111,23 +117,12 @@ class Nested {
   std::span<const Leaf> tensors() const { return leaves_; }
   std::span<Leaf> tensors() { return leaves_; }
 
-  // Takes on `structure`, keeping the storage, and returns the leaves for the caller to assign.
-  std::span<Leaf> reset(const Structure& structure) {
-    structure_ = &structure;
-    leaves_.resize(structure.tensor_count());
-    return leaves_;
-  }
-
-  // Becomes the empty tuple, keeping the storage.
-  void clear() {
-    structure_ = nullptr;
-    leaves_.clear();
-  }
-
   // Dtypes and shapes, for instance `{"image": uint8[28,28], "label": int64[]}`.
   std::string to_string() const;
 
  private:
+  friend struct internal::Tensors;
+
   Field<Leaf> whole() const { return {structure(), leaves_.data()}; }
 
   // The structure when there are no leaves, which is also the case after a move.
@@ -149,3 +144,4 @@ extern template class Nested<Tensor>;
 extern template class Nested<TensorSpec>;
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // What kind of thing went wrong. Checkpoints store these numbers, so new ones go at the end.
@@ -51,3 +52,4 @@ class Error : public std::runtime_error {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

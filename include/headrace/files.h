@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // A path, a shell pattern such as "train/*.jpg" or "train-{000..127}.tar", or a list of either.
@@ -24,3 +25,4 @@ class Files {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -1,4 +1,4 @@
-// The whole API.
+// The whole API. Include this header: the way that the others divide it may change.
 #pragma once
 
 #include "headrace/dataset.h"
@@ -6,7 +6,6 @@
 #include "headrace/dlpack.h"
 #include "headrace/element.h"
 #include "headrace/error.h"
-#include "headrace/example.h"
 #include "headrace/image.h"
 #include "headrace/io.h"
 #include "headrace/iterator.h"
@@ -19,3 +18,4 @@
 #include "headrace/stats.h"
 #include "headrace/tensor.h"
 #include "headrace/text.h"
+#include "headrace/tfrecord.h"

@@ -16,6 +16,7 @@
 #include "headrace/dtype.h"
 #include "headrace/operation.h"
 
+#pragma GCC visibility push(default)
 namespace headrace::image {
 
 // A size in pixels, each side from 1 to 65,535. One number stands for a square.
@@ -166,3 +167,4 @@ Op normalize(std::vector<float> mean, std::vector<float> std, const NormalizeOpt
 Op normalize(float mean, float std, const NormalizeOptions& options = {});
 
 }  // namespace headrace::image
+#pragma GCC visibility pop

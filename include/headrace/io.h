@@ -15,6 +15,7 @@
 #include "headrace/files.h"
 #include "headrace/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace headrace::io {
 
 // What every reader of records takes.
@@ -122,3 +123,4 @@ Dataset idx(const Files& files);
 Tensor read_idx(const Files& files);
 
 }  // namespace headrace::io
+#pragma GCC visibility pop

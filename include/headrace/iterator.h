@@ -10,11 +10,12 @@
 #include "headrace/element.h"
 #include "headrace/stats.h"
 
-namespace headrace {
-
-namespace internal {
+namespace headrace::internal {
 class Run;
 }
+
+#pragma GCC visibility push(default)
+namespace headrace {
 
 // One pass over a Dataset. It starts reading ahead at the first next(), and may outlive the
 // Dataset. Any thread may call it, and calls take turns. Destroying it closes it.
@@ -98,3 +99,4 @@ class Iterator::Position {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

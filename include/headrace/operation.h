@@ -11,6 +11,7 @@
 #include "headrace/rng.h"
 #include "headrace/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // What an Operation may ask of the pipeline during one call.
@@ -65,11 +66,6 @@ class Operation {
 
   // How many random sequences apply() takes from its context.
   virtual int random_sequences() const { return 0; }
-
-  // One operation that gives exactly the results and errors of this one followed by `next`, or
-  // null. Its random sequences are this one's followed by those of `next`, and it must put the
-  // name of the operation at fault in each Error's stage.
-  virtual std::shared_ptr<const Operation> merge(const Operation& /*next*/) const { return {}; }
 };
 
 // The names of some fields: none, one, or a list. A tuple's fields are numbers, and dots go deeper,
@@ -127,3 +123,4 @@ class Op {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

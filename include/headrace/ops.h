@@ -7,6 +7,7 @@
 #include "headrace/dtype.h"
 #include "headrace/operation.h"
 
+#pragma GCC visibility push(default)
 namespace headrace::ops {
 
 // Turns a path into the file's contents, as one byte string. Later errors name the file.
@@ -29,3 +30,4 @@ Op one_hot(std::int64_t depth);
 Op reshape(std::vector<std::int64_t> shape);
 
 }  // namespace headrace::ops
+#pragma GCC visibility pop

@@ -13,6 +13,7 @@
 #include "headrace/device.h"
 #include "headrace/element.h"
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // As a depth or a number of parallel calls: choose it while running.
@@ -198,3 +199,4 @@ struct ToDeviceOptions {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

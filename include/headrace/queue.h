@@ -12,11 +12,12 @@
 
 #include "headrace/element.h"
 
-namespace headrace {
-
-namespace internal {
+namespace headrace::internal {
 class Queue;
 }
+
+#pragma GCC visibility push(default)
+namespace headrace {
 
 // A bounded queue of elements on the host. Copies are the same queue, and any thread may use it.
 // Calls that wait are served in order, and throw Code::kCancelled if `stop` is requested first.
@@ -99,3 +100,4 @@ class QueueRunner {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "headrace/dataset.h"
 #include "headrace/device.h"
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // Which replica a pipeline is for.
@@ -29,3 +30,4 @@ Dataset distribute_datasets_from_function(
     const std::vector<Device>& devices);
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // Random numbers for one element in one stage (Philox4x32-10). The draws depend on the seed, the
@@ -37,3 +38,4 @@ class Rng {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // A size or a count that is not known in advance.
@@ -54,3 +55,4 @@ class Shape {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

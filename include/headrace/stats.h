@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // One stage as it was written. The datasets that an interleave opens are added up.
@@ -70,3 +71,4 @@ struct Stats {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -6,6 +6,11 @@
 #include <string_view>
 #include <vector>
 
+namespace headrace::internal {
+struct Tensors;
+}
+
+#pragma GCC visibility push(default)
 namespace headrace {
 
 // How the tensors of an element nest in tuples and dicts. Equal structures are one object, which
@@ -23,9 +28,6 @@ class Structure {
   // The structure of a lone tensor.
   static const Structure& tensor();
 
-  // The tuple or dict with these children, whose offsets it works out. A dict's names must ascend.
-  static const Structure& of(Kind kind, std::vector<Child> children);
-
   Structure(const Structure&) = delete;
   Structure& operator=(const Structure&) = delete;
 
@@ -40,11 +42,20 @@ class Structure {
   // How tensor number `index` is reached, as in `0.text`. Empty for a lone tensor.
   std::string path(std::size_t index) const;
 
-  // For instance `({"text": tensor}, tensor)`, or with one of `labels` in place of each tensor.
-  std::string to_string(const std::string* labels = nullptr) const;
+  // For instance `({"text": tensor}, tensor)`.
+  std::string to_string() const { return labelled(nullptr); }
 
  private:
+  friend struct internal::Tensors;
+  template <typename Leaf>
+  friend class Nested;
+
+  static const Structure& of(Kind kind, std::vector<Child> children);
+
   Structure(Kind kind, std::vector<Child> children);
+
+  // With one of `labels`, if there are any, in place of each tensor.
+  std::string labelled(const std::string* labels) const;
 
   Kind kind_;
   std::vector<Child> children_;
@@ -52,3 +63,4 @@ class Structure {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

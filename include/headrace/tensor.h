@@ -15,11 +15,12 @@
 #include "headrace/internal/buffer.h"
 #include "headrace/shape.h"
 
-namespace headrace {
-
-namespace internal {
+namespace headrace::internal {
 struct Tensors;
 }
+
+#pragma GCC visibility push(default)
+namespace headrace {
 
 // The dtype and shape of a tensor. Sizes may be kUnknown.
 struct TensorSpec {
@@ -150,3 +151,4 @@ class Tensor {
 };
 
 }  // namespace headrace
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "headrace/operation.h"
 
+#pragma GCC visibility push(default)
 namespace headrace::text {
 
 struct WordPieceOptions {
@@ -30,3 +31,4 @@ struct SentencePieceOptions {
 Op sentencepiece(const std::filesystem::path& model_file, const SentencePieceOptions& options = {});
 
 }  // namespace headrace::text
+#pragma GCC visibility pop

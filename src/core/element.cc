@@ -85,7 +85,7 @@ std::string Nested<Leaf>::to_string() const {
   std::vector<std::string> labels;
   labels.reserve(leaves_.size());
   for (const Leaf& leaf : leaves_) labels.push_back(spec_of_leaf(leaf).to_string());
-  return structure().to_string(labels.data());
+  return structure().labelled(labels.data());
 }
 
 template <typename Leaf>
@@ -109,7 +109,8 @@ std::size_t nbytes(const Element& element) {
 
 Spec spec_of(const Element& element) {
   Spec spec;
-  std::ranges::transform(element.tensors(), spec.reset(element.structure()).begin(), &Tensor::spec);
+  std::ranges::transform(element.tensors(), Tensors::reset(spec, element.structure()).begin(),
+                         &Tensor::spec);
   return spec;
 }
 

@@ -8,7 +8,7 @@
 
 namespace headrace::internal {
 
-// An operation that also changes fields beside its operand.
+// An operation that works with what is around it: fields beside its operand, or the next operation.
 class JointOperation : public Operation {
  public:
   // Finds the spec of a field by the name that Companions give it.
@@ -22,6 +22,11 @@ class JointOperation : public Operation {
 
   // Whether a row of its result depends on other rows of the batch.
   virtual bool mixes_rows() const { return false; }
+
+  // One operation that gives exactly the results and errors of this one followed by `next`, or
+  // null. Its random sequences are this one's followed by those of `next`, and it must put the
+  // name of the operation at fault in each Error's stage.
+  virtual std::shared_ptr<const Operation> merge(const Operation& /*next*/) const { return {}; }
 };
 
 // What the context of every call in a pipeline really is.

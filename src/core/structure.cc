@@ -101,14 +101,14 @@ std::string Structure::path(std::size_t index) const {
   return "";
 }
 
-std::string Structure::to_string(const std::string* labels) const {
+std::string Structure::labelled(const std::string* labels) const {
   if (kind_ == Kind::kTensor) return labels != nullptr ? *labels : "tensor";
   const bool dict = kind_ == Kind::kDict;
   std::string text = dict ? "{" : "(";
   for (const Child& child : children_) {
     if (text.size() > 1) text += ", ";
     if (dict) absl::StrAppend(&text, "\"", child.name, "\": ");
-    text += child.structure->to_string(labels != nullptr ? labels + child.offset : nullptr);
+    text += child.structure->labelled(labels != nullptr ? labels + child.offset : nullptr);
   }
   return text + (dict ? "}" : ")");
 }

@@ -11,7 +11,7 @@
 
 namespace headrace::internal {
 
-// What the library may do to a Tensor and its users may not.
+// What the library may do to tensors and their nests, and its users may not.
 struct Tensors {
   // A tensor whose values are at `data`, which `buffer` keeps alive.
   static Tensor view(const TensorSpec& spec, BufferRef buffer, const void* data) {
@@ -43,6 +43,25 @@ struct Tensors {
   // For filling a tensor that nobody else can see yet.
   static std::byte* writable(const Tensor& tensor) {
     return static_cast<std::byte*>(const_cast<void*>(tensor.raw_data()));
+  }
+
+  // The tuple or dict with these children, whose offsets it works out. A dict's names must ascend.
+  static const Structure& structure(Structure::Kind kind, std::vector<Structure::Child> children) {
+    return Structure::of(kind, std::move(children));
+  }
+
+  // Gives `nest` that structure, keeping its storage, and returns the leaves to assign.
+  template <typename Leaf>
+  static std::span<Leaf> reset(Nested<Leaf>& nest, const Structure& structure) {
+    nest.structure_ = &structure;
+    nest.leaves_.resize(structure.tensor_count());
+    return nest.leaves_;
+  }
+
+  // Makes it the empty tuple, keeping its storage.
+  static void clear(Element& element) {
+    element.structure_ = nullptr;
+    element.leaves_.clear();
   }
 };
 

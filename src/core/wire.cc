@@ -80,7 +80,7 @@ const Structure& WireReader::structure(int depth) {
   for (std::size_t left = count(); left > 0; --left) {
     children.push_back({std::string(string()), &structure(depth + 1)});
   }
-  return Structure::of(kind, std::move(children));
+  return Tensors::structure(kind, std::move(children));
 }
 
 Tensor WireReader::tensor() {
@@ -101,7 +101,7 @@ Tensor WireReader::tensor() {
 
 Element WireReader::element() {
   Element element;
-  for (Tensor& leaf : element.reset(structure(0))) leaf = tensor();
+  for (Tensor& leaf : Tensors::reset(element, structure(0))) leaf = tensor();
   return element;
 }
 

@@ -1,6 +1,6 @@
 #include "inspect/example_fields.h"
 
-#include "headrace/example.h"
+#include "headrace/tfrecord.h"
 #include "io/example_wire.h"
 #include "stages/expansion.h"
 

@@ -174,11 +174,12 @@ ArrowColumns::ArrowColumns(const ArrowSchema& schema, const std::vector<std::str
 void ArrowColumns::read(const ArrowArray& batch, std::int64_t row, BlockPool& memory,
                         Element& out) const {
   thread_local NestedValues values;  // Kept for its storage.
-  std::ranges::transform(columns_, out.reset(spec_.structure()).begin(), [&](const Column& column) {
-    values.start(column);
-    collect(routes_[column.source].data(), batch, row, 1, 0, values);
-    return values.tensor(memory);
-  });
+  std::ranges::transform(columns_, Tensors::reset(out, spec_.structure()).begin(),
+                         [&](const Column& column) {
+                           values.start(column);
+                           collect(routes_[column.source].data(), batch, row, 1, 0, values);
+                           return values.tensor(memory);
+                         });
 }
 
 }  // namespace headrace::internal

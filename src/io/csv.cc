@@ -139,7 +139,7 @@ class CsvSyntax final : public Syntax {
         record.error = std::current_exception();
       }
     }
-    const std::span<Tensor> columns = chunk.columns.reset(table_->spec.structure());
+    const std::span<Tensor> columns = Tensors::reset(chunk.columns, table_->spec.structure());
     for (std::size_t i = 0; i < columns.size(); ++i) columns[i] = std::move(writers[i]).finish();
   }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "headrace/example.h"
+#include "headrace/tfrecord.h"
 #include "io/example_wire.h"
 
 namespace headrace::internal {

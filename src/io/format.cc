@@ -9,7 +9,7 @@ namespace headrace::internal {
 
 void Chunk::take(std::size_t row, bool borrow, BlockPool& memory, Element& out) {
   if (!elements.empty()) return std::swap(out, elements[row]);
-  const std::span<Tensor> tensors = out.reset(columns.structure());
+  const std::span<Tensor> tensors = Tensors::reset(out, columns.structure());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const Tensor& column = columns.tensors()[i];
     if (column.dtype() != DType::kBytes) {
@@ -30,7 +30,7 @@ void Chunk::take(std::size_t row, bool borrow, BlockPool& memory, Element& out) 
 void Chunk::clear() {
   records.clear();
   bytes = {};
-  columns.clear();
+  Tensors::clear(columns);
   elements.clear();
 }
 

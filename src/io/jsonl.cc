@@ -2,6 +2,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_split.h"
+#include "core/tensors.h"
 #include "io/json_schema.h"
 #include "io/lines.h"
 #include "io/nested_values.h"
@@ -164,7 +165,7 @@ class JsonSyntax final : public LineSyntax {
   void decode(Chunk& chunk, BlockPool& memory) const override {
     LineReader reader(*table_);
     const auto finish = [&](Element& out, auto form) {
-      std::ranges::transform(reader.values(), out.reset(table_->spec.structure()).begin(),
+      std::ranges::transform(reader.values(), Tensors::reset(out, table_->spec.structure()).begin(),
                              [&](const NestedValues& values) { return (values.*form)(memory); });
     };
     if (!table_->flat) chunk.elements.resize(chunk.records.size());

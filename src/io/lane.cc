@@ -224,7 +224,8 @@ std::int64_t Lane::take_run(std::int64_t most, Item& out) {
   if (count == 0) return 0;
   describe(out);
   const Element& columns = load_.chunk.columns;
-  std::ranges::transform(columns.tensors(), out.element.reset(columns.structure()).begin(),
+  std::ranges::transform(columns.tensors(),
+                         Tensors::reset(out.element, columns.structure()).begin(),
                          [&](const Tensor& column) { return Tensors::rows(column, row_, count); });
   return skip(count);
 }

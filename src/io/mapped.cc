@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/file.h"
+#include "core/tensors.h"
 #include "io/records.h"
 #include "stages/rows.h"
 
@@ -11,7 +12,8 @@ namespace {
 
 Spec spec_of(const MappedFile& file) {
   Spec spec;
-  std::ranges::transform(file.arrays, spec.reset(*file.structure).begin(), &StoredArray::row);
+  std::ranges::transform(file.arrays, Tensors::reset(spec, *file.structure).begin(),
+                         &StoredArray::row);
   return spec;
 }
 
@@ -47,7 +49,7 @@ class MappedTable final : public Table,
 
   void read(std::int64_t index, Element& out) const override {
     const auto [file, row] = find(index);
-    const std::span<Tensor> tensors = out.reset(*file->structure);
+    const std::span<Tensor> tensors = Tensors::reset(out, *file->structure);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       const StoredArray& array = file->arrays[i];
       if (array.is_plain() && array.row.shape.rank() > 0) {

@@ -160,7 +160,7 @@ class ParseExample final : public Expansion {
   void expand(const Tensor& input, BlockPool& memory, const Transform::Destination& destination,
               Element& out) const override {
     check(input.spec());
-    const std::span<Tensor> tensors = out.reset(spec_.structure());
+    const std::span<Tensor> tensors = Tensors::reset(out, spec_.structure());
     if (input.shape().rank() == 0) {
       const Element* batch = destination.batch;
       if (batch != nullptr && &batch->structure() != &spec_.structure()) batch = nullptr;

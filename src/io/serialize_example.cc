@@ -2,7 +2,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "core/numbers.h"
-#include "headrace/example.h"
+#include "headrace/tfrecord.h"
 #include "io/values.h"
 
 namespace headrace::io {

@@ -7,7 +7,7 @@
 #include "core/new_file.h"
 #include "core/process.h"
 #include "core/warnings.h"
-#include "headrace/example.h"
+#include "headrace/tfrecord.h"
 #include "io/tfrecord.h"
 
 namespace headrace::io {

@@ -174,7 +174,7 @@ class SampleScanner final : public Scanner {
     const auto twin = std::ranges::adjacent_find(fields_, {}, &Field::first);
     if (twin != fields_.end())
       fail(Code::kInvalidArgument, "more than one member is ", excerpt(twin->first));
-    std::ranges::move(std::views::values(fields_), out.reset(structure()).begin());
+    std::ranges::move(std::views::values(fields_), Tensors::reset(out, structure()).begin());
   }
 
   static Tensor number_from(std::string_view text, const Column& column) {
@@ -193,7 +193,7 @@ class SampleScanner final : public Scanner {
         check_name(name);
         children.push_back({name, &Structure::tensor()});
       }
-      structure_ = &Structure::of(Structure::Kind::kDict, std::move(children));
+      structure_ = &Tensors::structure(Structure::Kind::kDict, std::move(children));
     }
     return *structure_;
   }

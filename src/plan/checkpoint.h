@@ -1,4 +1,4 @@
-// The encoding of a saved position, which docs/checkpoints.md lays out.
+// The encoding of a saved position, which docs/compatibility.md lays out.
 #pragma once
 
 #include <cstdint>

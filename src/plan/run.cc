@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/arithmetic.h"
+#include "core/tensors.h"
 #include "explain/survey.h"
 #include "plan/checkpoint.h"
 #include "plan/plan.h"
@@ -117,7 +118,7 @@ Readiness Run::await(std::chrono::milliseconds limit) {
 }
 
 bool Run::next(Element& out) {
-  out.clear();
+  Tensors::clear(out);
   check_caller();
   const Lock lock(mutex_);
   if (stop_.stop_requested()) return false;

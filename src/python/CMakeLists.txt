@@ -23,11 +23,13 @@ nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DO
   stats.cc
 )
 headrace_settings(headrace_python)
-target_link_libraries(headrace_python PRIVATE headrace::headrace Python::NumPy absl::strings)
+target_link_libraries(headrace_python PRIVATE headrace_all Python::NumPy absl::strings)
 target_compile_definitions(headrace_python PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 # Frameworks bring their own copies of the CUDA runtime and more, which must not meet ours.
 target_link_options(headrace_python PRIVATE LINKER:--exclude-libs,ALL)
-install(TARGETS headrace_python LIBRARY DESTINATION headrace)
+if(SKBUILD)
+  install(TARGETS headrace_python LIBRARY DESTINATION headrace)
+endif()
 
 # The build tree's python/ folder is importable: the module, beside links to the sources.
 set(package ${PROJECT_BINARY_DIR}/python/headrace)

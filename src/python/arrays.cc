@@ -33,16 +33,6 @@ constexpr char kOwnerName[] = "headrace.memory";
 
 PyArrayObject* as_array(nb::handle value) { return reinterpret_cast<PyArrayObject*>(value.ptr()); }
 
-// The memory of an array that Python can no longer reach.
-class TakenArray final : public Buffer {
- public:
-  explicit TakenArray(nb::handle array) : array_(nb::borrow(array)) {}
-  bool writable() const override { return true; }
-
- private:
-  Ref array_;
-};
-
 Tensor copy_of(const TensorSpec& spec, const void* data) {
   const Resources* iterator = WorkingFor::innermost();
   Tensor copy = iterator != nullptr ? allocate(*iterator->memory, spec) : Tensors::allocate(spec);

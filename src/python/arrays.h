@@ -14,6 +14,16 @@ void import_numpy();
 
 using internal::dtype_named;
 
+// The memory of an array that Python can no longer reach.
+class TakenArray final : public internal::Buffer {
+ public:
+  explicit TakenArray(nb::handle array) : array_(nb::borrow(array)) {}
+  bool writable() const override { return true; }
+
+ private:
+  Ref array_;
+};
+
 // Copies each host tensor that something other than `element` can see, so that Python may write to
 // all of them. It needs no GIL.
 void make_exclusive(Element& element);

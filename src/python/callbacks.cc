@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/process.h"
+#include "core/tensors.h"
 #include "core/warnings.h"
 #include "python/elements.h"
 #include "python/errors.h"
@@ -89,7 +90,7 @@ namespace {
 nb::object call_with(const Ref& function, bool takes_rng, Element& element, Rng& rng) {
   nb::object arguments = to_numpy(element);
   if (element.structure().kind() != Structure::Kind::kTuple) arguments = nb::make_tuple(arguments);
-  element.clear();
+  Tensors::clear(element);
   nb::object keywords;
   if (takes_rng) {
     const std::uint64_t low = rng.bits();

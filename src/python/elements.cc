@@ -55,7 +55,7 @@ class Flattener {
       const Structure* inner = guided ? guide->children()[children.size()].structure : nullptr;
       children.push_back({std::move(name), &add(part, owns ? 2 : 0, inner, depth + 1)});
     }
-    return Structure::of(sequence ? Kind::kTuple : Kind::kDict, std::move(children));
+    return Tensors::structure(sequence ? Kind::kTuple : Kind::kDict, std::move(children));
   }
 
   std::vector<Leaf> leaves;
@@ -103,7 +103,7 @@ Element element_from(nb::handle value, Use use, const Spec* signature) {
          structure.to_string());
   }
   Element element;
-  const std::span<Tensor> tensors = element.reset(structure);
+  const std::span<Tensor> tensors = Tensors::reset(element, structure);
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     auto& [leaf, alone] = flat.leaves[i];
     // Only its container is to hold a leaf that is to be taken.
@@ -131,7 +131,7 @@ nb::object spec_to_python(const Spec& spec) {
 Spec spec_from(nb::handle value) {
   Flattener flat;
   Spec spec;
-  const std::span<TensorSpec> leaves = spec.reset(flat.add(value, 0, nullptr));
+  const std::span<TensorSpec> leaves = Tensors::reset(spec, flat.add(value, 0, nullptr));
   std::ranges::transform(flat.leaves, leaves.begin(), [](const Flattener::Leaf& leaf) {
     const nb::object parts = call_helper("read_spec", leaf.value);
     return TensorSpec{Shape(nb::cast<std::vector<std::int64_t>>(parts[0])),

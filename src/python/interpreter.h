@@ -91,14 +91,17 @@ PyObject* run_user_code(const auto& call) {
   }
 }
 
-// Calls a function of headrace._values.
-template <typename... Arguments>
-nb::object call_helper(const char* name, const Arguments&... arguments) {
-  const nb::object module = checked(PyImport_ImportModule("headrace._values"));
-  const nb::object function = checked(PyObject_GetAttrString(module.ptr(), name));
+// Calls into Python, in a way that is safe while it shuts down.
+nb::object call(nb::handle function, const auto&... arguments) {
   const nb::tuple packed = nb::make_tuple(arguments...);
   return checked(
       run_user_code([&] { return PyObject_Call(function.ptr(), packed.ptr(), nullptr); }));
+}
+
+// Calls a function of headrace._values.
+nb::object call_helper(const char* name, const auto&... arguments) {
+  const nb::object module = checked(PyImport_ImportModule("headrace._values"));
+  return call(checked(PyObject_GetAttrString(module.ptr(), name)), arguments...);
 }
 
 // Keeps other threads out of Python from now on, and waits until `deadline` for those that are in

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/tensors.h"
 #include "plan/run.h"
 #include "python/bindings.h"
 #include "python/elements.h"
@@ -63,7 +64,7 @@ class PyIterator {
       make_exclusive(element);
       result = nest(element.structure(), element.tensors().data(),
                     [this](const Tensor& tensor) { return present(tensor); });
-      element.clear();
+      Tensors::clear(element);
       spare_ = std::move(element);
     } else {
       issue_warnings();

@@ -24,12 +24,6 @@ constexpr std::size_t kLargeTensor = 100 << 10;
 
 constexpr std::size_t kBudgetPerThread = 256 << 20;
 
-nb::object call(nb::handle function, const auto&... arguments) {
-  const nb::tuple packed = nb::make_tuple(arguments...);
-  return checked(
-      run_user_code([&] { return PyObject_Call(function.ptr(), packed.ptr(), nullptr); }));
-}
-
 nb::object exceptions() { return checked(PyImport_ImportModule("headrace.ray._exceptions")); }
 
 std::string pickled_exception(const Item& item) {
@@ -92,17 +86,6 @@ Dataset parcels(const Dataset& dataset, std::uint64_t seed,
   });
 }
 
-// Memory in Ray's object store. Ray calls it immutable for the sake of other readers, but each
-// parcel is read once, and is then this process's alone.
-class StoredBytes final : public Buffer {
- public:
-  explicit StoredBytes(nb::handle array) : array_(nb::borrow(array)) {}
-  bool writable() const override { return true; }
-
- private:
-  Ref array_;
-};
-
 void unpack(nb::handle parcel, Item& out) {
   const nb::bytes header(parcel[0]);
   WireReader in({header.c_str(), header.size()});
@@ -114,7 +97,8 @@ void unpack(nb::handle parcel, Item& out) {
     const nb::object array = parcel[part];
     const Tensor bytes = from_python(array, Use::kBorrow, nullptr);
     WireReader::expect(bytes.nbytes() == array_bytes(spec));
-    tensor = Tensors::view(spec, BufferRef(new StoredBytes(array)), bytes.raw_data());
+    // Ray calls its store immutable for other readers' sake, but a parcel has only this one.
+    tensor = Tensors::view(spec, BufferRef(new TakenArray(array)), bytes.raw_data());
   }
   if (const nb::bytes exception(parcel[1]); exception.size() > 0) {
     try {

@@ -3,6 +3,7 @@
 #include <typeinfo>
 
 #include "core/errors.h"
+#include "core/tensors.h"
 
 namespace headrace::internal {
 namespace {
@@ -42,7 +43,7 @@ std::exception_ptr read_error(WireReader& in) {
 
 void Item::fail_in(std::string_view stage) noexcept {
   error = current_error(stage, from);
-  element.clear();
+  Tensors::clear(element);
 }
 
 Error Item::as_error() const {

@@ -53,7 +53,7 @@ struct Item {
 
   // Lets go of what it holds, but keeps the element's storage for the next use.
   void clear() {
-    element.clear();
+    Tensors::clear(element);
     from = {};
     error = nullptr;
     absent = filler = false;

@@ -44,7 +44,7 @@ class CacheStore {
 
 std::unique_ptr<CacheStore> memory_store();
 
-// The file's format is in docs/checkpoints.md. `fingerprint` is called at most once.
+// The file's format is in docs/compatibility.md. `fingerprint` is called at most once.
 std::unique_ptr<CacheStore> file_store(const std::filesystem::path& path,
                                        std::function<std::uint64_t()> fingerprint);
 

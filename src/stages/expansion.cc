@@ -1,6 +1,7 @@
 #include "stages/expansion.h"
 
 #include "core/errors.h"
+#include "core/tensors.h"
 
 namespace headrace::internal {
 namespace {
@@ -13,14 +14,15 @@ Nested<Leaf> replaced(const Nested<Leaf>& whole, std::size_t index, const Nested
   std::vector<Structure::Child> children;
   std::vector<Leaf> leaves;
   for (const Structure::Child& child : structure.children()) {
-    Nested<Leaf> part = Field<Leaf>(*child.structure, whole.tensors().data() + child.offset);
+    const auto own = whole.tensors().subspan(child.offset, child.structure->tensor_count());
+    Nested<Leaf> part(*child.structure, {own.begin(), own.end()});
     if (index >= child.offset && index - child.offset < part.tensors().size()) {
       part = replaced(part, index - child.offset, value);
     }
     children.push_back({child.name, &part.structure()});
     std::ranges::move(part.tensors(), std::back_inserter(leaves));
   }
-  return {Structure::of(structure.kind(), std::move(children)), std::move(leaves)};
+  return {Tensors::structure(structure.kind(), std::move(children)), std::move(leaves)};
 }
 
 const Expansion& expansion_of(const Op& op) {

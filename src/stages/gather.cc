@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "core/arithmetic.h"
 #include "core/mutex.h"
+#include "core/tensors.h"
 #include "stages/rows.h"
 #include "stages/stack.h"
 
@@ -22,7 +23,7 @@ struct GatherSlot final : Slot {
 
 // Makes `out` a batch whose only row is rows [first, first + count) of `batch`.
 void view_as_one_row(const Element& batch, std::int64_t first, std::int64_t count, Element& out) {
-  const std::span<Tensor> views = out.reset(batch.structure());
+  const std::span<Tensor> views = Tensors::reset(out, batch.structure());
   for (std::size_t i = 0; i < views.size(); ++i) {
     const Tensor& column = batch.tensors()[i];
     const TensorSpec row{column.shape().row(), column.dtype()};
@@ -74,7 +75,7 @@ class GatherWork final : public Work {
     slot.item.key = batch_key(first.context.child(first.index));
     const Lock lock(slot.mutex);
     slot.item.error = std::exchange(slot.error, nullptr);
-    if (slot.item.error) slot.item.element.clear();
+    if (slot.item.error) Tensors::clear(slot.item.element);
   }
 
   std::int64_t skip(Cursor& input, std::int64_t count) const override {

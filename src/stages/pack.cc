@@ -89,8 +89,8 @@ class PackCursor final : public StatefulCursor {
       Element& sequence = item.element;
       if (sequence.structure().kind() == Structure::Kind::kTensor) {
         static const Structure& lone =
-            Structure::of(Structure::Kind::kDict, {{kTokens, &Structure::tensor()}});
-        sequence.reset(lone);
+            Tensors::structure(Structure::Kind::kDict, {{kTokens, &Structure::tensor()}});
+        Tensors::reset(sequence, lone);
       }
       // An empty list from Python comes as float32.
       if (const Tensor& tokens = sequence[kTokens].tensor();
@@ -118,7 +118,7 @@ class PackCursor final : public StatefulCursor {
   }
 
   void make_row(Element& row) {
-    const std::span<Tensor> fields = row.reset(row_spec_.structure());
+    const std::span<Tensor> fields = Tensors::reset(row, row_spec_.structure());
     for (std::size_t i = 0; i < fields.size(); ++i)
       fields[i] = Tensors::view(row_spec_.tensors()[i], {}, nullptr);
     allocate_together(memory_, fields);

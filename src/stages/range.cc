@@ -13,7 +13,7 @@ class RangeTable final : public Table {
   RangeTable(std::int64_t start, std::int64_t step) : start_(start), step_(step) {}
 
   void read(std::int64_t index, Element& out) const override {
-    out.reset(Structure::tensor())[0] = Tensor::scalar(at(index));
+    Tensors::reset(out, Structure::tensor())[0] = Tensor::scalar(at(index));
   }
 
   void gather(std::span<const Row> rows, const Element& batch, std::int64_t first) const override {

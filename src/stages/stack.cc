@@ -14,7 +14,7 @@ std::string whereabouts(std::span<const Item> rows, std::size_t row) {
 }
 
 void allocate_batch(const Spec& spec, std::int64_t rows, BlockPool& memory, Element& batch) {
-  const std::span<Tensor> columns = batch.reset(spec.structure());
+  const std::span<Tensor> columns = Tensors::reset(batch, spec.structure());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const TensorSpec& row = spec.tensors()[i];
     columns[i] = Tensors::view({row.shape.batched(rows), row.dtype}, {}, nullptr);
@@ -102,7 +102,7 @@ bool begin_group(std::span<const Item> rows, Item& group) {
   const auto failed =
       std::ranges::find_if(rows, [](const Item& row) { return row.error != nullptr; });
   if (failed == rows.end()) return true;
-  group.element.clear();
+  Tensors::clear(group.element);
   group.error = failed->error;
   group.from = failed->from;
   return false;
@@ -126,7 +126,7 @@ std::int64_t row_count(const Element& batch) {
 }
 
 void read_row(const Element& batch, std::int64_t row, Element& out) {
-  const std::span<Tensor> tensors = out.reset(batch.structure());
+  const std::span<Tensor> tensors = Tensors::reset(out, batch.structure());
   for (std::size_t i = 0; i < tensors.size(); ++i) tensors[i] = batch.tensors()[i].row(row);
 }
 

@@ -90,7 +90,8 @@ void Transform::append(Step step) {
   if (!steps_.empty()) {
     Step& last = steps_.back();
     if (last.op && step.op && last.op->path() == step.op->path() && !last.signature) {
-      if (auto merged = last.op->operation()->merge(*step.op->operation())) {
+      const auto* joint = dynamic_cast<const JointOperation*>(last.op->operation().get());
+      if (auto merged = joint != nullptr ? joint->merge(*step.op->operation()) : nullptr) {
         last.op = on_field_of(*step.op, std::move(merged));
         last.signature = std::move(step.signature);
         return;

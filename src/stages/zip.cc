@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.h"
+#include "core/tensors.h"
 #include "core/warnings.h"
 #include "stages/join.h"
 #include "stages/range.h"
@@ -24,8 +25,8 @@ struct Layout {
       const Structure* structure = &part(i).structure();
       if (std::exchange(children[i].structure, structure) != structure) whole = nullptr;
     }
-    if (whole == nullptr) whole = &Structure::of(kind, children);
-    auto leaf = out.reset(*whole).begin();
+    if (whole == nullptr) whole = &Tensors::structure(kind, children);
+    auto leaf = Tensors::reset(out, *whole).begin();
     for (std::size_t i = 0; i < children.size(); ++i)
       leaf = std::ranges::move(part(i).tensors(), leaf).out;
   }
@@ -127,7 +128,7 @@ Node zipped(std::string name, Structure::Kind kind, const std::vector<ZipInput>&
     if (traits.spec) specs.push_back(*traits.spec);
   }
   const Structure* whole =
-      in_stage(node.name, [&] { return &Structure::of(kind, layout.children); });
+      in_stage(node.name, [&] { return &Tensors::structure(kind, layout.children); });
   if (specs.size() == inputs.size()) {
     layout.assemble([&](std::size_t i) -> Spec& { return specs[i]; }, whole,
                     node.traits.spec.emplace());

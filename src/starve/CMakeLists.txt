@@ -1,5 +1,5 @@
 headrace_library(starve cases.cc consumer.cc feeders.cc html.cc measure.cc report.cc)
-target_link_libraries(headrace_starve PUBLIC headrace::headrace headrace::report)
+target_link_libraries(headrace_starve PUBLIC headrace_all headrace_report)
 
 if(HEADRACE_CUDA)
   set(sources ${PROJECT_SOURCE_DIR}/cuda/starve)

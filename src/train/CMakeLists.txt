@@ -2,11 +2,11 @@
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(PNG REQUIRED)
 
 headrace_library(train
   backend.cc
   checkpoint.cc
+  checkpoint_format.cc
   cpu_jobs.cc
   doctor.cc
   feeds.cc
@@ -33,7 +33,7 @@ headrace_library(train
   trainer.cc
 )
 target_include_directories(headrace_train SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
-target_link_libraries(headrace_train PUBLIC headrace::headrace headrace::report
+target_link_libraries(headrace_train PUBLIC headrace_all headrace_report
   PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX PNG::PNG absl::flat_hash_map)
 # Either would keep loops with a root or a choice in them from being vectorised.
 set_source_files_properties(cpu_jobs.cc PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

@@ -1,7 +1,7 @@
 find_package(CUDAToolkit REQUIRED)
 set(HEADRACE_UNITY_BUILD OFF)  # Some of these programs replace one object of a library.
 
-headrace_test(gpu_test SOURCES gpu_test.cc LIBRARIES headrace::headrace CUDA::cudart_static)
+headrace_test(gpu_test SOURCES gpu_test.cc LIBRARIES headrace_all CUDA::cudart_static)
 
 # The real staging code, linked against the stand-in for the runtime.
 function(against_fake_runtime target)
@@ -17,7 +17,7 @@ add_library(staging_code STATIC
   ${staging}/device_block.cc ${staging}/gpu.cc ${staging}/runtime.cc ${staging}/staging.cc)
 headrace_settings(staging_code)
 against_fake_runtime(staging_code)
-headrace_test(staging_test SOURCES $<TARGET_OBJECTS:staging_cases> LIBRARIES staging_code headrace::image)
+headrace_test(staging_test SOURCES $<TARGET_OBJECTS:staging_cases> LIBRARIES staging_code headrace_image)
 
 if(HEADRACE_SANITIZE)
   return()
@@ -53,7 +53,7 @@ foreach(name device_block staging)
 
     headrace_program(${mutant} ${CMAKE_CURRENT_BINARY_DIR}/${mutant}.cc $<TARGET_OBJECTS:staging_cases>)
     against_fake_runtime(${mutant})
-    target_link_libraries(${mutant} PRIVATE staging_code headrace::image)
+    target_link_libraries(${mutant} PRIVATE staging_code headrace_image)
     set_target_properties(${mutant} PROPERTIES
       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} EXPORT_COMPILE_COMMANDS OFF)
     add_test(NAME ${mutant}_fails COMMAND ${mutant} --gtest_brief=1 --gtest_fail_fast)

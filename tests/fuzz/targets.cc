@@ -11,6 +11,7 @@
 #include "runtime/caller.h"
 #include "tests/io/files.h"
 #include "tests/support/photos.h"
+#include "train/checkpoint_format.h"
 
 namespace headrace::testing {
 namespace {
@@ -139,6 +140,20 @@ FuzzTarget caches() {
                  {(std::ostringstream() << std::ifstream(folder.path() / "cache").rdbuf()).str()});
 }
 
+// The bytes are a whole file if they start as one, and otherwise parts with checksums that fit.
+FuzzTarget trainer_checkpoints() {
+  std::string seed;
+  const train::ByteSink out = [&](std::string_view bytes) { seed += bytes; };
+  train::write_header(out, {"a run", 7});
+  for (const char* part : {"some weights", "a position"}) train::write_part(out, part);
+  const auto parse = [magic = seed.substr(0, 8)](const std::string& bytes) {
+    std::string file = magic;
+    for (int i = 0; i < 2; ++i) train::write_part([&](auto more) { file += more; }, bytes);
+    train::parse_checkpoint(bytes.starts_with(magic) ? bytes : file);
+  };
+  return {parse, {seed}};
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
@@ -165,6 +180,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                              {"a\r\n\nb", gzipped("a\nb\n")})},
       {"tfrecord", records([](Path path, Read read) { return io::tfrecord(path, read); },
                            {tfrecord_file({"one", "", "three"}), gzipped(tfrecord_file({"one"}))})},
+      {"train_dir", trainer_checkpoints()},
       {"webdataset",
        records([](Path path, Read read) { return io::webdataset(path, {.read = read}); },
                {tar_file({{"a/1.txt", "one"}, {"a/1.cls", "1"}, {"2.txt", "two"}})})},

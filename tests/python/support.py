@@ -68,5 +68,5 @@ def public_file(name):
     """One of the public test files, which are not part of the project."""
     path = Path(os.environ.get("HEADRACE_TEST_DATA", ""), name)
     if not path.exists():
-        pytest.skip(f"{path} is missing; see docs/development.md")
+        pytest.skip(f"{path} is missing; see CONTRIBUTING.md")
     return path

@@ -126,7 +126,7 @@ def test_a_folder_of_photos(tmp_path):
 def test_real_photos_decode():
     folder = Path(os.environ.get("HEADRACE_TEST_DATA", "")) / "flowers"
     if not folder.is_dir():
-        pytest.skip(f"{folder} is missing; see docs/development.md")
+        pytest.skip(f"{folder} is missing; see CONTRIBUTING.md")
     dataset = hr.image.folder(folder)
     for op in hr.ops.read_file(), hr.image.decode(channels=1), hr.image.resize((8, 9)):
         dataset = dataset.map(op.on("image"))

@@ -113,9 +113,8 @@ std::string idx_file(int type, const Ints& sizes, std::string_view values);
 // Public test files, which are not part of the project: $HEADRACE_TEST_DATA/`name`.
 std::filesystem::path test_data(const std::string& name);
 
-#define SKIP_WITHOUT(path)            \
-  if (!std::filesystem::exists(path)) \
-  GTEST_SKIP() << (path) << " is missing; see docs/development.md"
+#define SKIP_WITHOUT(path) \
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << (path) << " is missing; see CONTRIBUTING.md"
 
 #define SKIP_WITHOUT_GPU() \
   if (::headrace::Device::best().is_cpu()) GTEST_SKIP() << "there is no GPU"

@@ -65,7 +65,7 @@ def test_the_bytes_are_those_of_a_local_run(photos, actors):
 
 
 def test_the_manuals_example(capsys):
-    page = (Path(__file__).parents[3] / "docs/ray.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/scaling.md").read_text()
     exec(page.split("```python")[1].split("```")[0], {"__name__": "__main__"})
     assert capsys.readouterr().out.split()[-1] == "13500"
 

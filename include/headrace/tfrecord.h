@@ -13,6 +13,7 @@
 #include "headrace/element.h"
 #include "headrace/operation.h"
 
+#pragma GCC visibility push(default)
 namespace headrace::io {
 
 // The dtype of a feature is kFloat32, kInt64 or kBytes.
@@ -71,3 +72,4 @@ class TFRecordWriter {
 };
 
 }  // namespace headrace::io
+#pragma GCC visibility pop

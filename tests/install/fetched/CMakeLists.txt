@@ -1,0 +1,20 @@
+# A user's project, which builds Headrace from the repository at headrace_url.
+cmake_minimum_required(VERSION 3.25)
+project(fetched LANGUAGES CXX)
+set(settings "${CMAKE_BUILD_TYPE} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_STANDARD} ${BUILD_SHARED_LIBS}")
+
+include(FetchContent)
+FetchContent_Declare(headrace GIT_REPOSITORY ${headrace_url} GIT_TAG ${headrace_commit})
+FetchContent_MakeAvailable(headrace)
+add_executable(my_trainer ../pipeline.cc)
+target_link_libraries(my_trainer PRIVATE headrace::headrace)
+
+set_target_properties(my_trainer PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+if(NOT settings STREQUAL "${CMAKE_BUILD_TYPE} ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_STANDARD} ${BUILD_SHARED_LIBS}")
+  message(FATAL_ERROR "Headrace has changed this project's settings")
+endif()
+foreach(target headrace headrace_train headrace_python headrace_bench library_test example_squares)
+  if(TARGET ${target})
+    message(FATAL_ERROR "Headrace has added ${target}")
+  endif()
+endforeach()

@@ -1,0 +1,72 @@
+"""Runs the manual's Python, with stand-ins for the names and files that it takes for granted."""
+
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet
+import pytest
+from PIL import Image
+
+import headrace as hr
+from manual import all_snippets
+
+# These pages have tests of their own.
+SNIPPETS = [each for each in all_snippets("python") if each[0].stem not in ("migration", "scaling")]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("snippets")
+    for name in ("imagenet/train/cat", "parquet"):
+        (folder / name).mkdir(parents=True)
+    photo = folder / "imagenet/train/cat/0.jpg"
+    Image.new("RGB", (40, 30)).save(photo)
+    Image.new("P", (40, 30)).save(folder / "mask.png")
+    for name, text in {
+        "0.cls": "3",
+        "corpus.txt": "one\ntwo\n",
+        "sales.csv": "zip,price\n01234,5\n56789,\n",
+        "train.csv": "text,label\nred,1\n",
+        "vocab.txt": "[UNK]\n[CLS]\n[SEP]\nred\n",
+    }.items():
+        (folder / name).write_text(text)
+    for shard in range(128):
+        with tarfile.open(folder / f"train-{shard:03}.tar", "w") as tar:
+            tar.add(photo, "0.jpg")
+            tar.add(folder / "0.cls", "0.cls")
+    pyarrow.parquet.write_table(pyarrow.table({"x": [1, 2]}), folder / "parquet/0.parquet")
+    return folder
+
+
+def names_for(page):
+    features, targets = np.ones((512, 3), "float32"), np.arange(512)
+    pairs = hr.Dataset.from_tensor_slices((features, targets))
+    objects = hr.Dataset.from_tensors(
+        {
+            "image": np.zeros((30, 40, 3), "uint8"),
+            "mask": Path("mask.png").read_bytes(),
+            "boxes": [[0, 0, 40, 30]],
+            "labels": [1],
+            "crowd": [False],
+        }
+    )
+    return {
+        "hr": hr,
+        **dict.fromkeys(["features", "images"], features),
+        **dict.fromkeys(["targets", "labels"], targets),
+        "dataset": objects if page.stem == "stages" else pairs,
+        "samples": objects if page.stem == "images-and-text" else pairs,
+        "augment": lambda x, y: (x, y),
+        "step": lambda x, y: None,
+    }
+
+
+@pytest.mark.parametrize(("page", "code"), SNIPPETS, ids=[page.stem for page, _ in SNIPPETS])
+def test_a_snippet_runs_and_its_datasets_give_elements(page, code, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    names = names_for(page)
+    exec(code.replace('"cuda:0", "cuda:1"', '"cpu", "cpu"'), names)
+    for value in names.values():
+        if isinstance(value, hr.Dataset):
+            assert list(value.iterator(epoch=0))
