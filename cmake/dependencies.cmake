@@ -24,7 +24,7 @@ function(headrace_find_dependencies mode)
   if(io IN_LIST ARGN)
     headrace_find_package(LibArchive)
     headrace_find_package(ZLIB)
-    headrace_find_package(simdjson 3)
+    headrace_find_package(simdjson)  # 3 or later. Asking for that would accept only 3.0.
     headrace_find_modules(isal libisal)
   endif()
   if(text IN_LIST ARGN)

@@ -74,7 +74,10 @@ Device best_device() {
     // Any current GPU but the first is the program's own choice. A rank may be shown only one.
     const Device current = open_gpu(-1);
     if (current.index() != 0) return current;
-    return open_gpu(static_cast<int>(internal::seat_on_host().rank % count));
+    const Device own = open_gpu(static_cast<int>(internal::seat_on_host().rank % count));
+    // Otherwise the rank's kernels would run on the first GPU, and it would hold a context there.
+    if (own != current) check(cudaSetDevice(own.index()), "make the rank's GPU the current one");
+    return own;
   } catch (const Error& error) {
     static const internal::WarnOnce warn_once;
     warn_once(absl::StrCat("using the CPU. Headrace ", error.what()));

@@ -36,7 +36,8 @@ class Device {
   // These three need the target headrace::headrace, which knows what was built.
 
   // The calling thread's current GPU, or the host if there is no usable GPU. Under torchrun, Open
-  // MPI or Slurm, the ranks of a host take its GPUs in turn, unless they have left the first.
+  // MPI or Slurm, the ranks of a host take its GPUs in turn, unless they have left the first, and
+  // this makes that GPU the thread's current one.
   static Device best();
 
   // GPU `index`, or by default the calling thread's current one. Throws if it cannot be used.

@@ -70,13 +70,20 @@ class Operation {
 
 // The names of some fields: none, one, or a list. A tuple's fields are numbers, and dots go deeper,
 // as in "1.boxes".
-class FieldNames : public std::vector<std::string> {
+class FieldNames {
  public:
   FieldNames() = default;
-  FieldNames(const char* name) : vector{name} {}
-  FieldNames(std::string name) : vector{std::move(name)} {}
-  FieldNames(int index) : vector{std::to_string(index)} {}
-  FieldNames(std::initializer_list<std::string> names) : vector(names) {}
+  FieldNames(const char* name) : names_{name} {}
+  FieldNames(std::string name) : names_{std::move(name)} {}
+  FieldNames(int index) : names_{std::to_string(index)} {}
+  FieldNames(std::initializer_list<std::string> names) : names_(names) {}
+  FieldNames(std::initializer_list<int> indices);
+  FieldNames(std::vector<std::string> names) : names_(std::move(names)) {}
+
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_;
 };
 
 // Fields that an image operation changes along with the image. They are named from the tuple or the

@@ -49,7 +49,7 @@ struct GeneratorOptions {
 
 struct ListFilesOptions {
   bool shuffle = false;
-  std::uint64_t seed = 0;
+  std::optional<std::uint64_t> seed{};  // As in ShuffleOptions.
 };
 
 struct ShuffleOptions {

@@ -13,10 +13,11 @@
 #include "absl/strings/numbers.h"
 #include "cli/commands.h"
 
-ABSL_FLAG(std::string, device, "best", "cpu, cuda, cuda:N, or best for a GPU if there is one.");
+ABSL_FLAG(std::string, device, "best",
+          "For train and starve: cpu, cuda, cuda:N, or best for a GPU if there is one.");
 ABSL_FLAG(std::string, report, "", "For train and starve: an HTML file to write, with charts.");
 ABSL_FLAG(std::string, quotes, "",
-          "true or false: whether quotation marks quote the cells of CSV.");
+          "For train and inspect, true or false: whether quotation marks quote cells of CSV.");
 
 namespace headrace::cli {
 namespace {
@@ -30,16 +31,19 @@ constexpr char kUsage[] =
     "  headrace inspect FILE... [flags]\n"
     "  headrace doctor";
 
-constexpr char kEveryCommand[] = "every command";
+constexpr char kSeveralCommands[] = "several commands";
 
 struct Command {
   std::string_view name;
   void (*run)(const Operands&);
+  std::array<std::string_view, 3> shared_flags{};  // Those of this file that it reads.
   bool takes_operands = false;
 };
 
-constexpr std::array<Command, 4> kCommands{
-    {{"doctor", doctor}, {"inspect", inspect, true}, {"starve", starve}, {"train", train}}};
+constexpr std::array<Command, 4> kCommands{{{"doctor", doctor},
+                                            {"inspect", inspect, {"quotes"}, true},
+                                            {"starve", starve, {"device", "report"}},
+                                            {"train", train, {"device", "quotes", "report"}}}};
 
 // Null if there is none.
 const Command* find_command(std::string_view name) {
@@ -53,11 +57,12 @@ void configure_help(const Command* only) {
   absl::FlagsUsageConfig config;
   config.normalize_filename = [](absl::string_view file) {
     const std::string stem = std::filesystem::path(std::string(file)).stem();
-    return file == __FILE__ ? kEveryCommand : stem;
+    return file == __FILE__ ? kSeveralCommands : stem;
   };
   config.contains_help_flags = [only](absl::string_view group) {
     const Command* command = find_command(std::string(group));
-    return group == kEveryCommand || (command != nullptr && (only == nullptr || command == only));
+    return group == kSeveralCommands ||
+           (command != nullptr && (only == nullptr || command == only));
   };
   config.version_string = [] { return "headrace " HEADRACE_VERSION "\n"; };
   absl::SetFlagsUsageConfig(config);
@@ -65,9 +70,13 @@ void configure_help(const Command* only) {
 
 void refuse_flags_of_others(const Command& command) {
   for (const auto& [name, flag] : absl::GetAllFlags()) {
+    if (flag->CurrentValue() == flag->DefaultValue()) continue;
     const Command* owner = find_command(flag->Filename());
-    if (owner != nullptr && owner != &command && flag->CurrentValue() != flag->DefaultValue()) {
+    if (owner != nullptr && owner != &command)
       fail(Code::kInvalidArgument, "--", name, " is a flag of headrace ", owner->name);
+    if (flag->Filename() == kSeveralCommands &&
+        std::ranges::count(command.shared_flags, std::string(name)) == 0) {
+      fail(Code::kInvalidArgument, "--", name, " is not a flag of headrace ", command.name);
     }
   }
 }

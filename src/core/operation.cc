@@ -8,6 +8,10 @@
 
 namespace headrace {
 
+FieldNames::FieldNames(std::initializer_list<int> indices) {
+  for (const int index : indices) names_.push_back(std::to_string(index));
+}
+
 Op::Op(std::shared_ptr<const Operation> operation) : operation_(std::move(operation)) {
   internal::require(operation_ != nullptr, "Op", "the operation is null");
 }
@@ -34,16 +38,18 @@ Op Op::on(std::size_t index, const Companions& companions) const {
 
 Op Op::with(const Companions& companions) const {
   using internal::require;
-  const auto& [boxes, masks, labels] = companions;
   std::set<std::string> names;
-  for (const FieldNames* each : {&boxes, &masks, &labels}) names.insert(each->begin(), each->end());
+  std::size_t count = 0;
+  for (const FieldNames* each : {&companions.boxes, &companions.masks, &companions.labels}) {
+    names.insert(each->names().begin(), each->names().end());
+    count += each->names().size();
+  }
   if (names.empty()) return *this;
   const std::string name = operation_->name();
   const auto* joint = dynamic_cast<const internal::JointOperation*>(operation_.get());
   require(joint != nullptr, name, "this moves no pixels, so it takes no boxes, masks or labels");
-  require(boxes.size() <= 1, name, "the boxes must be one field");
-  require(names.size() == boxes.size() + masks.size() + labels.size(), name,
-          "a field is named twice");
+  require(companions.boxes.names().size() <= 1, name, "the boxes must be one field");
+  require(names.size() == count, name, "a field is named twice");
   Op op = *this;
   op.operation_ = joint->with(companions);
   return op;
@@ -51,7 +57,8 @@ Op Op::with(const Companions& companions) const {
 
 std::string internal::describe(const Companions& companions) {
   std::string text;
-  const auto add = [&](const char* role, const FieldNames& names) {
+  const auto add = [&](const char* role, const FieldNames& fields) {
+    const std::vector<std::string>& names = fields.names();
     if (!names.empty())
       absl::StrAppend(&text, text.empty() ? " with " : ", ", role, "=", absl::StrJoin(names, "+"));
   };

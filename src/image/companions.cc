@@ -161,16 +161,16 @@ Tensor move_mask(const std::string& name, const Change& change, Size image,
 
 void describe_companions(const Companions& companions, Size result,
                          const internal::JointOperation::Siblings& siblings) {
-  for (const std::string& name : companions.boxes) {
+  for (const std::string& name : companions.boxes.names()) {
     check_boxes(name, siblings(name));
     siblings(name) = {{kUnknown, 4}, DType::kFloat32};
   }
-  for (const std::string& name : companions.labels) {
+  for (const std::string& name : companions.labels.names()) {
     TensorSpec& labels = siblings(name);
     check_labels(name, labels);
     labels.shape = labels.shape.row().batched(kUnknown);
   }
-  for (const std::string& name : companions.masks) {
+  for (const std::string& name : companions.masks.names()) {
     TensorSpec& mask = siblings(name);
     check_mask(name, mask);
     // Only its sizes tell which kind a mask of three dimensions is.
@@ -185,15 +185,15 @@ void move_companions(const Companions& companions, Size image, const Change& cha
     return internal::JointContext::of(context).sibling(name);
   };
   std::optional<Survivors> survivors;
-  for (const std::string& name : companions.boxes)
+  for (const std::string& name : companions.boxes.names())
     survivors = move_boxes(name, change, image, field(name));
-  for (const std::string& name : companions.labels) {
+  for (const std::string& name : companions.labels.names()) {
     Tensor& labels = field(name);
     check_labels(name, labels.spec());
     check_count(name, labels, *survivors);
     labels = rows_of(labels, survivors->rows);
   }
-  for (const std::string& name : companions.masks) {
+  for (const std::string& name : companions.masks.names()) {
     Tensor& mask = field(name);
     mask = move_mask(name, change, image, survivors ? &*survivors : nullptr, mask);
   }

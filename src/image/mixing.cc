@@ -65,7 +65,7 @@ class Mixing final : public internal::JointOperation {
   }
 
   std::shared_ptr<const Operation> with(const Companions& companions) const override {
-    internal::require(companions.boxes.empty() && companions.masks.empty(), name(),
+    internal::require(companions.boxes.names().empty() && companions.masks.names().empty(), name(),
                       "this mixes labels, but not boxes or masks");
     auto joined = std::make_shared<Mixing>(*this);
     joined->companions_ = companions;
@@ -73,7 +73,7 @@ class Mixing final : public internal::JointOperation {
   }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
-    if (companions_.labels.empty())
+    if (companions_.labels.names().empty())
       fail(Code::kInvalidArgument, R"(name the labels too, as in .on("image", labels="label"))");
     if (input.dtype != DType::kUInt8 && !internal::is_float(input.dtype))
       fail(Code::kInvalidArgument, "expected uint8 or floats, but got ", input.to_string());
@@ -85,7 +85,8 @@ class Mixing final : public internal::JointOperation {
   }
 
   void describe_companions(const TensorSpec& input, const Siblings& siblings) const override {
-    for (const std::string& name : companions_.labels) check_labels(name, siblings(name), input);
+    for (const std::string& name : companions_.labels.names())
+      check_labels(name, siblings(name), input);
   }
 
   Tensor apply(const Tensor& input, OpContext& context) const override {
@@ -98,7 +99,7 @@ class Mixing final : public internal::JointOperation {
         share = paste_rows(input, 1 - share, rng, out);
       });
     });
-    for (const std::string& name : companions_.labels) {
+    for (const std::string& name : companions_.labels.names()) {
       Tensor& labels = joint.sibling(name);
       check_labels(name, labels.spec(), input.spec());
       labels = internal::visit_number(labels.dtype(), [&]<typename T>(T /*type*/) {

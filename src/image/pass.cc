@@ -116,7 +116,7 @@ std::shared_ptr<const Operation> Pass::merge(const Operation& next) const {
 }
 
 std::shared_ptr<const Operation> Pass::with(const Companions& companions) const {
-  internal::require(companions.labels.empty() || !companions.boxes.empty(), name(),
+  internal::require(companions.labels.names().empty() || !companions.boxes.names().empty(), name(),
                     "labels go with boxes, so name those too");
   auto pass = std::make_shared<Pass>(*this);
   const auto join = [&](auto& step) {

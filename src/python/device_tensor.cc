@@ -58,9 +58,12 @@ void bind_device_tensor(nb::module_& module) {
       .def(nb::new_([](const std::string& name) { return Device::parse(name); }), "name"_a,
            R"(Reads "cpu", "cuda" or "cuda:1", and raises if that GPU cannot be used.)")
       .def_static("best", &Device::best,
-                  "The local rank's GPU or the current one, or the host if there is none.")
+                  "The local rank's GPU, which it makes current, or the host if there is none.")
       .def_static("cpu", &Device::cpu, "The host.")
       .def_static("cuda", &Device::cuda, "index"_a = -1, "That GPU, or by default the current one.")
+      .def_prop_ro("is_cpu", &Device::is_cpu, "Whether this is the host.")
+      .def_prop_ro("index", &Device::index, "The GPU's number, or 0 for the host.")
+      .def_prop_ro("name", &Device::name, R"("cpu" or, for instance, "cuda:0".)")
       .def("__reduce__",
            [](nb::handle self) {
              return nb::make_tuple(self.type(), nb::make_tuple(nb::str(self)));

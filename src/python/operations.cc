@@ -16,14 +16,14 @@ namespace {
 using FieldKey = Op::Path::value_type;
 using FieldKeys = std::optional<std::variant<std::size_t, std::string, Op::Path>>;
 
-void add(FieldNames& names, const auto& key) { names.push_back(absl::StrCat(key)); }
+void add(std::vector<std::string>& names, const auto& key) { names.push_back(absl::StrCat(key)); }
 
-void add(FieldNames& names, const Op::Path& keys) {
+void add(std::vector<std::string>& names, const Op::Path& keys) {
   for (const FieldKey& each : keys) std::visit([&](const auto& key) { add(names, key); }, each);
 }
 
 FieldNames names_of(const FieldKeys& keys) {
-  FieldNames names;
+  std::vector<std::string> names;
   if (keys) std::visit([&](const auto& key) { add(names, key); }, *keys);
   return names;
 }

@@ -86,4 +86,5 @@ expect 1 "not a regular file" starve --report="$data/other/"
 cd "$data" || exit
 expect 0 "bursts:" "${quick[@]}" --cases=bursts --report=here.html
 expect 1 "--num_epochs is a flag of headrace train" starve --num_epochs=3
+expect 1 "--report is not a flag of headrace doctor" doctor --report=doctor.html
 exit $failed

@@ -19,6 +19,9 @@ TEST(BestDevice, FollowsTheLocalRankUnlessTheProgramHasChosen) {
   for (const int rank : {0, 1, 2, 3}) {
     const Environment environment("LOCAL_RANK=" + std::to_string(rank));
     EXPECT_EQ(cuda::best_device().index(), rank % 2);
+    int current = -1;
+    cudaGetDevice(&current);
+    EXPECT_EQ(current, rank % 2);
     cudaSetDevice(1);
     EXPECT_EQ(cuda::best_device().index(), 1);
     cudaSetDevice(0);

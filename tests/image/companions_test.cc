@@ -130,6 +130,7 @@ TEST(Companions, RefuseLikelySlips) {
       "no tensor \"box\"");
   EXPECT_ERROR(image::random_flip().on("image", {.labels = "labels"}), "labels go with boxes");
   EXPECT_ERROR(image::random_flip().on("image", {.masks = {"a", "a"}}), "named twice");
+  EXPECT_ERROR(image::random_flip().on(2, {.boxes = {0}, .masks = {1, 0}}), "named twice");
   EXPECT_ERROR(image::normalize(1, 2).on("image", kAll), "moves no pixels");
 }
 

@@ -171,3 +171,8 @@ def test_importing_loads_only_numpy_and_starts_nothing():
         print("libcuda" in open("/proc/self/maps").read())
     """)
     assert report.split() == ["['headrace']", "0", "False"]
+
+
+def test_a_device_describes_itself():
+    host = hr.Device("cpu")
+    assert (host.is_cpu, host.index, host.name) == (True, 0, "cpu")

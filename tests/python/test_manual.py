@@ -31,7 +31,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*\]\((.*)\)", prose(ROOT / "README.md"), re.MULTILINE)
+    listed = re.findall(r"^\| \[.*?\]\((.*?)\)", prose(ROOT / "README.md"), re.MULTILINE)
     assert {ROOT / path for path in listed} == set(ROOT.glob("docs/*.md"))
 
 

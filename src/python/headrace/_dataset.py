@@ -99,21 +99,21 @@ class Dataset(Grouping):
 
     @staticmethod
     def from_indexable(
-        items: Any, num_parallel_calls: int | None = None, *, output_signature: Any = None
+        obj: Any, num_parallel_calls: int | None = None, *, output_signature: Any = None
     ) -> Dataset:
-        """`items[0]` up to `items[len(items) - 1]`, as from a PyTorch Dataset.
+        """`obj[0]` up to `obj[len(obj) - 1]`, as from a PyTorch Dataset.
 
         It has random access: after `shuffle()` or `shard`, only what comes out is read. The other
         arguments are those of `map`.
         """
-        if not hasattr(items, "__len__") or not hasattr(items, "__getitem__"):
+        if not hasattr(obj, "__len__") or not hasattr(obj, "__getitem__"):
             raise TypeError(
-                f"from_indexable needs a length and an index, which a {type(items).__name__} "
+                f"from_indexable needs a length and an index, which a {type(obj).__name__} "
                 "lacks; use from_generator"
             )
-        dataset = Dataset._source(_core.positions(len(items)))._map_python(
+        dataset = Dataset._source(_core.positions(len(obj)))._map_python(
             "from_indexable",
-            lambda index: items[int(index)],
+            lambda index: obj[int(index)],
             num_parallel_calls,
             None,
             output_signature,
@@ -121,7 +121,7 @@ class Dataset(Grouping):
         return made_by(
             dataset,
             Dataset.from_indexable,
-            items,
+            obj,
             num_parallel_calls,
             output_signature=output_signature,
         )

@@ -1,5 +1,19 @@
 """What Headrace raises. An exception from your own function arrives as itself."""
 
+__all__ = [
+    "CancelledError",
+    "DataLossError",
+    "Error",
+    "FailedPreconditionError",
+    "InvalidArgumentError",
+    "NotFoundError",
+    "OutOfRangeError",
+    "PermissionDeniedError",
+    "PipelineWarning",
+    "ResourceExhaustedError",
+    "UnavailableError",
+]
+
 
 class Error(Exception):
     """The base of Headrace's errors."""
@@ -11,7 +25,7 @@ class Error(Exception):
     """The file that the element came from."""
 
     index: int | None = None
-    """The element's position in its source."""
+    """The line of `file` from 1 if it is text, and otherwise the record or the element from 0."""
 
 
 class InvalidArgumentError(Error, ValueError):

@@ -110,7 +110,7 @@ def center_crop(size: int | Sequence[int]) -> Op:
 
 
 @recorded
-def random_crop(size: int | Sequence[int], *, padding: int = 0) -> Op:
+def random_crop(size: int | Sequence[int], padding: int = 0) -> Op:
     """A part of that size, anywhere in the image with `padding` pixels of zeros all round."""
     return Op(_core.random_crop(_sides(size), integer("padding", padding)))
 
@@ -120,6 +120,7 @@ def random_resized_crop(
     size: int | Sequence[int],
     scale: tuple[float, float] = (0.08, 1.0),
     ratio: tuple[float, float] = (3 / 4, 4 / 3),
+    *,
     method: _Method = "bilinear",
 ) -> Op:
     """A random part, resized. `scale` bounds its share of the area, and `ratio` its aspect."""
