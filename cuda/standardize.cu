@@ -23,7 +23,8 @@ __global__ void standardize(const HEADRACE_IN_PLACE internal::Standardization jo
 cudaError_t launch(const internal::Standardization& job, cudaStream_t stream) {
   const auto blocks = static_cast<unsigned>((job.pixels + kThreads - 1) / kThreads);
   void* arguments[] = {const_cast<internal::Standardization*>(&job)};
-  return cudaLaunchKernel(standardize, blocks, kThreads, arguments, 0, stream);
+  return cudaLaunchKernel(reinterpret_cast<const void*>(standardize), blocks, kThreads, arguments,
+                          0, stream);
 }
 
 }  // namespace headrace::cuda

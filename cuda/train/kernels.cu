@@ -28,7 +28,8 @@ struct Launcher {
     void* arguments[] = {&job, &items};
     void (*kernel)(Kind, unsigned) = run_items<float, Kind>;
     if (half) kernel = run_items<__half, Kind>;
-    return cudaLaunchKernel(kernel, blocks, kThreads, arguments, 0, stream);
+    return cudaLaunchKernel(reinterpret_cast<const void*>(kernel), blocks, kThreads, arguments, 0,
+                            stream);
   }
 
   bool half;

@@ -21,7 +21,14 @@ class CallContext final : public JointContext {
         column_(column),
         row_(row) {}
 
-  Rng rng(int index) const override { return item_.key.rng(random_stage_ + index); }
+  Rng rng(int index) const override {
+    // Any other sequence belongs to another stage.
+    if (index < 0 || index >= op_.operation()->random_sequences()) {
+      fail(Code::kFailedPrecondition, "apply() asked for rng(", index,
+           "); override random_sequences() to return more than that");
+    }
+    return item_.key.rng(random_stage_ + index);
+  }
 
   void set_file(const Tensor& path) override { item_.from.set_file(path); }
 

@@ -40,6 +40,18 @@ TEST(Map, DrawsDifferByElementPassEpochSeedAndStage) {
   EXPECT_EQ(draws.size(), 60);
 }
 
+TEST(Map, RefusesAnOperationTheDrawsOfAnotherStage) {
+  struct Undeclared final : Operation {
+    std::string name() const override { return "undeclared"; }
+    TensorSpec output_spec(const TensorSpec& input) const override { return input; }
+    Tensor apply(const Tensor& /*input*/, OpContext& context) const override {
+      return Tensor::scalar(context.rng(0).integer(0, 10));
+    }
+  };
+  EXPECT_ERROR(Dataset::range(1).map(Op(std::make_shared<Undeclared>())).iterator().next(),
+               "override random_sequences()");
+}
+
 TEST(Map, DrawsFollowTheElement) {
   const Ints all = ints(Dataset::range(6).map(draw));
   EXPECT_EQ(ints(Dataset::range(6).shard(2, 1).prefetch().map(ops::cast(DType::kInt8)).map(draw)),
