@@ -28,7 +28,7 @@ fail() {
 clone_to() {
   git init --quiet "$1"
   git -C "$1" fetch --quiet "$checkout" HEAD
-  git -C "$1" checkout --quiet "$commit"
+  git -C "$1" checkout --quiet -B checked "$commit"
 }
 
 clone_to source
