@@ -8,7 +8,8 @@
 #   cuda12    FetchContent, with the toolkit at $CUDA12, or else conda-forge's through micromamba
 #   pip       pip install git+file://...
 #   wheel     ./run wheel, in an environment with nothing else
-#   debian    The README's two commands, in a new Debian. It needs root and debootstrap
+#   bookworm  The README's two commands, in a new Debian 12. It needs root and debootstrap
+#   trixie    The same in Debian 13
 #
 # Work is kept in $HEADRACE_SCRATCH if that is set, and is otherwise removed.
 set -euo pipefail
@@ -121,31 +122,34 @@ wheel() {
   use_from_python from-wheel source/build/wheels/*manylinux*.whl --bundled
 }
 
+# debian SUITE
 debian() {
-  [[ -e debian/etc/debian_version ]] || debootstrap --variant=minbase bookworm debian >/dev/null
+  local root=$1
+  [[ -e $root/etc/debian_version ]] || debootstrap --variant=minbase "$1" "$root" >/dev/null
   # At the checkout's own path, so that the host's ccache serves it.
-  clone_to "debian$checkout"
+  clone_to "$root$checkout"
   local cache file
   cache=$(ccache --get-config cache_dir)
   for file in /etc/hosts /etc/resolv.conf ${PIP_CERT:+"$PIP_CERT"}; do
-    install -D -m 644 "$file" "debian/host$file"
+    install -D -m 644 "$file" "$root/host$file"
   done
-  cp debian/host/etc/{hosts,resolv.conf} debian/etc
-  mkdir -p debian/ccache
+  cp "$root"/host/etc/{hosts,resolv.conf} "$root/etc"
+  mkdir -p "$root/ccache"
   # shellcheck disable=SC2016
-  unshare --mount --pid --fork sh -ec '
-    mount -t proc proc debian/proc
-    for folder in dev sys; do mount --rbind /$folder debian/$folder; done
-    mount --bind "$0" debian/ccache
-    exec chroot debian "$@"' "$cache" \
+  env --chdir="$root" unshare --mount --pid --fork sh -ec '
+    mount -t proc proc proc
+    for folder in dev sys; do mount --rbind /$folder $folder; done
+    mount --bind "$0" ccache
+    exec chroot . "$@"' "$cache" \
     env -i --chdir="$checkout" PATH=/usr/sbin:/usr/bin HOME=/root CCACHE_DIR=/ccache ${CI:+"CI=$CI"} \
     ${PIP_CERT:+"PIP_CERT=/host$PIP_CERT"} sh -c './run demo && ./run test'
 }
 
-(($#)) || set -- static shared deb clang cuda12 pip wheel debian
+(($#)) || set -- static shared deb clang cuda12 pip wheel bookworm trixie
 for way; do
   case $way in
-    static | shared | deb | clang | cuda12 | pip | wheel | debian) "$way" ;;
+    static | shared | deb | clang | cuda12 | pip | wheel) "$way" ;;
+    bookworm | trixie) debian "$way" ;;
     *) fail "there is no way called \"$way\"; the top of this file lists them" ;;
   esac
   echo "check.sh: $way passed"
