@@ -160,9 +160,11 @@ if(HEADRACE_IO)
 endif()
 
 if(HEADRACE_TEXT)
+  find_path(SENTENCEPIECE_INCLUDE_DIR sentencepiece_processor.h REQUIRED)
   headrace_library(text text/sentencepiece.cc text/tokeniser.cc text/wordpiece.cc text/words.cc)
+  target_include_directories(headrace_text SYSTEM PRIVATE ${SENTENCEPIECE_INCLUDE_DIR})
   target_link_libraries(headrace_text
-    PUBLIC headrace_core PRIVATE PkgConfig::headrace_tokenising absl::flat_hash_map)
+    PUBLIC headrace_core PRIVATE PkgConfig::headrace_utf8proc headrace_sentencepiece absl::flat_hash_map)
   target_link_libraries(headrace_all PUBLIC headrace_text)
 endif()
 
