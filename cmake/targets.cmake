@@ -10,6 +10,9 @@ function(headrace_settings target)
     list(APPEND options -Wthread-safety)
   else()
     list(APPEND options -fno-semantic-interposition)
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+      list(APPEND options -Wno-dangling-reference)  # It suspects any call that is given a temporary.
+    endif()
     if(HEADRACE_UNITY_BUILD)
       list(APPEND options -Wno-subobject-linkage)  # It takes the included files for headers.
     endif()

@@ -28,7 +28,9 @@ struct CsvTable {
 class ColumnWriter {
  public:
   ColumnWriter(const Column& column, char decimal, const Chunk& chunk, BlockPool& memory)
-      : column_(column), dtype_(*column.dtype), floats_(fast_float::general, decimal) {
+      : column_(column),
+        dtype_(*column.dtype),
+        floats_(fast_float::chars_format::general, decimal) {
     if (dtype_ == DType::kBytes) {
       strings_.resize(chunk.records.size());
       owners_ = {chunk.bytes};

@@ -23,7 +23,7 @@ bool parse_integer(std::string_view text, DType dtype, void* out) {
 template <typename T>
 bool parse_float(std::string_view text, DType dtype, char decimal, void* out) {
   T value = 0;
-  const fast_float::parse_options options(fast_float::general, decimal);
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal);
   const auto [end, error] =
       fast_float::from_chars_advanced(text.data(), text.data() + text.size(), value, options);
   if (error != std::errc() || end != text.data() + text.size()) return false;
