@@ -144,11 +144,13 @@ class BatchNormKernel final : public Kernel {
   }
 
   void backward(const Buffers& b) override {
+    // oneDNN 2 demands the shift here and oneDNN 3 refuses it. An empty layout leaves it out.
+    const Layout shift = DNNL_VERSION_MAJOR >= 3 ? Layout() : vector_;
     cpu_.run(backward_, {{DNNL_ARG_SRC, x_, b.x},
                          {DNNL_ARG_DIFF_DST, x_, b.dy},
                          {DNNL_ARG_DIFF_SRC, x_, b.dx},
                          {DNNL_ARG_SCALE, vector_, b.weights},
-                         {DNNL_ARG_SHIFT, vector_, as_floats(b.weights) + in_.channels},
+                         {DNNL_ARG_SHIFT, shift, as_floats(b.weights) + in_.channels},
                          {DNNL_ARG_MEAN, vector_, batch_statistics_.data()},
                          {DNNL_ARG_VARIANCE, vector_, &batch_statistics_[in_.channels]},
                          {DNNL_ARG_DIFF_SCALE, vector_, b.gradients},
