@@ -13,8 +13,9 @@ Tensor noisy(const Element& element, Rng& rng) {
 void expect_stable(const Dataset& dataset, const Ints& first, const Ints& rest, const char* hex) {
   Iterator iterator = dataset.iterator(3);
   EXPECT_EQ(vector_of<std::int64_t>(next_of(iterator).tensor()), first);
-  EXPECT_EQ(absl::BytesToHexString(iterator.save()), hex);
-  EXPECT_EQ(ints(dataset.iterator(absl::HexStringToBytes(hex))), rest);
+  const std::string state = iterator.save();
+  ASSERT_EQ(absl::BytesToHexString(state), hex);
+  EXPECT_EQ(ints(dataset.iterator(state)), rest);
 }
 
 TEST(Stability, OfATable) {
