@@ -33,7 +33,7 @@ std::vector<Crop> crops_of(const Dataset& files, const Op& crop) {
     crops.push_back({photo["image"].tensor(), {part.top, part.left, part.height, part.width}});
     return photo;
   });
-  for (const Element& photo : recorded) benchmark::DoNotOptimize(photo);
+  for (const Element& photo : recorded) benchmark::DoNotOptimize(photo.tensors().data());
   return crops;
 }
 
@@ -92,7 +92,7 @@ void photos(benchmark::State& state) {
 
   const auto run_pipeline = [&](int threads) {
     for (const Element& batch : pipeline.with_options({.threads = threads}).iterator(0))
-      benchmark::DoNotOptimize(batch);
+      benchmark::DoNotOptimize(batch.tensors().data());
     return static_cast<double>(count);
   };
   const auto run_bare = [&] {
@@ -106,7 +106,7 @@ void photos(benchmark::State& state) {
   // It gets through the global batches, whose rows count here, by making a quarter of them.
   const auto run_one_of_four = [&] {
     for (const Element& batch : pipeline.for_replica(1, 4).iterator(0))
-      benchmark::DoNotOptimize(batch);
+      benchmark::DoNotOptimize(batch.tensors().data());
     return static_cast<double>(count);
   };
   auto rates = take_turns(state, {{"bare", run_bare},

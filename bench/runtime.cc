@@ -72,7 +72,7 @@ void slow_elements(benchmark::State& state) {
     };
     const std::int64_t count = std::int64_t{2500} * allowance().cores;
     for (const Element& element : Dataset::from_indexable(count, work, {kAutotune})) {
-      benchmark::DoNotOptimize(element);
+      benchmark::DoNotOptimize(element.tensors().data());
     }
     return static_cast<double>(count);
   };

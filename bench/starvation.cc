@@ -80,7 +80,7 @@ void overlap(benchmark::State& state) {
   while (state.KeepRunning()) {
     // Above 1, the host cannot fill batches as fast as they are copied, and that bounds the rest.
     const Seconds start = internal::now();
-    for (const Element& batch : filled.take(500)) benchmark::DoNotOptimize(batch);
+    for (const Element& batch : filled.take(500)) benchmark::DoNotOptimize(batch.tensors().data());
     state.counters["fill_over_copy"] = (internal::now() - start) / (500 * copy);
     for (const auto& [label, factor] : {std::pair("copy_bound", 0.5), {"compute_bound", 2.0}}) {
       const Measurement measured =
