@@ -19,9 +19,13 @@ find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_FOUND AND NOT HEADRACE_SANITIZE)
   headrace_program(example_mpi_train mpi_train.cc)
   target_link_libraries(example_mpi_train PRIVATE headrace::core MPI::MPI_CXX)
+  set(loopback --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo)
+  execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE launcher)
+  if(launcher MATCHES "\\) 4\\.")  # Open MPI 5's launcher refuses to listen on loopback alone.
+    list(APPEND loopback --mca oob_tcp_if_include lo)
+  endif()
   add_test(NAME example_mpi_train COMMAND ${MPIEXEC_EXECUTABLE} -n 3 --oversubscribe --allow-run-as-root
-    --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo
-    $<TARGET_FILE:example_mpi_train>)
+    ${loopback} $<TARGET_FILE:example_mpi_train>)
   set_tests_properties(example_mpi_train PROPERTIES TIMEOUT 120
     PASS_REGULAR_EXPRESSION "epoch 2: 51 steps, 1003 samples\ny = 3.000 x . 2.000")
 endif()
