@@ -88,6 +88,7 @@ fetch() {
     -Dheadrace_url="file://$scratch/source" -Dheadrace_commit="$commit" "${@:3}"
   cmake --build "$1"
   (cd "$1" && ./my_trainer) | grep -P "$2"
+  grep -q pipeline.cc "$1/compile_commands.json" || fail "there is no command to check for flags"
   ! grep -E '"command".* -(W|f|D|O|isystem|I\S*/src )' "$1/compile_commands.json" ||
     fail "Headrace has passed on those flags"
   cmake --install "$1" --prefix "$1/prefix" >/dev/null

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -10,9 +9,8 @@ import torch
 from PIL import Image
 
 import headrace as hr
+from manual import ROOT
 from support import D, first, plain, run_program, values
-
-ROOT = Path(__file__).parents[3]
 
 
 def output_of(*command):

@@ -13,6 +13,7 @@ import ray
 from PIL import Image
 
 import headrace as hr
+from manual import ROOT, snippets
 from support import D, address, first, plain, run_program, values
 
 distribute = hr.ray.distribute
@@ -65,8 +66,8 @@ def test_the_bytes_are_those_of_a_local_run(photos, actors):
 
 
 def test_the_manuals_example(capsys):
-    page = (Path(__file__).parents[3] / "docs/scaling.md").read_text()
-    exec(page.split("```python")[1].split("```")[0], {"__name__": "__main__"})
+    (example,) = snippets((ROOT / "docs/scaling.md").read_text(), "python")
+    exec(example, {"__name__": "__main__"})
     assert capsys.readouterr().out.split()[-1] == "13500"
 
 
