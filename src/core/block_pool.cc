@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t kAlwaysKept = std::size_t{16} << 20;
 
+thread_local BlockPool* current_pool = nullptr;
+
 // There are eight size classes to each power of two, so a block wastes at most an eighth.
 std::size_t class_of(std::size_t size) {
   const std::size_t last = std::max<std::size_t>(size, 256) - 1;
@@ -165,6 +167,10 @@ void BlockPool::close() {
   closed_ = true;
   evict_down_to(0, evicted);
 }
+
+PoolScope::PoolScope(BlockPool& pool) : outer_(std::exchange(current_pool, &pool)) {}
+PoolScope::~PoolScope() { current_pool = outer_; }
+BlockPool* PoolScope::current() { return current_pool; }
 
 Tensor allocate(BlockPool& pool, const TensorSpec& spec) {
   if (spec.shape.rank() == 0) return Tensors::allocate(spec);

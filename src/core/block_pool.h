@@ -93,6 +93,21 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
+// While it lives, the large tensors that this thread builds borrow their memory from `pool`.
+class PoolScope {
+ public:
+  explicit PoolScope(BlockPool& pool);
+  PoolScope(const PoolScope&) = delete;
+  PoolScope& operator=(const PoolScope&) = delete;
+  ~PoolScope();
+
+  // That of this thread's innermost scope, or null.
+  static BlockPool* current();
+
+ private:
+  BlockPool* outer_;
+};
+
 // An unfilled tensor in a block of its own, or inline if it is a scalar.
 Tensor allocate(BlockPool& pool, const TensorSpec& spec);
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "absl/container/inlined_vector.h"
+#include "core/block_pool.h"
 #include "core/errors.h"
 #include "core/memory.h"
 #include "core/tensors.h"
@@ -16,6 +17,10 @@ using internal::fail;
 using internal::Tensors;
 
 namespace {
+
+// From about this size on, free() gives memory back to the system. That would hold up the loop that
+// drops the tensor, and the next one would start with page faults.
+constexpr std::size_t kLeastPooled = 64 << 10;
 
 class ForeignBuffer final : public internal::Buffer {
  public:
@@ -61,7 +66,9 @@ Tensor Tensor::scalar(std::string_view bytes) { return Tensors::copy_strings({},
 
 Tensor Tensor::allocate(const TensorSpec& spec) {
   if (spec.shape.rank() == 0) return Tensors::view(spec, {}, nullptr);
-  return allocate_on_heap(spec, array_bytes(spec));
+  const std::size_t size = array_bytes(spec);
+  internal::BlockPool* pool = size >= kLeastPooled ? internal::PoolScope::current() : nullptr;
+  return pool != nullptr ? internal::allocate(*pool, spec) : allocate_on_heap(spec, size);
 }
 
 Tensor Tensor::wrap(const TensorSpec& spec, const void* data, std::shared_ptr<const void> owner) {

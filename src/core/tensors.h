@@ -22,7 +22,7 @@ struct Tensors {
     return tensor;
   }
 
-  // An unfilled tensor, from the heap unless it is a scalar.
+  // An unfilled tensor, inline if it is a scalar, and from the PoolScope's pool if it is large.
   static Tensor allocate(const TensorSpec& spec) { return Tensor::allocate(spec); }
 
   // Rows [first, first + count) of `tensor`, which has them, sharing the values.

@@ -11,7 +11,6 @@
 
 #include "core/tensors.h"
 #include "python/errors.h"
-#include "runtime/context.h"
 
 namespace headrace::python {
 namespace {
@@ -34,8 +33,7 @@ constexpr char kOwnerName[] = "headrace.memory";
 PyArrayObject* as_array(nb::handle value) { return reinterpret_cast<PyArrayObject*>(value.ptr()); }
 
 Tensor copy_of(const TensorSpec& spec, const void* data) {
-  const Resources* iterator = WorkingFor::innermost();
-  Tensor copy = iterator != nullptr ? allocate(*iterator->memory, spec) : Tensors::allocate(spec);
+  Tensor copy = Tensors::allocate(spec);
   if (const std::size_t size = array_bytes(spec)) std::memcpy(Tensors::writable(copy), data, size);
   return copy;
 }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "runtime/context.h"
+
 namespace headrace::internal {
 namespace {
 
@@ -13,7 +15,7 @@ thread_local int inline_scopes = 0;
 }  // namespace
 
 WorkingFor::WorkingFor(const Resources& iterator)
-    : iterator_(iterator), outer_(std::exchange(innermost_work, this)) {}
+    : iterator_(iterator), outer_(std::exchange(innermost_work, this)), memory_(*iterator.memory) {}
 
 WorkingFor::~WorkingFor() { innermost_work = outer_; }
 
@@ -22,10 +24,6 @@ bool WorkingFor::includes(const Resources& iterator) {
     if (&work->iterator_ == &iterator) return true;
   }
   return false;
-}
-
-const Resources* WorkingFor::innermost() {
-  return innermost_work != nullptr ? &innermost_work->iterator_ : nullptr;
 }
 
 InlineScope::InlineScope() { ++inline_scopes; }

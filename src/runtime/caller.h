@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "core/block_pool.h"
 #include "core/clocks.h"
 
 namespace headrace::internal {
@@ -10,7 +11,8 @@ namespace headrace::internal {
 struct Resources;
 
 // Marks this thread as working for one iterator, so that a user's function which calls back into
-// that iterator can be kept from waiting for itself.
+// that iterator can be kept from waiting for itself, and so that what it builds reuses that
+// iterator's memory.
 class WorkingFor {
  public:
   explicit WorkingFor(const Resources& iterator);
@@ -20,12 +22,10 @@ class WorkingFor {
 
   static bool includes(const Resources& iterator);
 
-  // The iterator that this thread began working for last, or null.
-  static const Resources* innermost();
-
  private:
   const Resources& iterator_;
   const WorkingFor* outer_;
+  PoolScope memory_;
 };
 
 // Iterators that this thread makes while it lives do all their work inside next(), on the caller's

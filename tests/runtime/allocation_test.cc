@@ -21,5 +21,23 @@ TEST(SteadyState, AllocatesNothingForEachElementOrBatch) {
   }
 }
 
+TEST(SteadyState, ReusesTheMemoryOfLargeTensorsThatAFunctionBuilds) {
+  const auto allocations_for = [](const Shape& shape) {
+    const auto build = [&](std::int64_t index) {
+      return Tensor::build<std::int64_t>(shape, [&](auto out) { std::ranges::fill(out, index); });
+    };
+    Iterator iterator = Dataset::from_indexable(1000, build).prefetch(2).iterator();
+    const Element kept = next_of(iterator);
+    const std::int64_t before = allocations();
+    for (Element element; iterator.next(element);) {
+    }
+    const std::int64_t count = allocations() - before;
+    iterator.close();
+    EXPECT_THAT(kept.values<std::int64_t>(), ::testing::Each(0));
+    return count;
+  };
+  EXPECT_LT(allocations_for({10'000}), allocations_for({}) + 40);
+}
+
 }  // namespace
 }  // namespace headrace::testing
