@@ -100,14 +100,16 @@ class ScanCursor final : public StatefulCursor {
   bool scan_records(Chunk& chunk) {
     const std::int64_t start = scanner_->place().offset;
     std::size_t largest = 0;
+    // Records that are copied out keep no buffer alive, and more of them make fewer hand-overs.
+    const auto most = [&] { return Input::kBlockSize * (chunk.elements.empty() ? 1 : 4); };
     std::size_t made = 0;  // It may be far more than was read, for a sparse file.
     do {
       if (!scanner_->scan(chunk)) return false;
       largest = std::max(largest, chunk.records.back().size);
       if (!chunk.elements.empty()) made += nbytes(chunk.elements.back());
     } while (input_->buffered().size() >= largest + largest / 4 &&
-             chunk.records.size() < kMostRecords && made < Input::kBlockSize &&
-             scanner_->place().offset - start < std::int64_t{Input::kBlockSize});
+             chunk.records.size() < kMostRecords && made < most() &&
+             scanner_->place().offset - start < static_cast<std::int64_t>(most()));
     return true;
   }
 
