@@ -17,6 +17,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "core/arithmetic.h"
 #include "core/errors.h"
 #include "core/random.h"
 
@@ -24,6 +25,7 @@ namespace headrace::internal {
 namespace {
 
 constexpr std::int64_t kMaxAlternatives = 1 << 24;
+constexpr std::size_t kSampledPieces = 64;  // Few enough for slow storage.
 
 // What the inside of braces stands for: "a,b", or "08..11". Nothing if it is neither.
 std::vector<std::string> alternatives(const std::string& inside) {
@@ -186,6 +188,36 @@ std::uint64_t fingerprint_files(const std::vector<std::string>& paths,
   std::uint64_t hash = 0;
   for (std::size_t i = 0; i < paths.size(); ++i) {
     hash = stable_hash(std::string_view(paths[i]).substr(root), split_mix(hash, sizes[i]));
+  }
+  return hash;
+}
+
+std::vector<std::string> sample_of(const std::vector<std::string>& paths) {
+  std::vector<std::string> sample(std::min(paths.size(), kSampledPieces));
+  for (std::size_t i = 0; i < sample.size(); ++i)
+    sample[i] = paths[i * paths.size() / sample.size()];
+  return sample;
+}
+
+std::uint64_t hash_contents(const std::vector<std::string>& sample, std::uint64_t hash) {
+  constexpr std::int64_t kPieceBytes = 1 << 20;
+  std::string piece;
+  for (const std::string& path : sample) {
+    try {
+      const File file(path);
+      const auto pieces = static_cast<std::int64_t>(kSampledPieces / sample.size());
+      const std::int64_t step = std::max(kPieceBytes, divide_up(file.size(), pieces));
+      for (std::int64_t at = 0; at < file.size(); at += step) {
+        piece.resize(std::min(kPieceBytes, file.size() - at));
+        file.read(at, std::as_writable_bytes(std::span(piece)));
+        hash = stable_hash(piece, hash);
+      }
+    } catch (const Error& error) {
+      // A folder or a bad file is for its reader to report. A passing fault must not change the
+      // hash.
+      if (error.code() == Code::kUnavailable || error.code() == Code::kResourceExhausted)
+        throw located(error, {}, {path});
+    }
   }
   return hash;
 }

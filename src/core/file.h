@@ -59,8 +59,11 @@ std::vector<std::int64_t> sizes_of(const std::vector<std::string>& paths);
 // survives moving the data.
 std::uint64_t fingerprint_files(const std::vector<std::string>& paths,
                                 std::span<const std::int64_t> sizes);
-inline std::uint64_t fingerprint_files(const std::vector<std::string>& paths) {
-  return fingerprint_files(paths, sizes_of(paths));
-}
+
+// A few of the files, evenly spaced, whose contents stand for those of them all.
+std::vector<std::string> sample_of(const std::vector<std::string>& paths);
+
+// Mixes the contents of a sample_of() into `hash`: about 64 MiB at most, in evenly spaced pieces.
+std::uint64_t hash_contents(const std::vector<std::string>& sample, std::uint64_t hash);
 
 }  // namespace headrace::internal

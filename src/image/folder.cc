@@ -96,7 +96,7 @@ Dataset folder(const fs::path& directory, const FolderOptions& options) {
     if (paths.empty())
       fail(Code::kNotFound, "the class folders of ", directory.string(), " hold no images");
     return slices("image::folder", Element::dict({{"image", paths}, {"label", std::move(labels)}}),
-                  fingerprint_files(paths));
+                  paths);
   });
 }
 

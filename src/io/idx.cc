@@ -94,7 +94,7 @@ std::vector<std::string> find(const Files& files) {
 
 Dataset idx(const Files& files) {
   const std::vector<std::string> paths = find(files);
-  return slices("idx", read_all(paths), fingerprint_files(paths));
+  return slices("idx", read_all(paths), paths);
 }
 
 Tensor read_idx(const Files& files) { return read_all(find(files)); }

@@ -36,8 +36,8 @@ class MappedTable final : public Table,
     node.traits.spec = spec_of(files_.front());
     node.traits.cardinality = size_;
     node.files = shared_from_this();
-    absl::StrAppend(&node.identity, node.traits.spec->to_string(), settings_, ", ",
-                    fingerprint_files(paths_));
+    absl::StrAppend(&node.identity, node.traits.spec->to_string(), settings_, ", ");
+    node.depend_on_files(paths_, sizes_of(paths_));
     return std::move(node).finish(std::make_shared<RowsStage>(shared_from_this(), size_));
   }
 

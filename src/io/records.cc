@@ -57,8 +57,9 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
   }
 
   void describe(Node& node, const std::string& order) const {
-    absl::StrAppend(&node.identity, "(", files_.format->identity, ", ", order, ", ",
-                    fingerprint_files(files_.paths, files_.sizes), ")");
+    absl::StrAppend(&node.identity, "(", files_.format->identity, ", ", order, ", ");
+    node.depend_on_files(files_.paths, files_.sizes);
+    node.identity += ")";
     node.traits.spec = files_.format->spec;
     node.files = shared_from_this();
   }

@@ -1,5 +1,7 @@
 #include "runtime/fingerprint.h"
 
+#include "core/file.h"
+
 namespace headrace::internal {
 namespace {
 
@@ -9,6 +11,7 @@ std::uint64_t add(std::uint64_t hash, const Node& node, bool of_output, bool len
     if (length_matters) hash = split_mix(hash, node.length);
     if (of_output) {
       hash = split_mix(stable_hash(node.adjustable, hash), node.stage->digest());
+      hash = hash_contents(node.sampled_files, hash);
     } else if (node.as<OrderStage>() != nullptr && node.traits.access == Access::kStream) {
       ++hash;  // It keeps its own state on a stream, and none on a table.
     }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/file.h"
 #include "runtime/metered_cursor.h"
 
 namespace headrace {
@@ -80,6 +81,12 @@ Node Node::after(const std::vector<Dataset>& inputs, std::string name) {
   node.traits.spec.reset();
   node.traits.cardinality = kUnknown;
   return node;
+}
+
+void Node::depend_on_files(const std::vector<std::string>& paths,
+                           std::span<const std::int64_t> sizes) {
+  absl::StrAppend(&identity, fingerprint_files(paths, sizes));
+  sampled_files = sample_of(paths);
 }
 
 void Node::limit_access(Access level) {

@@ -113,6 +113,10 @@ struct Node {
   static Node after(const Dataset& input, std::string name);
   static Node after(const std::vector<Dataset>& inputs, std::string name);
 
+  // For a source of files, or of their paths. Checkpoints must then match their names and sizes,
+  // and caches their contents too.
+  void depend_on_files(const std::vector<std::string>& paths, std::span<const std::int64_t> sizes);
+
   // Lowers the access to `level`, if it is higher.
   void limit_access(Access level);
 
@@ -162,6 +166,8 @@ struct Node {
 
   // Settings that affect the output, but may change between saving and restoring.
   std::string adjustable;
+
+  std::vector<std::string> sampled_files;  // See depend_on_files.
 
   // Whether it hands its input's elements on unchanged, and holds no more than a Window does.
   bool relays = false;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/file.h"
 #include "core/memory.h"
 #include "core/tensors.h"
 #include "stages/rows.h"
@@ -46,8 +47,7 @@ std::uint64_t digest_of(const Tensor& column, std::uint64_t hash) {
 
 class SlicesTable final : public Table {
  public:
-  SlicesTable(Element columns, std::uint64_t contents)
-      : columns_(std::move(columns)), contents_(contents) {
+  SlicesTable(Element columns, bool of_files) : columns_(std::move(columns)), of_files_(of_files) {
     for (const Tensor& column : columns_.tensors()) {
       row_bytes_.push_back(array_bytes({column.shape().row(), column.dtype()}));
     }
@@ -72,7 +72,7 @@ class SlicesTable final : public Table {
   }
 
   std::uint64_t digest() const override {
-    if (contents_ != 0) return contents_;
+    if (of_files_) return 0;
     std::uint64_t hash = 0;
     for (const Tensor& column : columns_.tensors()) hash = digest_of(column, hash);
     return hash;
@@ -80,23 +80,24 @@ class SlicesTable final : public Table {
 
  private:
   Element columns_;
-  std::uint64_t contents_;
+  bool of_files_;
   std::vector<std::size_t> row_bytes_;
 };
 
 }  // namespace
 
-Dataset slices(std::string name, Element columns, std::uint64_t contents) {
+Dataset slices(std::string name, Element columns, const std::vector<std::string>& files) {
   Node node = Node::source(std::move(name));
   const std::int64_t size = in_stage(node.name, [&] { return row_count(columns); });
   in_stage(node.name, [&] { check_on_host(columns); });
   Spec spec = spec_of(columns);
   for (TensorSpec& leaf : spec.tensors()) leaf.shape = leaf.shape.row();
-  absl::StrAppend(&node.identity, columns.to_string(), contents);
+  node.identity += columns.to_string();
+  node.depend_on_files(files, sizes_of(files));
   node.traits.spec = std::move(spec);
   node.traits.cardinality = size;
   return std::move(node).finish(std::make_shared<RowsStage>(
-      std::make_shared<SlicesTable>(std::move(columns), contents), size));
+      std::make_shared<SlicesTable>(std::move(columns), !files.empty()), size));
 }
 
 }  // namespace internal

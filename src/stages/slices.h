@@ -1,14 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "headrace/dataset.h"
 
 namespace headrace::internal {
 
-// Dataset::from_tensor_slices, for a source called `name`. `contents` is a hash of whatever
-// identifies the data beyond its dtypes and shapes.
-Dataset slices(std::string name, Element columns, std::uint64_t contents = 0);
+// Dataset::from_tensor_slices, for a source called `name`. If there are `files`, they identify
+// the data in place of its values, which may be their paths.
+Dataset slices(std::string name, Element columns, const std::vector<std::string>& files = {});
 
 }  // namespace headrace::internal

@@ -153,6 +153,49 @@ def test_a_stored_cache_opens(tmp_path):
     assert as_json(cached(path, lambda _: 1 / 0)) == expected
 
 
+def test_a_stored_cache_of_files_opens(tmp_path):
+    path = shutil.copy(STORED / "format1/files.cache", tmp_path)
+    stored = on_files().map(lambda *_: 1 / 0).cache(path)
+    assert values(stored) == values(on_files().cache()) != []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        hr.io.text_lines,
+        D.list_files,
+        lambda path: hr.io.tokens(path, hr.uint8, 2),
+        lambda path: hr.image.folder(path.parents[1]),
+    ],
+)
+def test_a_cache_follows_its_files_contents_but_not_their_folder(tmp_path, source):
+    def through_cache(folder, contents):
+        path = tmp_path / folder / "cats" / "1.jpg"
+        path.parent.mkdir(parents=True)
+        path.write_text(contents)
+        return values(source(path).cache(tmp_path / "cache"))
+
+    assert through_cache("first", "0123") == through_cache("moved", "0123")
+    with pytest.raises(hr.errors.FailedPreconditionError, match="the data differs"):
+        through_cache("changed", "0124")
+
+
+@pytest.mark.parametrize(("count", "size"), [(200, 1), (1, 200 << 20)])
+def test_a_cache_samples_many_files_and_large_ones(tmp_path, count, size):
+    (tmp_path / "data" / "a folder").mkdir(parents=True)
+    paths = [tmp_path / "data" / f"{i:03}" for i in range(count)]
+    for path in paths:
+        with path.open("wb") as file:
+            file.truncate(size)
+    values(D.list_files(tmp_path / "data/*").cache(tmp_path / "cache"))
+    for path in paths[count // 2 :]:
+        with path.open("r+b") as file:
+            file.seek(size // 2)
+            file.write(b"1")
+    with pytest.raises(hr.errors.FailedPreconditionError, match="the data differs"):
+        values(D.list_files(tmp_path / "data/*").cache(tmp_path / "cache"))
+
+
 def test_a_new_process_resumes_with_other_threads():
     iterator = iter(every_stage().to_device("cpu").with_options(hr.Options(threads=1)))
     for _ in range(3):
