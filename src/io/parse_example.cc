@@ -11,7 +11,7 @@ namespace headrace {
 namespace internal {
 namespace {
 
-constexpr char kName[] = "parse_example";
+constexpr char kParserName[] = "parse_example";
 
 // The wanted features of one part of an example.
 class FeatureSet {
@@ -147,7 +147,7 @@ class ParseExample final : public Expansion {
     if (spec_.tensors().empty()) fail(Code::kInvalidArgument, "name at least one feature");
   }
 
-  std::string name() const override { return kName; }
+  std::string name() const override { return kParserName; }
   std::string identity() const override {
     return features_.identity() + (sequences_ ? sequences_->identity() : "");
   }
@@ -213,11 +213,13 @@ class ParseExample final : public Expansion {
 using namespace internal;
 
 Op io::parse_example(const Features& features) {
-  return in_stage(kName, [&] { return Op(std::make_shared<ParseExample>(features, nullptr)); });
+  return in_stage(kParserName,
+                  [&] { return Op(std::make_shared<ParseExample>(features, nullptr)); });
 }
 
 Op io::parse_example(const Features& context, const Features& sequences) {
-  return in_stage(kName, [&] { return Op(std::make_shared<ParseExample>(context, &sequences)); });
+  return in_stage(kParserName,
+                  [&] { return Op(std::make_shared<ParseExample>(context, &sequences)); });
 }
 
 }  // namespace headrace

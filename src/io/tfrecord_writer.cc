@@ -16,7 +16,7 @@ using namespace internal;
 
 namespace {
 
-constexpr char kName[] = "TFRecordWriter";
+constexpr char kWriterName[] = "TFRecordWriter";
 constexpr std::size_t kBufferSize = 256 << 10;
 
 template <typename Number>
@@ -97,7 +97,8 @@ class TFRecordWriter::Output {
 };
 
 TFRecordWriter::TFRecordWriter(const std::filesystem::path& path, Compression compression)
-    : output_(in_file(kName, path, [&] { return std::make_unique<Output>(path, compression); })),
+    : output_(
+          in_file(kWriterName, path, [&] { return std::make_unique<Output>(path, compression); })),
       exceptions_(std::uncaught_exceptions()) {}
 
 TFRecordWriter::TFRecordWriter(TFRecordWriter&&) noexcept = default;
@@ -117,13 +118,15 @@ TFRecordWriter::~TFRecordWriter() {
 void TFRecordWriter::write(std::string_view record) {
   std::unique_ptr<Output> output = take_output();
   if (output == nullptr)
-    throw Error(Code::kFailedPrecondition, "the file is closed, or is the parent process's", kName);
-  in_file(kName, output->path(), [&] { output->write(record); });
+    throw Error(Code::kFailedPrecondition, "the file is closed, or is the parent process's",
+                kWriterName);
+  in_file(kWriterName, output->path(), [&] { output->write(record); });
   output_ = std::move(output);
 }
 
 void TFRecordWriter::close() {
-  if (const auto output = take_output()) in_file(kName, output->path(), [&] { output->commit(); });
+  if (const auto output = take_output())
+    in_file(kWriterName, output->path(), [&] { output->commit(); });
 }
 
 void TFRecordWriter::discard() { take_output(); }

@@ -14,12 +14,12 @@ namespace {
 using namespace internal;
 using Processor = ::sentencepiece::SentencePieceProcessor;
 
-constexpr char kName[] = "sentencepiece";
+constexpr char kSentencePiece[] = "sentencepiece";
 
 class SentencePiece final : public Tokeniser {
  public:
   SentencePiece(std::unique_ptr<const Processor> processor, std::uint64_t model, const Frame& frame)
-      : Tokeniser(kName, model, frame), processor_(std::move(processor)) {}
+      : Tokeniser(kSentencePiece, model, frame), processor_(std::move(processor)) {}
 
  private:
   void encode(std::string_view text, std::size_t /*enough*/,
@@ -42,7 +42,7 @@ std::optional<std::int64_t> token_if(bool wanted, int id, const char* option) {
 }  // namespace
 
 Op sentencepiece(const std::filesystem::path& model_file, const SentencePieceOptions& options) {
-  return in_file(kName, model_file, [&] {
+  return in_file(kSentencePiece, model_file, [&] {
     const std::string model = read_model_file(model_file);
     auto processor = std::make_unique<Processor>();
     if (!processor->LoadFromSerializedProto(model).ok())

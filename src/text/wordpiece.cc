@@ -16,7 +16,7 @@ namespace headrace {
 namespace internal {
 namespace {
 
-constexpr char kName[] = "wordpiece";
+constexpr char kWordPiece[] = "wordpiece";
 constexpr std::int64_t kLongestWord = 100;  // In characters. BERT calls a longer one unknown.
 
 // For no id. GCC passes a std::optional through memory, which takes a tenth of the time here.
@@ -72,7 +72,7 @@ struct Vocabulary {
 class WordPiece final : public Tokeniser {
  public:
   WordPiece(Vocabulary vocabulary, std::int64_t unknown, bool lowercase, const Frame& frame)
-      : Tokeniser(kName, vocabulary.hash + (lowercase ? 1 : 0), frame),
+      : Tokeniser(kWordPiece, vocabulary.hash + (lowercase ? 1 : 0), frame),
         vocabulary_(std::move(vocabulary)),
         unknown_(unknown),
         lowercase_(lowercase) {}
@@ -126,14 +126,14 @@ class WordPiece final : public Tokeniser {
 }  // namespace
 
 std::vector<std::string> read_vocabulary(const std::filesystem::path& path) {
-  const std::string contents = in_file(kName, path, [&] { return read_model_file(path); });
+  const std::string contents = in_file(kWordPiece, path, [&] { return read_model_file(path); });
   const absl::string_view lines =
       absl::StripTrailingAsciiWhitespace(absl::StripPrefix(contents, "\xEF\xBB\xBF"));
   std::vector<std::string> tokens = absl::StrSplit(lines, '\n');
   for (std::string& token : tokens) absl::StripAsciiWhitespace(&token);
   if (const auto blank = std::ranges::find(tokens, "");
       blank != tokens.end() && tokens.size() > 1) {
-    warn(absl::StrCat(kName, ": line ", blank - tokens.begin() + 1, " of ", path.string(),
+    warn(absl::StrCat(kWordPiece, ": line ", blank - tokens.begin() + 1, " of ", path.string(),
                       " is blank, and takes an id as any line does; if the model does not expect "
                       "that, remove it"));
   }
@@ -157,7 +157,7 @@ Op wordpiece_of(const std::vector<std::string>& tokens, const text::WordPieceOpt
 using namespace internal;
 
 Op text::wordpiece(const std::filesystem::path& vocab_file, const WordPieceOptions& options) {
-  return in_file(kName, vocab_file,
+  return in_file(kWordPiece, vocab_file,
                  [&] { return wordpiece_of(read_vocabulary(vocab_file), options); });
 }
 

@@ -58,6 +58,8 @@ TEST_F(WordPiece, ReadsAVocabularyHoweverItWasSaved) {
   EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("line 2 of")));
   EXPECT_ERROR(text::wordpiece(dir_.path() / "b"), "no line [CLS]; set add_special_tokens");
   EXPECT_ERROR(text::wordpiece(dir_.write("c.json", "{}")), "one token on each line");
+  EXPECT_ERROR(text::wordpiece(dir_.write("d", "a\n")),
+               "wordpiece: the vocabulary has no line [UNK]");
 }
 
 TEST_F(WordPiece, IsTheSameOnManyThreads) {
