@@ -1,4 +1,5 @@
 #include <array>
+#include <optional>
 
 #include "core/errors.h"
 #include "cuda/train/gpu.h"
@@ -53,13 +54,12 @@ class ConvolutionKernel final : public Kernel {
  public:
   ConvolutionKernel(const Gpu& gpu, const Convolution& layer, const Dims& in)
       : gpu_(gpu),
+        layer_(layer),
         x_(describe(in, gpu.format())),
         y_(describe(sizes_of(layer, in).output, gpu.format())),
         filter_(cudnn::describe_filter(layer, in, gpu.format())),
         forward_(gpu, layer, cudnnGetConvolutionForwardAlgorithm_v7,
                  cudnnGetConvolutionForwardWorkspaceSize, x_.get(), filter_.get(), y_.get()),
-        to_data_(gpu, layer, cudnnGetConvolutionBackwardDataAlgorithm_v7,
-                 cudnnGetConvolutionBackwardDataWorkspaceSize, filter_.get(), y_.get(), x_.get()),
         to_weights_(gpu, layer, cudnnGetConvolutionBackwardFilterAlgorithm_v7,
                     cudnnGetConvolutionBackwardFilterWorkspaceSize, x_.get(), y_.get(),
                     filter_.get()) {}
@@ -80,8 +80,14 @@ class ConvolutionKernel final : public Kernel {
             "find a convolution's weight gradients");
     }
     if (b.dx == nullptr) return;
+    // A first layer never needs this pass, and with few channels cuDNN may have none that fits.
+    if (!to_data_) {
+      to_data_.emplace(gpu_, layer_, cudnnGetConvolutionBackwardDataAlgorithm_v7,
+                       cudnnGetConvolutionBackwardDataWorkspaceSize, filter_.get(), y_.get(),
+                       x_.get());
+    }
     check(cudnnConvolutionBackwardData(gpu_.dnn(), &kOne, filter_.get(), b.weights, y_.get(), b.dy,
-                                       to_data_.descriptor.get(), to_data_.algorithm,
+                                       to_data_->descriptor.get(), to_data_->algorithm,
                                        gpu_.workspace(), gpu_.workspace_size(), &kZero, x_.get(),
                                        b.dx),
           "find a convolution's input gradients");
@@ -89,13 +95,14 @@ class ConvolutionKernel final : public Kernel {
 
  private:
   const Gpu& gpu_;
+  const Convolution layer_;
   TensorDescriptor x_;
   TensorDescriptor y_;
   cudnn::FilterDescriptor filter_;
   ConvolutionPass<cudnnConvolutionFwdAlgoPerf_t, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED>
       forward_;
-  ConvolutionPass<cudnnConvolutionBwdDataAlgoPerf_t,
-                  CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED>
+  std::optional<ConvolutionPass<cudnnConvolutionBwdDataAlgoPerf_t,
+                                CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED>>
       to_data_;
   ConvolutionPass<cudnnConvolutionBwdFilterAlgoPerf_t,
                   CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED>

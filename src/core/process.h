@@ -17,7 +17,8 @@ class ProcessMark {
   int forks_;
 };
 
-// Names the calling thread for tools such as top, and marks it as started by Headrace.
+// Names the calling thread for tools such as top, and marks it as started by Headrace. One
+// that may release GPU memory needs the mark, or it would start a CUDA context on GPU 0.
 void become_library_thread(const char* name);
 bool on_library_thread();
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/arithmetic.h"
+#include "core/process.h"
 #include "core/warnings.h"
 #include "explain/text.h"
 #include "plan/checkpoint.h"
@@ -29,7 +30,11 @@ Iterator::~Iterator() {
     // Its threads exist only in the parent, so it can be neither joined nor safely taken apart.
     std::ignore = run_.release();
   } else if (run_->reentered()) {
-    std::thread([run = std::move(run_)] { run->close(); }).detach();  // This one is to be joined.
+    // Closing joins this thread.
+    std::thread([run = std::move(run_)] {
+      become_library_thread("hr-closer");
+      run->close();
+    }).detach();
   }
 }
 

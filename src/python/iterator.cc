@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "core/process.h"
 #include "core/tensors.h"
 #include "plan/run.h"
 #include "python/bindings.h"
@@ -134,6 +135,7 @@ class PyIterator {
     std::promise<void> promise;
     std::shared_future<void> closed = promise.get_future();
     std::thread([iterator = iterator_, promise = std::move(promise)]() mutable {
+      become_library_thread("hr-closer");
       iterator->close();
       iterator = nullptr;
       promise.set_value();

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <random>
+#include <thread>
 #include <utility>
 
 #include "cuda/standardize.h"
@@ -94,6 +95,7 @@ struct Machine {
   }
 
   Eager eager = Eager::kNothing;
+  std::thread::id user = std::this_thread::get_id();
   std::minstd_rand random;
   std::deque<CUstream_st> streams{1};
   std::deque<CUevent_st> events;
@@ -258,7 +260,10 @@ cudaError_t cudaGetDevice(int* device) {
   return locked([&](Machine&) { *device = current_device; });
 }
 cudaError_t cudaSetDevice(int device) {
-  return locked([&](Machine&) { current_device = device; });
+  return locked([&](Machine& m) {
+    current_device = device;
+    m.counts.helper_chose_gpu_0 |= device == 0 && std::this_thread::get_id() != m.user;
+  });
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {

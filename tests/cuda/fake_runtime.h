@@ -20,7 +20,8 @@ struct Counts {
   std::int64_t copied_bytes = 0;
   std::int64_t device_bytes = 0;
   std::int64_t peak_device_bytes = 0;
-  std::int64_t live_handles = 0;  // Memory, events and streams.
+  std::int64_t live_handles = 0;    // Memory, events and streams.
+  bool helper_chose_gpu_0 = false;  // Whether any thread but the caller of reset() made it current.
 };
 
 // Forgets everything. The machine has two GPUs.

@@ -1,5 +1,7 @@
 #include <dlpack/dlpack.h>
 
+#include <latch>
+
 #include "cuda/gpu.h"
 #include "cuda/runtime.h"
 #include "tests/cuda/fake_runtime.h"
@@ -54,6 +56,7 @@ class Staging : public ::testing::TestWithParam<Eager> {
     int device = -1;
     cudaGetDevice(&device);
     EXPECT_EQ(device, 0) << "the user's current device changed";
+    EXPECT_FALSE(fake::counts().helper_chose_gpu_0) << "that starts a context on an unused GPU";
   }
 
   Dataset staged(const Dataset& dataset, ToDeviceOptions options = {}) const {
@@ -88,6 +91,26 @@ TEST_P(Staging, DeliversEveryValue) {
       EXPECT_EQ(consume(staged(dataset, {.buffer_size = depth}).iterator()), iota(1001));
     }
   }
+}
+
+TEST_P(Staging, ReleasesAllWhenAFunctionDestroysItsIterator) {
+  std::latch fetched(1);
+  std::latch released(1);
+  std::optional<Iterator> iterator;
+  {
+    const std::shared_ptr<std::latch> held(&released, [](std::latch* end) { end->count_down(); });
+    const auto destroy = [&, held](const Element& number) {
+      if (value_of(number) == 1) {
+        fetched.wait();
+        iterator.reset();
+      }
+      return number;
+    };
+    iterator = staged(Dataset::range(9).map(destroy), {.buffer_size = 2}).iterator();
+  }
+  EXPECT_TRUE(iterator->next());
+  fetched.count_down();
+  released.wait();
 }
 
 TEST_P(Staging, NormalizesAsTheHostDoes) {
