@@ -179,11 +179,7 @@ using namespace internal;
 
 Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("batch(", batch_size, ")"));
-  if (node.input()->as<ForReplicaStage>() != nullptr && !node.traits.batched) {
-    warn(node.name +
-         " follows a for_replica that has no batch before it, and so has cut each example. Put "
-         "for_replica after batch");
-  }
+  require_whole_examples(node);
   if (options.collate) return batched_in_turn(std::move(node), {batch_size}, options);
   auto stage = std::make_shared<BatchStage>();
   stage->name = node.name;

@@ -109,6 +109,15 @@ const Node* batch_behind(const Node& node) {
   return node.relays ? batch_behind(*node.input()) : nullptr;
 }
 
+void require_whole_examples(const Node& batch) {
+  const Node* node = batch.input().get();
+  while (node->one_to_one || node->relays) node = node->input().get();
+  const auto* stage = node->as<ForReplicaStage>();
+  require(stage == nullptr || node->traits.batched || stage->batch_size > 0, batch.name,
+          "this follows a for_replica that has no batch before it, and so would cut each example; "
+          "put for_replica after batch");
+}
+
 }  // namespace internal
 
 using namespace internal;

@@ -36,4 +36,7 @@ struct ForReplicaStage final : Stage {
 // The batch that `node`'s elements come from unchanged, or null.
 const Node* batch_behind(const Node& node);
 
+// Throws if `batch` comes after the for_replica that it should be before.
+void require_whole_examples(const Node& batch);
+
 }  // namespace headrace::internal

@@ -1,4 +1,5 @@
 #include "stages/batch.h"
+#include "stages/for_replica.h"
 #include "stages/padding.h"
 
 namespace headrace {
@@ -7,6 +8,7 @@ using namespace internal;
 
 Dataset Dataset::padded_batch(std::int64_t batch_size, const PaddedBatchOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("padded_batch(", batch_size, ")"));
+  require_whole_examples(node);
   const Padding padding = in_stage(node.name, [&] { return Padding(options, node.traits.spec); });
   node.identity += padding.identity();
   node.traits.spec = in_stage(node.name, [&] { return padding.padded_spec(); });

@@ -133,13 +133,13 @@ TEST(ForReplica, WarnsOnceOfEmptySharesAndCountedEpochs) {
   EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("give each epoch's number")));
 }
 
-TEST(ForReplica, WarnsIfItComesBeforeTheBatch) {
-  Warnings warnings;
+TEST(ForReplica, RefusesToComeBeforeTheBatch) {
   const Dataset examples = Dataset::from_tensors(Ints(6));
-  examples.batch(2).for_replica(0, 2).batch(2);
-  EXPECT_THAT(warnings.take(), ElementsAre());
-  examples.for_replica(0, 2).batch(2);
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("Put for_replica after batch")));
+  const auto same = [](const Element& element) { return element; };
+  EXPECT_EQ(examples.batch(2).for_replica(0, 2).batch(2).cardinality(), 1);
+  EXPECT_EQ(examples.batch(2).map(same).for_replica(0, 2).batch(2).cardinality(), 1);
+  EXPECT_ERROR(examples.for_replica(0, 2).batch(2), "put for_replica after batch");
+  EXPECT_ERROR(examples.for_replica(0, 2).map(same).padded_batch(2), "put for_replica after batch");
 }
 
 TEST(ForReplica, GivesEachRankItsOwnDrawsAfterIt) {
