@@ -3,9 +3,12 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <system_error>
+#include <thread>
 #include <tuple>
 #include <vector>
 
+#include "core/errors.h"
 #include "core/mutex.h"
 #include "core/process.h"
 #include "runtime/executor.h"
@@ -16,6 +19,21 @@ namespace {
 constexpr Seconds kMostCredit = 0.05;
 
 thread_local bool running_job = false;
+
+// Throws unless the process has room for `count` more threads. oneTBB starts its own later, from
+// one another, and ends the process if one is refused.
+void require_room_for_threads(int count) {
+  Mutex gate;
+  std::vector<std::jthread> threads;
+  const Lock shut(gate);  // A thread that has ended no longer counts against a limit.
+  try {
+    while (std::ssize(threads) < count) threads.emplace_back([&] { const Lock pass(gate); });
+  } catch (const std::system_error&) {
+    fail(Code::kResourceExhausted, "the pool needs ", count,
+         " more threads, and the system allows ", threads.size(),
+         "; raise the limit on processes, or run on fewer cores");
+  }
+}
 
 // One executor, as the pool sees it. The pool's mutex guards what changes.
 struct Client {
@@ -87,6 +105,7 @@ class Pool {
  private:
   void grow(int size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (size <= size_) return;
+    require_room_for_threads(size - size_);
     // oneTBB keeps a core for a thread that joins in. Ours sleep instead, so ask for one more
     // thread and reserve no slot. The old arena is left alive, as a submit() may be using it.
     control_ = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism,

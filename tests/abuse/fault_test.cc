@@ -3,6 +3,9 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <cstdlib>
+#include <iostream>
+
 #include "tests/abuse/resources.h"
 #include "tests/io/files.h"
 #include "tests/support/allocations.h"
@@ -10,15 +13,16 @@
 
 namespace {
 std::atomic<std::int64_t> threads_before_failure = -1;
-}
+std::atomic<bool> spare_tbb_threads = true;
+}  // namespace
 
-// Once it has failed, it goes on failing, as a limit on processes would. oneTBB's threads, which
-// have attributes, are spared: it cannot go on without one.
+// Once it has failed, it goes on failing, as a limit on processes would. oneTBB's threads are
+// the ones with attributes.
 extern "C" int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                               void* (*start)(void*), void* argument) noexcept {
   static const auto real =
       reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
-  if (attributes != nullptr) return real(thread, attributes, start, argument);
+  if (attributes != nullptr && spare_tbb_threads) return real(thread, attributes, start, argument);
   std::int64_t left = threads_before_failure;
   while (left > 0 && !threads_before_failure.compare_exchange_weak(left, left - 1)) {
   }
@@ -127,6 +131,25 @@ TEST_F(Faults, OfAllocation) {
 TEST_F(Faults, OfThreadCreation) {
   check([](std::int64_t fault) { threads_before_failure = fault; },
         [](bool /*complete*/) { return threads_before_failure.exchange(-1) == 0; });
+}
+
+TEST(FaultsDeathTest, ALimitThatLeavesNoRoomForThePoolIsAnError) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, whose pool has no threads.
+  const auto read_under_the_limit_and_without = [] {
+    const Dataset dataset =
+        Dataset::range(100).map(draw, {.num_parallel_calls = 8}).with_options({.threads = 8});
+    spare_tbb_threads = false;
+    threads_before_failure = 4;
+    try {
+      dataset.iterator().next();
+    } catch (const Error& error) {
+      std::cerr << error.what();
+    }
+    threads_before_failure = -1;
+    std::_Exit(static_cast<int>(drain(dataset).size()));
+  };
+  EXPECT_EXIT(read_under_the_limit_and_without(), ::testing::ExitedWithCode(100),
+              "the pool needs [0-9]+ more threads.*raise the limit");
 }
 
 TEST_F(Faults, OfDescriptors) {
