@@ -18,7 +18,7 @@ using Rows = std::vector<std::int64_t>;
 void check_boxes(const std::string& name, const TensorSpec& spec) {
   const Shape& shape = spec.shape;
   // An empty list is how people write no boxes.
-  const bool none = shape.rank() == 1 && (shape[0] == 0 || shape[0] == kUnknown);
+  const bool none = shape == Shape{0} || shape == Shape{kUnknown} || shape == Shape{0, 0};
   const bool table = shape.rank() == 2 && (shape[1] == 4 || shape[1] == kUnknown);
   if (spec.dtype == DType::kBytes || !(none || table)) {
     fail(Code::kInvalidArgument, "the boxes in \"", name,

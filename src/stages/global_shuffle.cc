@@ -39,7 +39,8 @@ using namespace internal;
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {
   Node node = Node::after(with_index(*this, "shuffle()"), "shuffle()");
   const ShuffleSeed seed(options, node);
-  node.require_random_access("shuffle before that stage, or give a buffer size");
+  node.require_random_access(
+      "give a buffer size, or shuffle before that stage unless a cache would freeze the order");
   const std::int64_t size = node.traits.cardinality;
   return std::move(node).finish(std::make_shared<GlobalShuffleStage>(seed, size));
 }

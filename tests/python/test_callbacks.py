@@ -31,6 +31,9 @@ def test_map_spreads_tuples_and_may_change_its_arguments(calls):
 def test_a_returned_list_is_fields_or_one_tensor():
     assert first(D.range(1).map(lambda _: [1, 2])).tolist() == [1, 2]
     assert values(D.range(1).map(lambda _: [np.zeros(1), 2])) == [([0], 2)]
+    assert values(D.range(1).map(lambda n: [n / 2, n])) == [(0.0, 0)]
+    assert values(D.range(1).map(lambda _: ["a.jpg", 3])) == [(b"a.jpg", 3)]
+    assert first(D.range(1).map(lambda n: [101, n, np.uint8(2)])).tolist() == [101, 0, 2]
 
 
 def test_rng_belongs_to_the_element():

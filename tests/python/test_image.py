@@ -44,3 +44,11 @@ def test_a_training_recipe_gives_the_same_with_normalize_on_the_device():
 def test_an_unknown_method_lists_the_choices():
     with pytest.raises(hr.errors.InvalidArgumentError, match=r"'bicubic'.*'lanczos'"):
         hr.image.resize(8, method="lanczos")
+
+
+def test_a_photo_in_json_lines_may_have_no_boxes(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"boxes": [[0, 0, 2, 4]]}\n{"boxes": []}\n')
+    rows = hr.io.jsonl(tmp_path / "a.jsonl")
+    photos = rows.map(lambda row: {**row, "image": np.zeros((4, 4, 3), np.uint8)})
+    resized = photos.map(hr.image.resize((8, 8)).on("image", boxes="boxes"))
+    assert [row["boxes"].shape for row in resized] == [(1, 4), (0, 4)]

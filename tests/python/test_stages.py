@@ -161,3 +161,22 @@ def test_an_empty_list_takes_its_neighbours_dtype():
     words = D.from_tensor_slices(["", "a b"]).map(bytes.split)
     assert values(words.padded_batch(2)) == [[[b"", b""], [b"a", b"b"]]]
     assert first(yielding([], [1], []).pack(4, eos=9))["tokens"].tolist() == [9, 1, 9, 9]
+
+
+@pytest.mark.parametrize(
+    ("slip", "name"),
+    [
+        (lambda rows: rows.batch(2, hr.AUTOTUNE), "drop_remainder"),
+        (lambda rows: rows.batch(2, drop_remainder="False"), "drop_remainder"),
+        (lambda rows: rows.shuffle(True), "buffer_size"),
+        (lambda rows: rows.batch(2).pack(4, True), "eos"),
+        (lambda _: hr.text.wordpiece("vocab.txt", 4), "lowercase"),
+    ],
+)
+def test_flags_and_counts_do_not_pass_for_each_other(slip, name):
+    with pytest.raises(TypeError, match=f"{name} must be"):
+        slip(D.range(5))
+
+
+def test_flags_may_be_numpys_or_0_and_1():
+    assert [len(D.range(5).batch(2, drop)) for drop in (np.True_, 1, 0)] == [2, 2, 3]

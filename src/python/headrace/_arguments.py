@@ -15,7 +15,9 @@ def integer(name: str, value: SupportsIndex, least: int = -(2**63), most: int = 
     try:
         number = operator.index(value)
     except TypeError:
-        raise TypeError(f"{name} must be an integer, but got {value!r}") from None
+        number = None
+    if number is None or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, but got {value!r}")
     if not least <= number <= most:
         raise InvalidArgumentError(f"{name} must be from {least} to {most}, but got {number}")
     return number
@@ -25,8 +27,14 @@ def optional_integer(name: str, value: SupportsIndex | None, *bounds: int) -> in
     return None if value is None else integer(name, value, *bounds)
 
 
-def optional_flag(value: object) -> bool | None:
-    return None if value is None else bool(value)
+def flag(name: str, value: object) -> bool:
+    if value not in (False, True, None):
+        raise TypeError(f"{name} must be True or False, but got {value!r}")
+    return bool(value)
+
+
+def optional_flag(name: str, value: object) -> bool | None:
+    return None if value is None else flag(name, value)
 
 
 def field_name(name: object) -> str:

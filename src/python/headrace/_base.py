@@ -110,7 +110,7 @@ class Base(Recorded):
             raise TypeError(
                 "the dataset never ends"
                 if count == INFINITE_CARDINALITY
-                else "the dataset's length is unknown"
+                else "the dataset's length is unknown; a reader of files needs index=True for it"
             )
         return count
 

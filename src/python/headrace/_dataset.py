@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from . import _arguments, _arrow, _columns, _core, _generators, _spec, ops
-from ._arguments import Files, Path, integer, optional_flag, optional_integer, seed_bits
+from ._arguments import Files, Path, flag, integer, optional_flag, optional_integer, seed_bits
 from ._callbacks import Callback, labelled
 from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
@@ -87,10 +87,14 @@ class Dataset(Grouping):
             )
         has_shapes = output_types is None or output_shapes is not None
         arguments = () if args is None else tuple(args)
-        source = Callback("generator", _generators.Source(generator, arguments, bool(repeatable)))
+        source = Callback(
+            "generator", _generators.Source(generator, arguments, flag("repeatable", repeatable))
+        )
         dataset = Dataset(
             lambda: labelled(
-                _core.from_generator(source.weak, signature, has_shapes, bool(repeatable)),
+                _core.from_generator(
+                    source.weak, signature, has_shapes, flag("repeatable", repeatable)
+                ),
                 generator,
             )
         )
@@ -155,7 +159,9 @@ class Dataset(Grouping):
     ) -> Dataset:
         """The paths that match a shell pattern or a list of them, sorted unless `shuffle`."""
         patterns = _arguments.patterns(file_pattern)
-        return Dataset._source(_core.list_files(patterns, bool(shuffle), seed_bits(seed)))
+        return Dataset._source(
+            _core.list_files(patterns, flag("shuffle", shuffle), seed_bits(seed))
+        )
 
     @staticmethod
     def from_queue(queue: FIFOQueue) -> Dataset:
@@ -213,8 +219,8 @@ class Dataset(Grouping):
         settings = (
             [] if weights is None else [float(weight) for weight in weights],
             None if seed is None else seed_bits(seed),
-            bool(stop_on_empty_dataset),
-            optional_flag(rerandomize_each_iteration),
+            flag("stop_on_empty_dataset", stop_on_empty_dataset),
+            optional_flag("rerandomize_each_iteration", rerandomize_each_iteration),
         )
         inputs = _each_checked("sample_from_datasets", datasets)
         return Dataset(lambda *natives: _core.sample_from_datasets(natives, *settings), *inputs)
@@ -225,7 +231,7 @@ class Dataset(Grouping):
         datasets: Sequence[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = True
     ) -> Dataset:
         """Takes each element from the dataset whose index comes next in `choice_dataset`."""
-        stop = bool(stop_on_empty_dataset)
+        stop = flag("stop_on_empty_dataset", stop_on_empty_dataset)
         return Dataset(
             lambda choices, *natives: _core.choose_from_datasets(natives, choices, stop),
             checked("choose_from_datasets", choice_dataset),
@@ -290,8 +296,8 @@ class Dataset(Grouping):
             None if options.seed is None else seed_bits(options.seed),
             optional_integer("threads", options.threads, 1, 1024),
             optional_integer("memory_budget", options.memory_budget, 0),
-            optional_flag(options.deterministic),
-            optional_flag(options.optimize),
+            optional_flag("deterministic", options.deterministic),
+            optional_flag("optimize", options.optimize),
             None if options.trace is None else os.fspath(options.trace),
         )
         return self._relay(lambda native: native.with_options(*settings))

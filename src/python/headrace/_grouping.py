@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _core
-from ._arguments import field_name, integer, optional_integer
+from ._arguments import field_name, flag, integer, optional_integer
 from ._callbacks import Callback
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._recipes import made_by, recorded
@@ -35,7 +35,7 @@ class Grouping(Transforms):
         `deterministic` are tf.data's, and have no effect: a batch is filled by the threads of the
         map before it.
         """
-        settings = integer("batch_size", batch_size), bool(drop_remainder)
+        settings = integer("batch_size", batch_size), flag("drop_remainder", drop_remainder)
         callback = None if collate is None else Callback("collate", collate)
         return self._then(lambda native: native.batch(*settings, callback and callback.weak))
 
@@ -84,8 +84,8 @@ class Grouping(Transforms):
             [integer("a boundary", boundary) for boundary in bucket_boundaries],
             [integer("a batch size", size) for size in bucket_batch_sizes],
             _padding(padded_shapes, padding_values, drop_remainder, lengths),
-            bool(pad_to_bucket_boundary),
-            bool(no_padding),
+            flag("pad_to_bucket_boundary", pad_to_bucket_boundary),
+            flag("no_padding", no_padding),
         )
         return self._then(
             lambda native: native.bucket_by_sequence_length(
@@ -103,7 +103,9 @@ class Grouping(Transforms):
         """`unbatch`, then `batch`. Several sizes are taken in turn."""
         given = batch_size if isinstance(batch_size, Iterable) else [batch_size]
         sizes = [integer("batch_size", size) for size in given]
-        return self._then(lambda native: native.rebatch(sizes, bool(drop_remainder)))
+        return self._then(
+            lambda native: native.rebatch(sizes, flag("drop_remainder", drop_remainder))
+        )
 
     @recorded
     def window(
@@ -118,7 +120,7 @@ class Grouping(Transforms):
             integer("size", size),
             integer("shift", size if shift is None else shift),
             integer("stride", stride),
-            bool(drop_remainder),
+            flag("drop_remainder", drop_remainder),
         )
         dataset = self._then(lambda native: native.window(*settings))
         dataset._windows = True
@@ -142,9 +144,9 @@ class Grouping(Transforms):
         settings = (
             integer("length", length),
             optional_integer("eos", eos),
-            bool(split),
+            flag("split", split),
             integer("pad_value", pad_value),
-            bool(drop_remainder),
+            flag("drop_remainder", drop_remainder),
         )
         return self._then(lambda native: native.pack(*settings))
 
@@ -163,7 +165,7 @@ class Grouping(Transforms):
             rank, count = _core.seat_in_job()
         if rank is None or count is None:
             raise TypeError("for_replica takes both a rank and a count, or neither")
-        settings = integer("rank", rank), integer("count", count), bool(pad)
+        settings = integer("rank", rank), integer("count", count), flag("pad", pad)
         share = self._then(lambda native: native.for_replica(*settings))
         return made_by(share, Grouping.for_replica, self, *settings)
 
@@ -178,7 +180,7 @@ def _padding(
             path: np.float64(value) if isinstance(value, float) else value
             for path, value in _by_path(values, lambda part: not isinstance(part, tuple))
         },
-        bool(drop_remainder),
+        flag("drop_remainder", drop_remainder),
         {field_name(field): field_name(name) for field, name in (lengths or {}).items()},
     )
 

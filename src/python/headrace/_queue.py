@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _spec
-from ._arguments import integer
+from ._arguments import flag, integer
 from .errors import InvalidArgumentError
 
 
@@ -61,7 +61,7 @@ class FIFOQueue:
 
     def close(self, cancel_pending_enqueues: bool = False) -> None:
         """Refuses further enqueues. Those already waiting go on, unless they are cancelled."""
-        self._native.close(bool(cancel_pending_enqueues))
+        self._native.close(flag("cancel_pending_enqueues", cancel_pending_enqueues))
 
     def is_closed(self) -> bool:
         return self._native.is_closed()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import _spec
-from ._arguments import integer, optional_flag, optional_integer, seed_bits
+from ._arguments import flag, integer, optional_flag, optional_integer, seed_bits
 from ._base import Base
 from ._callbacks import Callback, labelled
 from ._op import Op
@@ -78,7 +78,7 @@ class Transforms(Base):
             AUTOTUNE if cycle_length is None else integer("cycle_length", cycle_length),
             1 if block_length is None else integer("block_length", block_length),
             optional_integer("num_parallel_calls", num_parallel_calls),
-            optional_flag(deterministic),
+            optional_flag("deterministic", deterministic),
         )
         return self._then(
             lambda native: native.interleave(callback.weak, callback.takes_rng, *settings)
@@ -120,7 +120,11 @@ class Transforms(Base):
         `substitute` puts another element in each one's place instead. It needs random access, and
         keeps it.
         """
-        return self._relay(lambda native: native.ignore_errors(bool(log_warning), bool(substitute)))
+        return self._relay(
+            lambda native: native.ignore_errors(
+                flag("log_warning", log_warning), flag("substitute", substitute)
+            )
+        )
 
     @recorded
     def shuffle(
@@ -135,7 +139,9 @@ class Transforms(Base):
         """
         size = optional_integer("buffer_size", buffer_size)
         bits = None if seed is None else seed_bits(seed)
-        reshuffle = reshuffle_each_iteration is None or bool(reshuffle_each_iteration)
+        reshuffle = reshuffle_each_iteration is None or flag(
+            "reshuffle_each_iteration", reshuffle_each_iteration
+        )
         return self._relay(lambda native: native.shuffle(size, bits, reshuffle))
 
     @recorded
@@ -162,7 +168,7 @@ class Transforms(Base):
         each shard reads only its own. Their lengths may then differ.
         """
         numbers = integer("num_shards", num_shards), integer("index", index)
-        return self._relay(lambda native: native.shard(*numbers, bool(by_file)))
+        return self._relay(lambda native: native.shard(*numbers, flag("by_file", by_file)))
 
     def split(self, sizes: Iterable[float], seed: int | None = 0) -> list[Self]:
         """Disjoint parts, drawn at random by `seed` alone, and the same in every epoch.
@@ -185,4 +191,4 @@ def _map_settings(
     calls: int | None, deterministic: bool | None, signature: Any
 ) -> tuple[int | None, bool | None, Any]:
     calls = optional_integer("num_parallel_calls", calls)
-    return calls, optional_flag(deterministic), _spec.signature(signature)
+    return calls, optional_flag("deterministic", deterministic), _spec.signature(signature)

@@ -63,9 +63,19 @@ def is_mapping(value: Any) -> bool:
 
 
 def fields_or_values(result: list[Any]) -> Any:
-    """A function's `[image, label]` is a tuple of fields, and its `[1, 2, 3]` one tensor."""
-    plain = (int, float, str, bytes, os.PathLike, list, tuple, np.generic)
-    return result if all(isinstance(part, plain) for part in result) else tuple(result)
+    """A function's `[x, label]` is a tuple of fields, and its `[1, 2, 3]` one tensor."""
+    kinds = set(map(_kind_of, set(map(type, result))))
+    if "field" in kinds or len(kinds - {"plain"}) > 1 or kinds == {"plain", "text"}:
+        return tuple(result)
+    return result
+
+
+def _kind_of(cls: type) -> str:
+    if issubclass(cls, str | bytes | os.PathLike):
+        return "text"
+    if issubclass(cls, np.generic):
+        return "integer" if issubclass(cls, np.integer) else np.dtype(cls).kind
+    return "plain" if issubclass(cls, int | float | list | tuple) else "field"
 
 
 def rng_keywords(low: int, high: int) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from . import _core
-from ._arguments import Path, integer, optional_integer, patterns
+from ._arguments import Path, flag, integer, optional_integer, patterns
 from ._dataset import Dataset
 from ._op import Op
 from ._recipes import recorded
@@ -82,9 +82,9 @@ def decode(
     return Op(
         _core.decode(
             integer("channels", channels, -(2**31), 2**31 - 1),
-            bool(apply_orientation),
+            flag("apply_orientation", apply_orientation),
             optional_integer("min_size", min_size),
-            bool(palette_indices),
+            flag("palette_indices", palette_indices),
             integer("max_pixels", max_pixels),
             optional_integer("index_bytes", index_bytes, 0),
         )

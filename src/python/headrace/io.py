@@ -16,7 +16,7 @@ first file, and `defaults` has a scalar to take the place of a missing value.
 from typing import Any
 
 from . import _columns, _core
-from ._arguments import Files, integer, optional_integer, patterns
+from ._arguments import Files, flag, integer, optional_flag, optional_integer, patterns
 from ._columns import ByName, Names
 from ._convert import Array
 from ._dataset import Dataset
@@ -134,7 +134,7 @@ def csv(
         None if delimiter is None else _character("delimiter", delimiter),
         optional_integer("skip_lines", skip_lines),
         _character("decimal", decimal),
-        None if quotes is None else bool(quotes),
+        optional_flag("quotes", quotes),
         _reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
     )
     return Dataset._source(native)
@@ -205,8 +205,8 @@ def read_idx(files: Files) -> Array:
 def _reading(reads: int, shuffle: bool, index: bool, limit: int | None) -> _core.ReadOptions:
     return _core.ReadOptions(
         integer("num_parallel_reads", reads),
-        bool(shuffle),
-        bool(index),
+        flag("shuffle_files", shuffle),
+        flag("index", index),
         optional_integer("max_record_bytes", limit),
     )
 

@@ -6,7 +6,7 @@
 import os
 
 from . import _core
-from ._arguments import Path, optional_integer
+from ._arguments import Path, flag, optional_integer
 from ._op import Op
 from ._recipes import recorded
 
@@ -25,7 +25,14 @@ def wordpiece(
     length = optional_integer("max_length", max_length)
     path = os.fsencode(vocab_file)
     try:
-        return Op(_core.wordpiece(path, bool(lowercase), bool(add_special_tokens), length))
+        return Op(
+            _core.wordpiece(
+                path,
+                flag("lowercase", lowercase),
+                flag("add_special_tokens", add_special_tokens),
+                length,
+            )
+        )
     finally:
         _core.issue_warnings()
 
@@ -36,4 +43,8 @@ def sentencepiece(
 ) -> Op:
     """A SentencePiece model's ids, with its tokens for the beginning and the end if asked."""
     length = optional_integer("max_length", max_length)
-    return Op(_core.sentencepiece(os.fsencode(model_file), bool(add_bos), bool(add_eos), length))
+    return Op(
+        _core.sentencepiece(
+            os.fsencode(model_file), flag("add_bos", add_bos), flag("add_eos", add_eos), length
+        )
+    )
