@@ -1,5 +1,6 @@
 """How long Python waits for `import headrace`, and for Ctrl-C to get out of `next()`."""
 
+import compileall
 import os
 import signal
 import statistics
@@ -48,5 +49,7 @@ def report(name: str, seconds: list[float]) -> None:
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(hr.__path__[0], quiet=1)  # As pip does when it installs.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
     report("import, after NumPy", [import_seconds() for _ in range(TURNS)])
     report("Ctrl-C", [interrupt_seconds(0.05 + 0.007 * turn) for turn in range(TURNS)])

@@ -10,6 +10,7 @@
 #include "bench/turns.h"
 #include "core/process.h"
 #include "headrace/headrace.h"
+#include "image/decoder.h"
 #include "image/pass.h"
 #include "tests/support/photos.h"
 
@@ -17,6 +18,7 @@ namespace headrace::bench {
 namespace {
 
 constexpr std::int64_t kBatchSize = 64;
+constexpr std::int64_t kPhotosPerCore = 32 * kBatchSize;
 
 struct Crop {
   Tensor file;
@@ -28,8 +30,8 @@ std::vector<Crop> crops_of(const Dataset& files, const Op& crop) {
   const image::Move& move = dynamic_cast<const image::Pass&>(*crop.operation()).moves.front();
   std::vector<Crop> crops;
   const Dataset recorded = files.map([&](const Element& photo, Rng& rng) {
-    const Shape shape = testing::decode_jpeg(photo["image"].item<std::string_view>()).shape();
-    const image::Rect part = move.draw({shape[0], shape[1]}, rng).part;
+    const auto decoder = image::open_jpeg(photo["image"].item<std::string_view>(), {}, nullptr);
+    const image::Rect part = move.draw(decoder->size(), rng).part;
     crops.push_back({photo["image"].tensor(), {part.top, part.left, part.height, part.width}});
     return photo;
   });
@@ -37,7 +39,7 @@ std::vector<Crop> crops_of(const Dataset& files, const Op& crop) {
   return crops;
 }
 
-void bare_decode(const std::vector<Crop>& crops, int cores) {
+void bare_decode(std::span<const Crop> crops, int cores) {
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads(cores);
   for (std::jthread& thread : threads) {
@@ -75,7 +77,7 @@ void photos(benchmark::State& state) {
   if (folder == nullptr)
     return state.SkipWithError("set HEADRACE_PHOTOS to class folders of JPEG photos");
   const int cores = internal::allowance().cores;
-  const std::int64_t count = std::int64_t{32} * kBatchSize * cores;
+  const std::int64_t count = kPhotosPerCore * std::min(cores, 8);
   const Op crop = image::random_resized_crop(224).on("image");
   const Dataset files =
       image::folder(folder).shuffle().repeat().take(count).map(ops::read_file().on("image"));
@@ -90,33 +92,39 @@ void photos(benchmark::State& state) {
           .prefetch();
   const std::vector<Crop> crops = crops_of(files, crop);
 
-  const auto run_pipeline = [&](int threads) {
-    for (const Element& batch : pipeline.with_options({.threads = threads}).iterator(0))
+  const auto read = [](const Dataset& batches, std::int64_t rows) {
+    for (const Element& batch : batches.iterator(0))
       benchmark::DoNotOptimize(batch.tensors().data());
-    return static_cast<double>(count);
+    return static_cast<double>(rows);
   };
   const auto run_bare = [&] {
     bare_decode(crops, cores);
     return static_cast<double>(count);
   };
+  const std::int64_t fewer = std::min(count, 2 * kPhotosPerCore);
   const auto run_on_one_core = [&] {
     const OneCore confined;
-    return run_pipeline(1);
+    return read(pipeline.take(fewer / kBatchSize).with_options({.threads = 1}), fewer);
+  };
+  // A virtual machine's cores may be threads of one, so this shows how far they can scale.
+  const auto run_bare_on_one_core = [&] {
+    bare_decode(std::span(crops).first(kPhotosPerCore), 1);
+    return static_cast<double>(kPhotosPerCore);
   };
   // It gets through the global batches, whose rows count here, by making a quarter of them.
-  const auto run_one_of_four = [&] {
-    for (const Element& batch : pipeline.for_replica(1, 4).iterator(0))
-      benchmark::DoNotOptimize(batch.tensors().data());
-    return static_cast<double>(count);
-  };
-  auto rates = take_turns(state, {{"bare", run_bare},
-                                  {"one_of_four", run_one_of_four},
-                                  {"headrace", [&] { return run_pipeline(cores); }},
-                                  {"one_core", run_on_one_core}});
+  const auto run_one_of_four = [&] { return read(pipeline.for_replica(1, 4), count); };
+  // A virtual machine's host takes idle memory back, and whoever went first would pay to regain it.
+  const auto warm_up = [&] { read(pipeline.take(8), 0); };
+  auto rates = take_turns(state, {{"bare_one_core", run_bare_on_one_core},
+                                  {"bare", run_bare},
+                                  {"one_of_four", run_one_of_four, warm_up},
+                                  {"headrace", [&] { return read(pipeline, count); }, warm_up},
+                                  {"one_core", run_on_one_core, warm_up}});
   state.counters["cores"] = cores;
   state.counters["share_of_time_for_one_of_four"] = rates["headrace"] / rates["one_of_four"];
   state.counters["share_of_bare"] = rates["headrace"] / rates["bare"];
   state.counters["speedup_over_one_core"] = rates["headrace"] / rates["one_core"];
+  state.counters["bare_speedup"] = rates["bare"] / rates["bare_one_core"];
 }
 
 BENCHMARK(photos)->Apply(seven_turns);

@@ -15,6 +15,7 @@ namespace headrace::bench {
 struct Contender {
   std::string name;
   std::function<double()> run;
+  std::function<void()> warm_up = [] {};  // Before each run, and not timed.
 };
 
 // Runs each contender once in every iteration, so that a change in the machine's speed affects all
@@ -24,7 +25,8 @@ inline std::map<std::string, double> take_turns(benchmark::State& state,
   using Clock = std::chrono::steady_clock;
   std::map<std::string, std::vector<double>> rates;
   while (state.KeepRunning()) {
-    for (const auto& [name, run] : contenders) {
+    for (const auto& [name, run, warm_up] : contenders) {
+      warm_up();
       const Clock::time_point start = Clock::now();
       const double elements = run();
       rates[name].push_back(elements / std::chrono::duration<double>(Clock::now() - start).count());

@@ -75,7 +75,8 @@ def measure(
 
 def row(name: str, turns: int) -> str:
     grid = itertools.product(CALLS.get(name, (1,)), DEPTHS.get(name, (2, 8, 32, 128)))
-    best = max(grid, key=lambda settings: measure(name, settings, 0.4, 0.8)[0])
+    start = 2 if name == "photos" else 0.4  # Its large batches take long to get their memory.
+    best = max(grid, key=lambda settings: measure(name, settings, start, 0.8)[0])
     pairs = [
         [measure(name, settings, 2, 2) for settings in (best, (hr.AUTOTUNE, hr.AUTOTUNE))]
         for _ in range(turns)
@@ -88,7 +89,7 @@ def row(name: str, turns: int) -> str:
 
 
 def main() -> None:
-    names = [*STEPS, *BATCH_SIZES]
+    names = [*STEPS, "slices", "multimodal", "map", "generator", "photos"]
     if "HEADRACE_PHOTOS" not in os.environ:
         names.remove("photos")
     parser = argparse.ArgumentParser(description=__doc__)
