@@ -87,15 +87,11 @@ class Dataset(Grouping):
             )
         has_shapes = output_types is None or output_shapes is not None
         arguments = () if args is None else tuple(args)
-        source = Callback(
-            "generator", _generators.Source(generator, arguments, flag("repeatable", repeatable))
-        )
+        repeatable = flag("repeatable", repeatable)
+        source = Callback("generator", _generators.Source(generator, arguments, repeatable))
         dataset = Dataset(
             lambda: labelled(
-                _core.from_generator(
-                    source.weak, signature, has_shapes, flag("repeatable", repeatable)
-                ),
-                generator,
+                _core.from_generator(source.weak, signature, has_shapes, repeatable), generator
             )
         )
         given = generator, output_types, output_shapes, arguments, output_signature

@@ -103,9 +103,8 @@ class Grouping(Transforms):
         """`unbatch`, then `batch`. Several sizes are taken in turn."""
         given = batch_size if isinstance(batch_size, Iterable) else [batch_size]
         sizes = [integer("batch_size", size) for size in given]
-        return self._then(
-            lambda native: native.rebatch(sizes, flag("drop_remainder", drop_remainder))
-        )
+        drop = flag("drop_remainder", drop_remainder)
+        return self._then(lambda native: native.rebatch(sizes, drop))
 
     @recorded
     def window(

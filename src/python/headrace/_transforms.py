@@ -120,11 +120,8 @@ class Transforms(Base):
         `substitute` puts another element in each one's place instead. It needs random access, and
         keeps it.
         """
-        return self._relay(
-            lambda native: native.ignore_errors(
-                flag("log_warning", log_warning), flag("substitute", substitute)
-            )
-        )
+        settings = flag("log_warning", log_warning), flag("substitute", substitute)
+        return self._relay(lambda native: native.ignore_errors(*settings))
 
     @recorded
     def shuffle(
@@ -168,7 +165,8 @@ class Transforms(Base):
         each shard reads only its own. Their lengths may then differ.
         """
         numbers = integer("num_shards", num_shards), integer("index", index)
-        return self._relay(lambda native: native.shard(*numbers, flag("by_file", by_file)))
+        by_file = flag("by_file", by_file)
+        return self._relay(lambda native: native.shard(*numbers, by_file))
 
     def split(self, sizes: Iterable[float], seed: int | None = 0) -> list[Self]:
         """Disjoint parts, drawn at random by `seed` alone, and the same in every epoch.
