@@ -97,7 +97,8 @@ class Transforms(Base):
     @recorded
     def enumerate(self, start: int = 0) -> Self:
         """Tuples of a count and an element."""
-        return self._then(lambda native: native.enumerate(integer("start", start)))
+        start = integer("start", start)
+        return self._then(lambda native: native.enumerate(start))
 
     @recorded
     def filter(self, predicate: Callable[..., Any]) -> Self:
@@ -150,12 +151,14 @@ class Transforms(Base):
     @recorded
     def take(self, count: int) -> Self:
         """The first `count` elements, or all for -1."""
-        return self._relay(lambda native: native.take(integer("count", count)))
+        count = integer("count", count)
+        return self._relay(lambda native: native.take(count))
 
     @recorded
     def skip(self, count: int) -> Self:
         """All but the first `count` elements, or none for -1."""
-        return self._relay(lambda native: native.skip(integer("count", count)))
+        count = integer("count", count)
+        return self._relay(lambda native: native.skip(count))
 
     @recorded
     def shard(self, num_shards: int, index: int, *, by_file: bool = False) -> Self:
