@@ -24,6 +24,8 @@ Graph tangle() {
   return graph;
 }
 
+// With no kink in the graph, the only error is the rounding of the loss, of about 1e-6, divided by
+// twice the nudge.
 TEST(Plan, FindsTheGradientOfAWholeGraph) {
   const Model model{{tangle()}};
   const std::vector<float> images = spread_values(36, 1);

@@ -13,7 +13,20 @@ using namespace train;
 using ::testing::FloatNear;
 using ::testing::Pointwise;
 
-// Each replica's weights after some steps of the multimodal model, which has no batch norm. With
+// The multimodal model, which has no batch norm, with tanh in place of ReLU.
+//
+// Sums of another length are rounded in another order. In a smooth model, that moves a weight by
+// about its last bit. A ReLU whose input is that close to 0 is on in one run and off in the other,
+// which moves a whole row of weights by one example's gradient. The instruction set decides where.
+Model smooth_model() {
+  Model model = find_model("multimodal").build({});
+  for (Graph::Node& node : model.objectives.front().nodes) {
+    if (std::holds_alternative<Relu>(node.layer)) node.layer = Tanh{};
+  }
+  return model;
+}
+
+// Each replica's weights after ten steps of that model. With
 // `apart`, each has a backend and a thread of its own, as on several GPUs.
 std::vector<std::vector<float>> trained(int replicas, int batch_size, VariableUpdate update,
                                         bool apart = false, FeedKind kind = FeedKind::kHeadrace) {
@@ -23,7 +36,7 @@ std::vector<std::vector<float>> trained(int replicas, int batch_size, VariableUp
     if (apart || i == 0) owned.push_back(make_backend(Device::cpu()));
     feeding.backends.push_back(owned.back().get());
   }
-  const Model model = find_model("multimodal").build({});
+  const Model model = smooth_model();
   Team team(feeding.backends, model, {{Optimizer::kMomentum}, update});
   const auto feed = training_feed(kind, synthetic_table(), feeding);
   for (int step = 0; step < 10; ++step) team.step(feed->next(), 0.05F);
@@ -35,6 +48,7 @@ std::vector<std::vector<float>> trained(int replicas, int batch_size, VariableUp
   return weights;
 }
 
+// The weights are under 1, so each of the ten steps may round them apart by up to 6e-8.
 TEST(Team, OfTwoAtBatch32MatchesOneAt64) {
   const std::vector<float> one = trained(1, 64, VariableUpdate::kReplicated).front();
   for (const auto update : {VariableUpdate::kReplicated, VariableUpdate::kParameterServer}) {
@@ -172,6 +186,9 @@ TEST(Checkpoint, OfFormat1StillResumes) {
   std::filesystem::copy(HEADRACE_STORED "/format1/train_dir", settings.train_dir);
   const Report resumed = train::train(settings, out);
   EXPECT_EQ(resumed.speed.steps(), 16);
+  // The stored steps were rounded by whichever instruction set made the file. That may have
+  // switched a ReLU or a pooling's maximum, which moves the loss far less than a misread array
+  // would.
   EXPECT_NEAR(resumed.last_loss, expected, expected / 100);
 }
 
