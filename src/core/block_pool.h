@@ -1,3 +1,5 @@
+// Pools that reuse large blocks of memory, since making and freeing them is slow, above all on a
+// GPU.
 #pragma once
 
 #include <array>
@@ -36,12 +38,19 @@ class Block : public Buffer {
 
   std::shared_ptr<BlockPool> pool_;  // Null while idle.
   std::size_t size_class_ = 0;
-  Block* next_idle_ = nullptr;
-  bool stale_ = false;  // Idle since before the last trim().
+  std::size_t used_bytes_ = 0;  // What the present loan asked for.
+
+  // While it is idle: when it came back, by the pool's clock, and its neighbours in its size class.
+  std::uint64_t returned_at_ = 0;
+  Block* older_ = nullptr;
+  Block* newer_ = nullptr;
 };
 
-// Lends blocks, and makes a new one only when none of the right size is idle. It never waits for a
-// block to come back. Thread-safe; blocks on loan keep it alive.
+// Lends blocks, and never waits for one to come back. Thread-safe; blocks on loan keep it alive.
+//
+// A request gets the smallest idle block that holds it, even a much larger one, so that batches of
+// varying size settle on one set of blocks. The pool holds up to twice the most bytes that were
+// ever in use at once. Past that, the blocks that have been idle longest make way for new ones.
 class BlockPool : public std::enable_shared_from_this<BlockPool> {
  public:
   using Factory = std::function<std::unique_ptr<Block>(std::size_t size)>;
@@ -65,7 +74,8 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   // Whether acquire(size) would stay within the limit.
   bool has_room(std::size_t size) const;
 
-  // Frees the blocks that have been idle ever since the last call, beyond a few megabytes.
+  // Frees the blocks that have been idle ever since the last call, beyond a few megabytes. Each
+  // time that such a block turns out to be needed after all, it skips twice as many calls.
   void trim();
 
   // Frees the idle blocks, and from now on those that come back.
@@ -75,9 +85,20 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   friend class Block;
   class Blocks;
 
-  Block* reuse_or_reserve(std::size_t size_class, Blocks& evicted);
-  Block* pop_idle(std::size_t size_class) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void evict_down_to(std::size_t bytes, Blocks& evicted) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // The idle blocks of one size class.
+  struct Shelf {
+    Block* oldest = nullptr;
+    Block* newest = nullptr;
+  };
+
+  Block* reuse_or_reserve(std::size_t size, Blocks& evicted);
+  void count_loan(std::size_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Block* best_idle(std::size_t size_class) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool may_lend_oversized(std::size_t bytes) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Block* oldest_idle() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void shelve(Block* block) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Block* unshelve(Block* block) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void end_loan(std::size_t size_class, std::size_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void take_back(Block* block) noexcept;
 
   const Factory factory_;
@@ -85,11 +106,25 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   const ProcessMark process_;
 
   mutable Mutex mutex_;
-  std::array<Block*, 512> idle_ ABSL_GUARDED_BY(mutex_) = {};  // A stack for each size class.
+  std::array<Shelf, 512> shelves_ ABSL_GUARDED_BY(mutex_) = {};
   std::size_t idle_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-
   std::size_t lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::size_t peak_lent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t largest_class_ ABSL_GUARDED_BY(mutex_) = 0;  // That was ever asked for.
+
+  // The part of lent_bytes_ that the loans asked for.
+  std::size_t used_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t peak_used_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  std::uint64_t clock_ ABSL_GUARDED_BY(mutex_) = 0;  // Ticks at each loan and each trim.
+  std::uint64_t loans_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::uint64_t peak_loans_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::uint64_t growing_until_ ABSL_GUARDED_BY(mutex_) = 0;  // See may_lend_oversized().
+
+  std::uint64_t trimmed_at_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::size_t largest_trimmed_ ABSL_GUARDED_BY(mutex_) = 0;  // In bytes, or 0 once it was missed.
+  std::uint64_t calls_per_trim_ ABSL_GUARDED_BY(mutex_) = 1;
+  std::uint64_t calls_since_trim_ ABSL_GUARDED_BY(mutex_) = 0;
+
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
