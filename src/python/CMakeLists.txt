@@ -31,13 +31,18 @@ if(SKBUILD)
   install(TARGETS headrace_python LIBRARY DESTINATION headrace)
 endif()
 
-# The build tree's python/ folder is importable: the module, beside links to the sources.
-set(package ${PROJECT_BINARY_DIR}/python/headrace)
-set_target_properties(headrace_python PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
-file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS headrace/*.py headrace/*.pyi headrace/py.typed headrace/ray)
-foreach(source ${sources})
-  cmake_path(GET source FILENAME name)
-  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
-endforeach()
+# Makes `folder` importable: it gets the native module `target`, beside links to the sources.
+function(headrace_python_package target folder)
+  set(package ${folder}/headrace)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH_USE_LINK_PATH ON)
+  file(MAKE_DIRECTORY ${package})
+  set(from ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/headrace)
+  file(GLOB sources CONFIGURE_DEPENDS ${from}/*.py ${from}/*.pyi ${from}/py.typed ${from}/ray)
+  foreach(source ${sources})
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+
+headrace_python_package(headrace_python ${PROJECT_BINARY_DIR}/python)

@@ -109,6 +109,12 @@ void bind_dataset(nb::module_& module) {
       .def_prop_rw(
           "next_epoch", [](const Dataset& self) { return Node::next_epoch(self).load(); },
           [](const Dataset& self, std::int64_t epoch) { Node::next_epoch(self) = epoch; })
+      .def_prop_ro("stream",
+                   [](const Dataset& self) {
+                     const auto& placement = Node::of(self)->traits.placement;
+                     return reinterpret_cast<std::uintptr_t>(placement ? placement->stream.handle()
+                                                                       : nullptr);
+                   })
       .def("inferred", &inferred)
       .def("labelled",
            [](const Dataset& self, const std::string& function) {

@@ -42,6 +42,7 @@ nb::object share(const Tensor& tensor, std::optional<std::intptr_t> stream,
   if (copy.value_or(false) || device.value_or(location_of(tensor)) != location_of(tensor)) {
     throw nb::buffer_error("a batch is only shared where it is; share it, then copy that");
   }
+  if (!tensor.device().is_cpu()) call_helper("check_gpu_consumer");
   // DLPack's 1 and 2 are also CUDA's handles for the two default streams, and -1 means no ordering.
   if (stream.value_or(0) < -1) throw nb::value_error("the stream must be -1 or more");
   if (stream != -1) tensor.use_on(stream_at(stream.value_or(1)));

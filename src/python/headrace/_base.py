@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core, _frameworks, _generators
-from ._arguments import optional_integer
+from ._arguments import flag, optional_integer
 from ._options import INFINITE_CARDINALITY
 from ._recipes import Recorded, made_by
 from .errors import InvalidArgumentError
@@ -146,9 +146,14 @@ class Base(Recorded):
         """The same as `iter(dataset)`."""
         return self.iterator()
 
-    def as_torch(self) -> _frameworks.TorchView:
-        """An iterable whose numbers are torch tensors, with no copy, on the host or the GPU."""
-        return _frameworks.TorchView(self)
+    def as_torch(self, *, copy: bool = True) -> _frameworks.TorchView:
+        """An iterable whose numbers are torch tensors. On the host, they are never copied.
+
+        On a GPU, each is copied into PyTorch's memory, and is then like any other tensor. With
+        `copy=False` it is not, and `record_stream` does not protect it: read it only on the stream
+        that was current when it was fetched, or on the one that `to_device` was given.
+        """
+        return _frameworks.TorchView(self, flag("copy", copy))
 
     def as_tf_dataset(self) -> Any:
         """A `tf.data.Dataset` of the same elements and cardinality, as Keras's `fit` needs."""

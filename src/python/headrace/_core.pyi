@@ -96,6 +96,8 @@ class Queue:
 
 class Dataset:
     next_epoch: int
+    @property
+    def stream(self) -> int: ...
     def map(
         self, op: Op, calls: int | None, deterministic: bool | None, signature: Any
     ) -> Dataset: ...

@@ -17,17 +17,21 @@ if TYPE_CHECKING:
 class TorchView:
     """What `Dataset.as_torch` returns. It shares that dataset's count of epochs."""
 
-    def __init__(self, dataset: Base) -> None:
+    def __init__(self, dataset: Base, copy: bool) -> None:
         import torch
+
+        stream = dataset._native.stream
 
         def to_torch(value: Any) -> Any:
             if isinstance(value, DeviceTensor):
-                return torch.from_dlpack(value)
+                shared = torch.from_dlpack(value)
+                return _owned_by_torch(shared, stream) if copy and shared.is_cuda else shared
             if isinstance(value, bytes) or value.dtype == object:
                 return value
             return torch.from_numpy(np.asarray(value))
 
         self._dataset = dataset
+        self._copy = copy
         self._to_torch = to_torch
 
     def iterator(self, state: bytes | None = None, *, epoch: int | None = None) -> Iterator:
@@ -38,13 +42,33 @@ class TorchView:
         return self.iterator()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TorchView, (self._dataset,)
+        return TorchView, (self._dataset, self._copy)
 
     def __len__(self) -> int:
         return len(self._dataset)
 
     def __bool__(self) -> bool:
         return True
+
+
+def _owned_by_torch(shared: Any, stream_address: int) -> Any:
+    """A copy in PyTorch's own GPU memory, which is the only kind that `record_stream` protects.
+
+    `stream_address` is the stream that `to_device` promises to make wait for each batch.
+    """
+    import torch
+
+    owned = shared.clone()
+    current = torch.cuda.current_stream(owned.device)
+    if current.cuda_stream != stream_address:
+        promised = (
+            torch.cuda.ExternalStream(stream_address, owned.device)
+            if stream_address
+            else torch.cuda.default_stream(owned.device)
+        )
+        promised.wait_stream(current)
+        owned.record_stream(promised)
+    return owned
 
 
 def tf_dataset(dataset: Base) -> Any:

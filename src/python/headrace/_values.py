@@ -12,6 +12,7 @@ import numpy as np
 
 from . import errors
 from ._arguments import integer
+from ._consumers import check_gpu_consumer as check_gpu_consumer
 from ._convert import Array, Unfit, convert
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._spec import TensorSpec, dtype_name

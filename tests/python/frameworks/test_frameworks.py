@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import jax
+import jaxlib
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -9,6 +10,7 @@ import torch
 from PIL import Image
 
 import headrace as hr
+from headrace._consumers import check_gpu_consumer
 from manual import ROOT
 from support import D, first, plain, run_program, values
 
@@ -104,6 +106,25 @@ def test_a_device_tensor_serves_both_kinds_of_consumer():
     assert jax.dlpack.from_dlpack(tensor).tolist() == list(range(6))
     with pytest.raises(BufferError):
         tensor.__dlpack__(copy=True)
+
+
+def test_the_check_for_an_old_jax_knows_a_call_from_jax(monkeypatch):
+    class Checked:
+        """Asks for the check that a tensor on a GPU gets."""
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+        def __dlpack__(self, **options):
+            check_gpu_consumer()
+            return np.arange(3, dtype="int32").__dlpack__(**options)
+
+    assert jax.dlpack.from_dlpack(Checked()).tolist() == [0, 1, 2]
+    monkeypatch.setattr(jaxlib, "__version__", "0.11.0")
+    assert jax.tree.map(torch.from_dlpack, Checked()).tolist() == [0, 1, 2]
+    for from_dlpack in (jax.dlpack.from_dlpack, jax.numpy.from_dlpack):
+        with pytest.raises(hr.errors.FailedPreconditionError, match=r"JAX 0\.11\.0 can read"):
+            from_dlpack(Checked())
 
 
 def test_frameworks_tensors_are_sources():
