@@ -1,22 +1,32 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Optimising GoogleTest's expansions takes longer than the rest of the build, and gains the tests
+# little. The library that they call keeps the build's own optimisation.
+function(headrace_test_settings target)
+  headrace_settings(${target})
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+endfunction()
+
 add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc support/photos.cc)
 headrace_settings(headrace_test_support)
 target_include_directories(headrace_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(headrace_test_support
   PUBLIC headrace_core GTest::gmock_main absl::strings PRIVATE absl::str_format JPEG::JPEG ZLIB::ZLIB)
 
-# headrace_test(name SOURCES a_test.cc LIBRARIES headrace_all)
+# headrace_test(name [PREFIX Prefix.] SOURCES a_test.cc LIBRARIES headrace_all)
 function(headrace_test name)
-  cmake_parse_arguments(test "" "" "SOURCES;LIBRARIES" ${ARGN})
-  headrace_program(${name} ${test_SOURCES})
-  target_link_libraries(${name} PRIVATE headrace_test_support ${test_LIBRARIES})
-  gtest_discover_tests(${name} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+  cmake_parse_arguments(test "" PREFIX "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${test_SOURCES})
+  headrace_test_settings(${name})
+  target_link_libraries(${name} PRIVATE headrace_test_support absl::str_format ${test_LIBRARIES})
+  gtest_discover_tests(${name} TEST_PREFIX "${test_PREFIX}" NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 300)
 endfunction()
 
 headrace_test(library_test
   SOURCES
+    core/block_pool_test.cc
     core/data_test.cc
     core/dlpack_test.cc
     core/launcher_test.cc
@@ -100,8 +110,18 @@ if(HEADRACE_TRAINER)
     LIBRARIES headrace_train)
   target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
   if(HEADRACE_CUDNN)
-    target_sources(train_test PRIVATE train/cudnn_test.cc)
+    add_library(gpu_trainer_cases OBJECT train/gpu_trainer_test.cc)
+    headrace_test_settings(gpu_trainer_cases)
+    target_link_libraries(gpu_trainer_cases PUBLIC headrace_test_support headrace_train)
+    target_sources(train_test PRIVATE train/descriptors_test.cc)
+    target_link_libraries(train_test PRIVATE gpu_trainer_cases)
   endif()
+  # oneDNN has other kernels for each instruction set, and each adds its sums up in another order.
+  foreach(isa SSE41 AVX AVX2 AVX512_CORE)
+    add_test(NAME arithmetic_up_to_${isa} COMMAND train_test --gtest_brief=1
+      --gtest_filter=Layers/Gradients.*:BatchNorm.*:Convolution.*:Plan.*:Team.*:Checkpoint.OfFormat1*)
+    set_tests_properties(arithmetic_up_to_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
+  endforeach()
   headrace_test(starve_test SOURCES starve/starve_test.cc LIBRARIES headrace_starve)
   add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/test.sh $<TARGET_FILE:headrace>)
 endif()

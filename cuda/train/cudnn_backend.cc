@@ -9,14 +9,15 @@ namespace {
 
 using cuda::check;
 
-// Runs `work` itself once, so that the libraries load what they need, and from then on as a graph.
+// Runs `work` itself once, so that the libraries load what they need and the convolutions choose
+// their algorithms, and from then on as a graph.
 class Recording {
  public:
   Recording(const Gpu& gpu, std::function<void()> work) : gpu_(gpu), work_(std::move(work)) {}
 
   void run() {
     if (!std::exchange(has_run_, true)) return work_();
-    if (graph_ == nullptr) capture();
+    if (graph_ == nullptr || workspace_size_ != gpu_.workspace_size()) capture();
     check(cudaGraphLaunch(graph_.get(), gpu_.stream()), "launch a CUDA graph");
   }
 
@@ -40,11 +41,13 @@ class Recording {
     cudaGraphExec_t executable = nullptr;
     check(cudaGraphInstantiateWithFlags(&executable, captured, 0), "make a CUDA graph");
     graph_.reset(executable);
+    workspace_size_ = gpu_.workspace_size();
   }
 
   const Gpu& gpu_;
   std::function<void()> work_;
   bool has_run_ = false;
+  std::size_t workspace_size_ = 0;  // At the capture. If it has grown since, it has moved.
   std::unique_ptr<CUgraphExec_st, cuda::Destroy<cudaGraphExecDestroy>> graph_;
 };
 
@@ -71,6 +74,8 @@ class CudnnBackend final : public Backend {
     check(cudaMemGetInfo(&free, &total), "measure the GPU's memory");
     return free + allocated();
   }
+
+  void offer_workspace(std::size_t bytes) override { gpu_.offer_workspace(bytes); }
 
   void copy(const void* source, void* target, std::size_t bytes) override {
     if (bytes == 0) return;

@@ -7,8 +7,8 @@
 namespace headrace::train {
 namespace {
 
-// A convolution whose best algorithm needs more takes the next best.
-constexpr std::size_t kMostWorkspace = std::size_t{1} << 29;
+// Enough for some algorithm of every convolution that the models have.
+constexpr std::size_t kFirstWorkspace = std::size_t{1} << 29;
 
 }  // namespace
 
@@ -21,7 +21,8 @@ void check(cublasStatus_t status, std::string_view action) {
 Gpu::Gpu(Device device, const BackendOptions& options)
     : index_(device.index()),
       options_(options),
-      workspace_size_(std::min(options.memory_limit / 8, kMostWorkspace)) {
+      workspace_size_(std::min(options.memory_limit / 8, kFirstWorkspace)),
+      most_workspace_(workspace_size_) {
   select();
   stream_ = cuda::make_stream();
   workspace_ = cuda::allocate_device(workspace_size_);
@@ -54,6 +55,36 @@ cudnnHandle_t Gpu::dnn() const {
 cublasHandle_t Gpu::blas() const {
   select();
   return blas_.get();
+}
+
+// The workspace decides which algorithms can run, so in a run that must repeat, it cannot depend on
+// what memory happens to be free.
+void Gpu::offer_workspace(std::size_t bytes) {
+  if (!options_.repeatable) most_workspace_ = workspace_size_ + bytes;
+}
+
+bool Gpu::grow_workspace(std::size_t bytes) {
+  if (bytes <= workspace_size_) return true;
+  if (bytes > most_workspace_) return false;
+  cuda::check(cudaStreamSynchronize(stream()), "run on the GPU");
+  try {
+    workspace_ = cuda::allocate_device(bytes);
+  } catch (const Error& error) {
+    if (error.code() != Code::kResourceExhausted) throw;
+    return false;  // Another program has taken the memory since it was offered.
+  }
+  workspace_size_ = bytes;
+  check(cublasSetWorkspace(blas_.get(), workspace(), workspace_size_), "move cuBLAS's workspace");
+  return true;
+}
+
+std::optional<Algorithm>& Gpu::algorithm_for(std::string_view pass, const Convolution& layer,
+                                             const Dims& input) {
+  const Window& window = layer.window;
+  return algorithms_[{
+      pass,
+      {input.batch, input.height, input.width, input.channels, layer.filters, window.height,
+       window.width, window.stride, window.pad_height, window.pad_width}}];
 }
 
 // A plain cudaMemset would not be ordered against a non-blocking stream, and cudaFree is not

@@ -49,8 +49,9 @@ if(HEADRACE_CUDA)
 endif()
 
 if(HEADRACE_CUDNN)
-  target_sources(headrace_train PRIVATE ${sources}/cudnn_backend.cc ${sources}/descriptors.cc
-    ${sources}/gpu.cc ${sources}/kernels.cu ${sources}/library_kernels.cc)
+  target_sources(headrace_train PRIVATE ${sources}/batch_norm.cc ${sources}/convolution.cc
+    ${sources}/cudnn_backend.cc ${sources}/descriptors.cc ${sources}/gpu.cc ${sources}/kernels.cu
+    ${sources}/library_kernels.cc)
   target_compile_definitions(headrace_train PUBLIC HEADRACE_CUDNN)
   target_include_directories(headrace_train PUBLIC ${PROJECT_SOURCE_DIR})
   target_include_directories(headrace_train SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR})

@@ -64,7 +64,8 @@ struct BackendOptions {
   Format format{};
   std::size_t memory_limit = kNoMemoryLimit;
   bool winograd_nonfused = true;  // Whether cuDNN may choose those algorithms.
-  bool repeatable = false;  // Whether it must keep to those that give the same bits every time.
+  bool repeatable = false;    // Whether it must keep to those that give the same bits every time.
+  bool pad_channels = false;  // Whether images in NHWC get the channels that tensor cores need.
 };
 
 // Computes on one device, in the order of the calls. Only finish(), read() and write() wait for the
@@ -92,6 +93,9 @@ class Backend {
   std::size_t allocated() const { return allocated_; }
   virtual std::size_t capacity() const = 0;
 
+  // Lets the libraries take up to `bytes` more for their workspace, if that makes them faster.
+  virtual void offer_workspace(std::size_t /*bytes*/) {}
+
   // Either side may be on the host, or on any device of this kind.
   virtual void copy(const void* source, void* target, std::size_t bytes) = 0;
   virtual void finish() = 0;
@@ -106,7 +110,8 @@ class Backend {
   virtual void run(const Job& job) = 0;
 
   // Something with the same effect as `work`, which may be quicker to start: on a GPU, a CUDA
-  // graph. `work` must make the same calls every time, and must neither allocate nor wait.
+  // graph. `work` must make the same calls every time, and after the first must neither allocate
+  // nor wait.
   virtual std::function<void()> record(std::function<void()> work) { return work; }
 
  protected:

@@ -6,6 +6,7 @@ namespace headrace::train {
 namespace {
 
 struct Half {
+  Half() = default;
   explicit Half(float number) : value(internal::to_float16(number)) {}
   explicit operator float() const { return internal::widen(value); }
 

@@ -1,52 +1,29 @@
 // The arithmetic that no library does for us, written once for both backends. A job is `count`
 // independent items: a GPU gives each a thread, and the CPU loops over them. T is the type of
 // activations and their gradients, to which the `void` pointers point. nvcc compiles this as C++17.
+//
+// An elementwise job can also do N consecutive items at once, as run<T, N>(i), if `i` is a multiple
+// of N and fits_packs(N) is true. That is how a GPU thread moves 16 bytes at a time.
 #pragma once
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <variant>
 
-#ifdef __CUDACC__
-#define HEADRACE_HOST_DEVICE __host__ __device__
-#else
-#define HEADRACE_HOST_DEVICE
-#endif
+#include "train/values.h"
 
 namespace headrace::train {
-
-template <typename T>
-HEADRACE_HOST_DEVICE float get(const void* values, int i) {
-  return static_cast<float>(static_cast<const T*>(values)[i]);
-}
-
-template <typename T>
-HEADRACE_HOST_DEVICE void set(void* values, int i, float value) {
-  static_cast<T*>(values)[i] = T(value);
-}
-
-// Where a batch's values lie. A place is one pixel of one example.
-struct Grid {
-  int pixels;  // Of an example.
-  int channels;
-  bool planar;  // NCHW, rather than NHWC.
-
-  HEADRACE_HOST_DEVICE int at(int place, int channel) const {
-    return planar ? (place / pixels * channels + channel) * pixels + place % pixels
-                  : place * channels + channel;
-  }
-  HEADRACE_HOST_DEVICE int channel_of(int i) const { return (planar ? i / pixels : i) % channels; }
-};
 
 struct Fill {
   int count;
   float* out;
   float value;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return start_at_packs(out); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    out[i] = value;
+    store<float, N>(out, i, [&](int /*k*/) { return value; });
   }
 };
 
@@ -57,9 +34,12 @@ struct Narrow {
   void* out;
   Grid grid;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return !grid.planar && start_at_packs(in, out); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    set<T>(out, grid.planar ? grid.at(i / grid.channels, i % grid.channels) : i, in[i]);
+    const auto values = load<float, N>(in, i);
+    store<T, N>(out, grid.from_nhwc(i), [&](int k) { return values[k]; });
   }
 };
 
@@ -70,9 +50,12 @@ struct Widen {
   float* out;
   Grid grid;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return !grid.planar && start_at_packs(in, out); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    out[i] = get<T>(in, grid.planar ? grid.at(i / grid.channels, i % grid.channels) : i);
+    const auto values = load<T, N>(in, grid.from_nhwc(i));
+    store<float, N>(out, i, [&](int k) { return values[k]; });
   }
 };
 
@@ -83,9 +66,13 @@ struct Sum {
   const void* b;
   void* out;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return start_at_packs(a, b, out); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    set<T>(out, i, get<T>(a, i) + get<T>(b, i));
+    const auto first = load<T, N>(a, i);
+    const auto second = load<T, N>(b, i);
+    store<T, N>(out, i, [&](int k) { return first[k] + second[k]; });
   }
 };
 
@@ -96,9 +83,16 @@ struct AddBias {
   void* y;
   Grid grid;
 
-  template <typename T>
+  // A pack must lie within one plane, or within one pixel.
+  bool fits_packs(int n) const {
+    return (grid.planar ? grid.pixels : grid.channels) % n == 0 && start_at_packs(x, y);
+  }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    set<T>(y, i, get<T>(x, i) + bias[grid.channel_of(i)]);
+    const auto values = load<T, N>(x, i);
+    const int channel = grid.channel_of(i);
+    store<T, N>(y, i, [&](int k) { return values[k] + bias[grid.planar ? channel : channel + k]; });
   }
 };
 
@@ -110,10 +104,14 @@ struct Activate {
   const void* x;
   void* y;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return start_at_packs(x, y); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    const float value = get<T>(x, i);
-    set<T>(y, i, tanh ? tanhf(value) : value * (value > 0 ? 1 : slope));
+    const auto values = load<T, N>(x, i);
+    store<T, N>(y, i, [&](int k) {
+      return tanh ? tanhf(values[k]) : values[k] * (values[k] > 0 ? 1 : slope);
+    });
   }
 };
 
@@ -125,10 +123,15 @@ struct ActivateBackward {
   const void* dy;
   void* dx;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return start_at_packs(y, dy, dx); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    const float value = get<T>(y, i);
-    set<T>(dx, i, get<T>(dy, i) * (tanh ? 1 - value * value : value > 0 ? 1 : slope));
+    const auto values = load<T, N>(y, i);
+    const auto gradients = load<T, N>(dy, i);
+    store<T, N>(dx, i, [&](int k) {
+      return gradients[k] * (tanh ? 1 - values[k] * values[k] : values[k] > 0 ? 1 : slope);
+    });
   }
 };
 
@@ -141,10 +144,35 @@ struct CopyRuns {
   void* out;
   int out_pitch;
 
-  template <typename T>
+  bool fits_packs(int n) const {
+    return length % n == 0 && in_pitch % n == 0 && out_pitch % n == 0 && start_at_packs(in, out);
+  }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    static_cast<T*>(out)[i / length * out_pitch + i % length] =
-        static_cast<const T*>(in)[i / length * in_pitch + i % length];
+    static_cast<Pack<T, N>*>(out)[(i / length * out_pitch + i % length) / N] =
+        static_cast<const Pack<T, N>*>(in)[(i / length * in_pitch + i % length) / N];
+  }
+};
+
+// Gives each pixel another number of channels, by adding zeros or by dropping the last ones. An
+// item is a value of the result.
+struct ResizePixels {
+  int count;
+  const void* in;
+  int in_channels;
+  void* out;
+  int out_channels;
+
+  bool fits_packs(int /*n*/) const { return start_at_packs(out); }
+
+  template <typename T, int N = 1>
+  HEADRACE_HOST_DEVICE void run(int i) const {
+    store<T, N>(out, i, [&](int k) {
+      const int pixel = (i + k) / out_channels;
+      const int channel = (i + k) % out_channels;
+      return channel < in_channels ? get<T>(in, pixel * in_channels + channel) : 0.0F;
+    });
   }
 };
 
@@ -284,9 +312,14 @@ struct FindOverflow {
   const float* gradients;
   float* flag;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const { return start_at_packs(gradients); }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
-    if (gradients[i] * 0 != 0) *flag = 1;
+    const auto values = load<float, N>(gradients, i);
+    for (int k = 0; k < N; ++k) {
+      if (values[k] * 0 != 0) *flag = 1;
+    }
   }
 };
 
@@ -309,24 +342,37 @@ struct Update {
   float* first_moments;
   float* second_moments;
 
-  template <typename T>
+  bool fits_packs(int /*n*/) const {
+    return start_at_packs(weights, gradients, first_moments, second_moments);
+  }
+
+  template <typename T, int N = 1>
   HEADRACE_HOST_DEVICE void run(int i) const {
     if (*skip != 0) return;
-    float direction = gradients[i] * gradient_scale;
+    Pack<float, N> direction = load<float, N>(gradients, i);
+    for (int k = 0; k < N; ++k) direction[k] *= gradient_scale;
     if (optimizer == Optimizer::kMomentum) {
-      direction = first_moments[i] = first_decay * first_moments[i] + direction;
+      const auto first = load<float, N>(first_moments, i);
+      for (int k = 0; k < N; ++k) direction[k] += first_decay * first[k];
+      store<float, N>(first_moments, i, [&](int k) { return direction[k]; });
     } else if (optimizer == Optimizer::kAdam) {
-      const float first = first_moments[i] += (1 - first_decay) * (direction - first_moments[i]);
-      const float second = second_moments[i] +=
-          (1 - kSecondDecay) * (direction * direction - second_moments[i]);
-      direction = first / first_correction / (sqrtf(second / second_correction) + 1e-8F);
+      Pack<float, N> first = load<float, N>(first_moments, i);
+      Pack<float, N> second = load<float, N>(second_moments, i);
+      for (int k = 0; k < N; ++k) {
+        first[k] += (1 - first_decay) * (direction[k] - first[k]);
+        second[k] += (1 - kSecondDecay) * (direction[k] * direction[k] - second[k]);
+        direction[k] = first[k] / first_correction / (sqrtf(second[k] / second_correction) + 1e-8F);
+      }
+      store<float, N>(first_moments, i, [&](int k) { return first[k]; });
+      store<float, N>(second_moments, i, [&](int k) { return second[k]; });
     }
-    weights[i] -= learning_rate * direction;
+    const auto before = load<float, N>(weights, i);
+    store<float, N>(weights, i, [&](int k) { return before[k] - learning_rate * direction[k]; });
   }
 };
 
-using Job =
-    std::variant<Fill, Narrow, Widen, Sum, AddBias, Activate, ActivateBackward, CopyRuns, SumChunks,
-                 SumRows, LookUp, LookUpBackward, FindLoss, FindOverflow, Update>;
+using Job = std::variant<Fill, Narrow, Widen, Sum, AddBias, Activate, ActivateBackward, CopyRuns,
+                         ResizePixels, SumChunks, SumRows, LookUp, LookUpBackward, FindLoss,
+                         FindOverflow, Update>;
 
 }  // namespace headrace::train

@@ -1,5 +1,8 @@
 #include "train/kernels.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "core/arithmetic.h"
 #include "core/errors.h"
 
@@ -32,6 +35,81 @@ class EmbeddingKernel final : public Kernel {
   LayerSizes sizes_;
   Grid grid_;
 };
+
+// A convolution of images that are given more channels, of zeros, as are its filters. The results
+// are the same, and the weights keep their shape outside.
+class PaddedKernel final : public Kernel {
+ public:
+  PaddedKernel(Backend& backend, const Convolution& layer, const Dims& in, const Dims& padded)
+      : backend_(backend),
+        channels_(in.channels),
+        padded_channels_(padded.channels),
+        images_(scratch_for(places_of(in))),
+        filters_(scratch_for(layer.filters * layer.window.height * layer.window.width)),
+        convolution_(backend.compile(layer, padded)) {}
+
+  void forward(const Buffers& b, Mode mode) override {
+    convolution_->forward({.x = pad(b.x, images_), .y = b.y, .weights = pad(b.weights, filters_)},
+                          mode);
+  }
+
+  void backward(const Buffers& b) override {
+    if (b.gradients != nullptr) {
+      convolution_->backward(
+          {.x = pad(b.x, images_), .dy = b.dy, .gradients = filters_.values.get()});
+      unpad(filters_, b.gradients);
+    }
+    if (b.dx != nullptr) {
+      convolution_->backward(
+          {.dx = images_.values.get(), .dy = b.dy, .weights = pad(b.weights, filters_)});
+      unpad(images_, b.dx);
+    }
+  }
+
+ private:
+  // Room for padded values, or for their gradients.
+  struct Scratch {
+    int pixels;
+    Array values;
+  };
+
+  Scratch scratch_for(int pixels) const {
+    const std::size_t count = static_cast<std::size_t>(pixels) * padded_channels_;
+    return {pixels, backend_.allocate(backend_.format().bytes(count))};
+  }
+
+  const void* pad(const void* values, const Scratch& to) const {
+    backend_.run(ResizePixels{to.pixels * padded_channels_, values, channels_, to.values.get(),
+                              padded_channels_});
+    return to.values.get();
+  }
+
+  void unpad(const Scratch& from, void* values) const {
+    backend_.run(ResizePixels{from.pixels * channels_, from.values.get(), padded_channels_, values,
+                              channels_});
+  }
+
+  Backend& backend_;
+  int channels_;
+  int padded_channels_;
+  Scratch images_;
+  Scratch filters_;
+  std::unique_ptr<Kernel> convolution_;
+};
+
+// Tensor cores take channels in eights in float16, and in fours in float32. cuDNN also has kernels
+// for four channels of float16 at a stride of 2, which is how most models start.
+std::unique_ptr<Kernel> make_convolution(Backend& backend, const Convolution& layer,
+                                         const Dims& in) {
+  Dims padded = in;
+  const bool in_eights = backend.format().half && (layer.window.stride != 2 || in.channels > 4);
+  padded.channels = std::max(in.channels, in_eights ? 8 : 4);
+  if (!backend.options().pad_channels || backend.format().planar ||
+      padded.channels == in.channels || padded.count() > std::numeric_limits<int>::max()) {
+    return backend.compile(layer, in);
+  }
+  return std::make_unique<PaddedKernel>(backend, layer, in, padded);
+}
 
 // Going forward is the convolution's way back, and the reverse.
 class TransposedKernel final : public Kernel {
@@ -140,6 +218,8 @@ std::unique_ptr<Kernel> make_kernel(Backend& backend, const Layer& layer, const 
   const auto make = [&]<typename Kind>(const Kind& kind) -> std::unique_ptr<Kernel> {
     if constexpr (std::is_same_v<Kind, Embedding>) {
       return std::make_unique<EmbeddingKernel>(backend, kind, input);
+    } else if constexpr (std::is_same_v<Kind, Convolution>) {
+      return make_convolution(backend, kind, input);
     } else if constexpr (std::is_same_v<Kind, TransposedConvolution>) {
       return std::make_unique<TransposedKernel>(backend, kind, input);
     } else if constexpr (std::is_same_v<Kind, Bias>) {

@@ -9,9 +9,10 @@ namespace headrace::train {
 namespace {
 
 LayerSizes sizes(const Embedding& layer, const Dims& in) {
-  constexpr int kMostTokens = 1 << 21;
-  if (layer.tokens > kMostTokens)
-    internal::fail(Code::kResourceExhausted, "the vocabulary has over ", kMostTokens, " tokens");
+  constexpr int kLargestVocabulary = 1 << 21;
+  if (layer.tokens > kLargestVocabulary)
+    internal::fail(Code::kResourceExhausted, "the vocabulary has over ", kLargestVocabulary,
+                   " tokens");
   return {{in.batch, in.height, in.width, in.channels * layer.channels},
           static_cast<std::size_t>(layer.tokens) * layer.channels};
 }

@@ -22,7 +22,8 @@ struct DryKernel final : Kernel {
 // It counts what is allocated, and does nothing.
 class DryBackend final : public Backend {
  public:
-  explicit DryBackend(const Format& format) : Backend({format}) {}
+  explicit DryBackend(const BackendOptions& like)
+      : Backend({.format = like.format, .pad_channels = like.pad_channels}) {}
 
   std::string description() const override { return ""; }
   Device device() const override { return {}; }
@@ -47,7 +48,7 @@ struct Need {
 // Texts are taken to be short. Longer ones meet the limit when they come.
 Need need_of(const Backend& backend, const Model& model, const Descent& descent, int replicas,
              int batch_size) {
-  DryBackend dry(backend.format());
+  DryBackend dry(backend.options());
   Replica replica(dry, model, descent, false);
   std::map<std::string, std::size_t> fields;
   for (const Graph& graph : model.objectives) {
@@ -68,8 +69,8 @@ Need need_of(const Backend& backend, const Model& model, const Descent& descent,
 
 }  // namespace
 
-std::size_t check_memory(const Backend& backend, const Model& model, const Descent& descent,
-                         int replicas, int batch_size) {
+MemoryShares share_memory(const Backend& backend, const Model& model, const Descent& descent,
+                          int replicas, int batch_size) {
   const std::size_t limit = backend.options().memory_limit;
   const std::size_t room = std::min(limit, backend.capacity());
   const auto fits = [&](int size) {
@@ -77,8 +78,10 @@ std::size_t check_memory(const Backend& backend, const Model& model, const Desce
     return need.model + need.batches <= room;
   };
   const Need need = need_of(backend, model, descent, replicas, batch_size);
-  if (need.model + need.batches <= room)
-    return limit == kNoMemoryLimit ? limit : limit - need.model;
+  if (need.model + need.batches <= room) {
+    if (limit != kNoMemoryLimit) return {.batches = limit - need.model, .workspace = 0};
+    return {.batches = kNoMemoryLimit, .workspace = (room - need.model - need.batches) / 2};
+  }
 
   const auto sizes = std::views::iota(1, batch_size);
   const auto largest = std::ranges::partition_point(sizes, fits) - sizes.begin();

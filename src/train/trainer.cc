@@ -38,6 +38,7 @@ int epochs_of(const ModelRecipe& recipe, const Settings& settings) {
 std::vector<std::unique_ptr<Backend>> make_backends(const Settings& settings) {
   BackendOptions options = settings.backend;
   options.repeatable = !settings.train_dir.empty();
+  options.pad_channels = !settings.devices.front().is_cpu();
   std::vector<std::unique_ptr<Backend>> backends;
   for (const Device device : settings.devices) {
     if (backends.empty() || backends.back()->device() != device)
@@ -94,9 +95,10 @@ class Trainer {
     const auto sharing = static_cast<int>(settings_.devices.size() / backends_.size());
     for (const auto& backend : backends_) {
       feeding.backends.insert(feeding.backends.end(), sharing, backend.get());
-      const std::size_t left =
-          check_memory(*backend, model_, descent_, sharing, settings_.batch_size);
-      if (left != kNoMemoryLimit) feeding.memory_limit = left / sharing;
+      const MemoryShares shares =
+          share_memory(*backend, model_, descent_, sharing, settings_.batch_size);
+      backend->offer_workspace(shares.workspace);
+      if (shares.batches != kNoMemoryLimit) feeding.memory_limit = shares.batches / sharing;
     }
     return feeding;
   }

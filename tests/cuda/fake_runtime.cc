@@ -1,18 +1,19 @@
 #include "tests/cuda/fake_runtime.h"
 
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <thread>
 #include <utility>
 
-#include "cuda/standardize.h"
-
 namespace {
 
+using headrace::testing::fake::Caller;
 using headrace::testing::fake::Counts;
 using headrace::testing::fake::Eager;
 
@@ -29,10 +30,17 @@ struct Operation {
 
 }  // namespace
 
+struct CUgraph_st {
+  std::vector<Operation> operations;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
+
 struct CUstream_st {
   std::deque<Operation> queue;
   std::size_t done = 0;
   bool copies = false;
+  std::optional<CUgraph_st> captured;
 
   Mark end() { return {this, done + queue.size()}; }
 };
@@ -45,7 +53,9 @@ struct CUevent_st {
 namespace {
 
 struct Allocation {
-  std::vector<char> bytes;  // Kept after it is freed, so that a late use is a finding, not a crash.
+  // Kept after it is freed, so that a late use is a finding, not a crash.
+  std::unique_ptr<void, decltype(&std::free)> memory;
+  std::size_t size;
   bool on_device;
   bool freed = false;
 };
@@ -73,6 +83,8 @@ struct Machine {
   }
 
   void enqueue(cudaStream_t stream, Operation operation) {
+    if (auto& graph = resolve(stream).captured)
+      return graph->operations.push_back(std::move(operation));
     resolve(stream).queue.push_back(std::move(operation));
     for (CUstream_st& each : streams) {
       const bool hurried = eager == Eager::kRandom
@@ -86,7 +98,7 @@ struct Machine {
     const auto* start = static_cast<const char*>(pointer);
     auto found = allocations.upper_bound(start);
     if (found == allocations.begin() ||
-        start + size > std::prev(found)->first + std::prev(found)->second.bytes.size() ||
+        start + size > std::prev(found)->first + std::prev(found)->second.size ||
         std::prev(found)->second.on_device != on_device) {
       breaches.push_back(what + (on_device ? " is not device memory" : " is not pinned"));
     } else if (std::prev(found)->second.freed) {
@@ -95,6 +107,7 @@ struct Machine {
   }
 
   Eager eager = Eager::kNothing;
+  Caller caller = Caller::kStaging;
   std::thread::id user = std::this_thread::get_id();
   std::minstd_rand random;
   std::deque<CUstream_st> streams{1};
@@ -110,16 +123,22 @@ struct Machine {
   std::int64_t calls_before_failure = -1;
 };
 
-std::mutex mutex;
+std::recursive_mutex mutex;  // Queued work runs under it, and may report breaches.
 auto machine = std::make_unique<Machine>();
 thread_local int current_device = 0;
+thread_local bool capturing = false;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 // The tests stage to GPU 1, and never select it themselves.
 void expect_scope(const char* call) {
+  if (machine->caller != Caller::kStaging) return;
   if (current_device != 1) machine->breaches.push_back(std::string(call) + " on the wrong device");
   if (capture_mode != cudaStreamCaptureModeRelaxed)
     machine->breaches.push_back(std::string(call) + " could ruin a graph capture");
+}
+
+void expect_no_capture(const char* call) {
+  if (capturing) machine->breaches.push_back(std::string(call) + " during a graph capture");
 }
 
 bool call_fails() { return machine->calls_before_failure-- == 0; }
@@ -129,10 +148,12 @@ cudaError_t allocate(void** pointer, std::size_t size, bool on_device) {
   expect_scope("an allocation");
   if (on_device && std::exchange(machine->full, false)) return cudaErrorMemoryAllocation;
   if (call_fails()) return cudaErrorUnknown;
-  std::vector<char> bytes(size, '\xEE');
-  const char* start = bytes.data();
-  *pointer = bytes.data();
-  machine->allocations[start] = {std::move(bytes), on_device};
+  expect_no_capture("an allocation");
+  if (posix_memalign(pointer, 256, size) != 0) return cudaErrorMemoryAllocation;
+  constexpr std::size_t kMostRubbish = 1 << 20;  // Workspaces are huge, and are never touched.
+  std::memset(*pointer, 0xEE, std::min(size, kMostRubbish));
+  machine->allocations.emplace(static_cast<const char*>(*pointer),
+                               Allocation{{*pointer, &std::free}, size, on_device});
   Counts& counts = machine->counts;
   ++counts.allocations;
   ++counts.live_handles;
@@ -148,7 +169,8 @@ cudaError_t release(void* pointer) {
   Allocation& allocation = machine->allocations.at(static_cast<const char*>(pointer));
   allocation.freed = true;
   --machine->counts.live_handles;
-  machine->counts.device_bytes -= allocation.on_device ? std::ssize(allocation.bytes) : 0;
+  machine->counts.device_bytes -=
+      allocation.on_device ? static_cast<std::int64_t>(allocation.size) : 0;
   return cudaSuccess;
 }
 
@@ -168,6 +190,7 @@ cudaError_t fallible(const std::function<void(Machine&)>& body) {
 // A wait that fails has still waited: it reports a fault of the work before it.
 cudaError_t wait_for(const std::function<Mark(Machine&)>& mark) {
   const std::scoped_lock lock(mutex);
+  expect_no_capture("a wait");
   Machine::force(mark(*machine));
   return call_fails() ? cudaErrorUnknown : cudaSuccess;
 }
@@ -176,18 +199,36 @@ cudaError_t wait_for(const std::function<Mark(Machine&)>& mark) {
 
 namespace headrace::testing::fake {
 
-void reset(Eager eager) {
+void reset(Eager eager, Caller caller) {
   const std::scoped_lock lock(mutex);
   machine = std::make_unique<Machine>();
   machine->eager = eager;
+  machine->caller = caller;
+}
+
+void queue(cudaStream_t stream, std::function<void()> work) {
+  locked([&](Machine& m) { m.enqueue(stream, {{}, std::move(work)}); });
+}
+
+void report(const std::string& breach) {
+  locked([&](Machine& m) { m.breaches.push_back(breach); });
+}
+
+void expect_on_device(const void* data, std::size_t size, const std::string& what) {
+  if (size > 0) locked([&](Machine& m) { m.expect_live(data, size, true, what); });
 }
 
 void launch(cudaStream_t stream, const void* data, std::function<void()> kernel) {
-  locked([&](Machine& m) {
-    m.enqueue(stream, {{}, [&m, data, kernel] {
-                         m.expect_live(data, 1, true, "a kernel's input");
-                         kernel();
-                       }});
+  queue(stream, [data, kernel = std::move(kernel)] {
+    expect_on_device(data, 1, "a kernel's input");
+    kernel();
+  });
+}
+
+cudaError_t launch_grid(cudaStream_t stream, std::function<void()> grid) {
+  return fallible([&](Machine& m) {
+    expect_scope("a launch");
+    m.enqueue(stream, {{}, std::move(grid)});
   });
 }
 
@@ -228,20 +269,6 @@ void fail_copy_after(std::int64_t successes) {
 }
 
 }  // namespace headrace::testing::fake
-
-cudaError_t headrace::cuda::launch(const internal::Standardization& job, cudaStream_t stream) {
-  return fallible([&](Machine& m) {
-    expect_scope("a launch");
-    const std::size_t count = job.pixels * job.channels;
-    const bool halves = job.to != internal::Standardization::Result::kFloat32;
-    m.enqueue(stream,
-              {{}, [=, &m] {
-                 m.expect_live(job.in, count * (job.from_floats ? 4 : 1), true, "a kernel's input");
-                 m.expect_live(job.out, count * (halves ? 2 : 4), true, "a kernel's output");
-                 for (std::int64_t i = 0; i < job.pixels; ++i) standardize_pixel(job, i);
-               }});
-  });
-}
 
 // NOLINTBEGIN(readability-identifier-naming)
 cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -334,11 +361,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return wait_for([&](Machine& m) { return m.resolve(stream).end(); });
 }
 
-cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind /*kind*/,
+cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   const std::scoped_lock lock(mutex);
   Machine& m = *machine;
   expect_scope("a copy");
+  if (kind == cudaMemcpyDefault) {  // Either side may be pageable, and is then in use until a wait.
+    m.enqueue(stream, {{}, [=] { std::memcpy(target, source, size); }});
+    return cudaSuccess;
+  }
   if (m.counts.copies++ == m.failing_copy || call_fails()) return cudaErrorUnknown;
   m.counts.copied_bytes += static_cast<std::int64_t>(size);
   m.last_source = source;
@@ -349,5 +380,63 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t size, cudaM
                        std::memcpy(target, source, size);
                      }});
   return cudaSuccess;
+}
+
+// Only the trainer calls the rest.
+
+cudaError_t cudaMemsetAsync(void* target, int value, size_t size, cudaStream_t stream) {
+  return fallible([&](Machine& m) {
+    m.enqueue(stream, {{}, [=, &m] {
+                         m.expect_live(target, size, true, "a memset's target");
+                         std::memset(target, value, size);
+                       }});
+  });
+}
+
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  return locked([&](Machine& m) {
+    *total = std::size_t{16} << 30;
+    *free = *total - m.counts.device_bytes;
+  });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
+  *properties = {.name = "a stand-in"};
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int /*device*/, unsigned /*flags*/) { return cudaSuccess; }
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  return fallible([&](Machine& m) {
+    m.resolve(stream).captured.emplace();
+    ++m.counts.captures;
+    capturing = true;
+  });
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
+  return locked([&](Machine& m) {
+    *graph = new CUgraph_st(std::exchange(m.resolve(stream).captured, std::nullopt).value());
+    capturing = false;
+  });
+}
+
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                          unsigned long long /*flags*/) {
+  return fallible([&](Machine&) { *executable = new CUgraphExec_st{*graph}; });
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  return fallible([&](Machine& m) {
+    for (const Operation& operation : executable->operations) m.enqueue(stream, operation);
+  });
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  return locked([&](Machine&) { delete graph; });
+}
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  return locked([&](Machine&) { delete executable; });
 }
 // NOLINTEND(readability-identifier-naming)

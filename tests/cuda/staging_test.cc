@@ -292,6 +292,23 @@ TEST_P(Staging, AllocatesNothingAfterTheFirstEpoch) {
   EXPECT_EQ(fake::counts().allocations, allocations);
 }
 
+TEST_P(Staging, StopsAllocatingThoughBatchesVaryInSize) {
+  constexpr std::int64_t kWarmUp = 1000;
+  constexpr std::int64_t kCounted = 4000;
+  const auto row = [](const Element& i) {
+    return Tensor(Ints(Rng(value_of(i)).integer(250, 1000), value_of(i)));
+  };
+  const Dataset batches = Dataset::range(2 * (kWarmUp + kCounted)).map(row).padded_batch(2);
+  std::int64_t count = 0;
+  std::int64_t warm_allocations = 0;
+  for (const Element& batch : staged(batches, {.buffer_size = 2})) {
+    const auto* first = batch.tensor().data<std::int64_t>();
+    fake::launch(stream_.get(), first, [first, count] { EXPECT_EQ(*first, 2 * count); });
+    if (++count == kWarmUp) warm_allocations = fake::counts().allocations;
+  }
+  EXPECT_LT(fake::counts().allocations - warm_allocations, kCounted / 1000);
+}
+
 TEST_P(Staging, ResumesExactly) {
   const Dataset host = counting_stream(100).shuffle(8).batch(4);
   Iterator iterator = staged(host).iterator();

@@ -28,6 +28,7 @@ inline std::vector<LayerCase> layer_cases() {
           {"convolution_of_text", Convolution{4, Window::same(1, 3)}, {2, 1, 6, 3}},
           {"transposed_convolution", TransposedConvolution{3, {4, 4, 2, 1, 1}}, {2, 3, 2, 2}},
           {"batch_norm", BatchNorm{0.75F}, {3, 2, 3, 4}},
+          {"batch_norm_of_odd_channels", BatchNorm{0.75F}, {3, 2, 3, 3}},
           {"relu", Relu{}, {2, 3, 3, 4}},
           {"leaky_relu", Relu{0.2F}, {2, 3, 3, 4}},
           {"tanh", Tanh{}, {2, 3, 3, 4}},

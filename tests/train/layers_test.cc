@@ -11,7 +11,9 @@ using namespace train;
 using ::testing::FloatNear;
 using ::testing::Pointwise;
 
-// Compares `gradient` with central differences of `loss` over `values`.
+// Compares `gradient` with central differences of `loss` over `values`. The loss is rounded by up
+// to about 1e-6, in an order that the instruction set decides, which puts the quotient out by 5e-4.
+// The nudge is too small to cross a ReLU's 0 or to change a maximum; see spread_values().
 void expect_gradient(std::vector<float>& values, const std::vector<float>& gradient,
                      const std::function<double()>& loss) {
   constexpr float kNudge = 2e-3F;
@@ -42,6 +44,7 @@ TEST_P(Gradients, MatchFiniteDifferences) {
   }
 }
 
+// float16 rounds each input and result by up to 5e-4 of its size, and the results are under 10.
 TEST_P(Gradients, AreMuchTheSameInFloat16) {
   const LayerTrial trial(GetParam());
   const LayerResults halves = trial.run(*make_backend(Device::cpu(), {{.half = true}}));
@@ -50,9 +53,19 @@ TEST_P(Gradients, AreMuchTheSameInFloat16) {
   EXPECT_NE(halves.y, floats.y);
 }
 
+// The added products are zeros, so only the order of the sums may differ.
+TEST_P(Gradients, AreTheSameWithPaddedChannels) {
+  const LayerTrial trial(GetParam());
+  for (const Format& format : kFormats) {
+    expect_near(trial.run(*make_backend(Device::cpu(), {.format = format, .pad_channels = true})),
+                trial.run(*make_backend(Device::cpu(), {format})), format.half ? 1e-2F : 1e-5F);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Layers, Gradients, ::testing::ValuesIn(layer_cases()),
                          ::testing::PrintToStringParamName());
 
+// Sums of small whole numbers are exact in any order.
 TEST(Convolution, CorrelatesInTheDocumentedLayout) {
   LayerTrial trial({"", Convolution{1}, {1, 1, 2, 2}});
   trial.x = {1, 10, 100, 1000};

@@ -1,0 +1,2 @@
+// The kernel that normalises images, compiled for the CPU. See shim/cuda/launch.h.
+#include "cuda/standardize.cu"
