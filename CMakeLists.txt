@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(headrace VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Input pipelines that keep a GPU fed")
+project(headrace VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Input pipelines that keep a GPU fed")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
