@@ -81,10 +81,11 @@ BlockPool::Loan BlockPool::acquire(std::size_t size) {
     evicted.clear();
     const std::size_t size_class = class_of(size);
     try {
-      block = factory_(size_of_class(size_class)).release();
+      block = make_block(size_of_class(size_class)).release();
     } catch (...) {
       const Lock lock(mutex_);
       end_loan(size_class, size);
+      peak_used_bytes_ = used_bytes_;  // It has counted a block that never was.
       throw;
     }
     block->size_class_ = size_class;
@@ -92,6 +93,19 @@ BlockPool::Loan BlockPool::acquire(std::size_t size) {
   block->used_bytes_ = size;
   block->pool_ = shared_from_this();
   return {BufferRef(block), block};
+}
+
+// Idle blocks may be what stands in the way, so a failure frees them and tries once more.
+std::unique_ptr<Block> BlockPool::make_block(std::size_t bytes) {
+  try {
+    return factory_(bytes);
+  } catch (...) {
+    Blocks evicted;
+    const Lock lock(mutex_);
+    if (idle_bytes_ == 0) throw;
+    while (idle_bytes_ > 0) evicted.add(unshelve(oldest_idle()));
+  }
+  return factory_(bytes);
 }
 
 // Returns null if the caller is to make a block, which is then counted as lent already.

@@ -91,6 +91,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
     Block* newest = nullptr;
   };
 
+  std::unique_ptr<Block> make_block(std::size_t bytes);
   Block* reuse_or_reserve(std::size_t size, Blocks& evicted);
   void count_loan(std::size_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Block* best_idle(std::size_t size_class) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -135,6 +135,18 @@ TEST(BlockPool, LeavesRoomUnderItsLimitForTheLargestBatchBesideASmallOne) {
   }
 }
 
+TEST(BlockPool, GivesUpIdleBlocksWhenMemoryRunsOut) {
+  constexpr std::size_t kMemory = 5 << 20;
+  std::size_t total = 0;
+  const auto pool = std::make_shared<BlockPool>([&](std::size_t size) {
+    if (total + size > kMemory) throw std::bad_alloc();
+    return std::make_unique<CountedBlock>(size, total);
+  });
+  pool->acquire(3 << 20);
+  EXPECT_NO_THROW(pool->acquire(4 << 20));
+  EXPECT_THROW(pool->acquire(6 << 20), std::bad_alloc);
+}
+
 TEST(BlockPool, PutsNothingThatPilesUpInALargerBlock) {
   constexpr std::size_t kRow = 1 << 17;
   constexpr std::size_t kBatch = 32 * kRow;
