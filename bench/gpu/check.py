@@ -1,7 +1,8 @@
 """Runs the bundle's GPU checks, prints a row for each, and packs the logs in one archive.
 
 The exit status is 0 if no step failed, 1 if one failed or had no time to end, and 2 if there was no
-GPU to test. A goal for speed that is missed is shown, and is no failure.
+GPU to test. The trainer must reach its share of the synthetic rate. Any other goal for speed that
+is missed is shown, and is no failure.
 """
 
 import argparse

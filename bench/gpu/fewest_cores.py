@@ -37,10 +37,18 @@ def fewest(share_on: Callable[[int], float], most: int) -> int | None:
 
 
 def confine_to(count: int) -> None:
-    """Moves every thread to the first `count` cores. New threads and workers inherit that."""
+    """Moves every thread to the first `count` cores. DataLoader's workers inherit that."""
     for thread in os.listdir("/proc/self/task"):
         with contextlib.suppress(ProcessLookupError):  # It has just ended.
             os.sched_setaffinity(int(thread), CORES[:count])
+
+
+def most_cores_of_a_thread() -> int:
+    most = 0
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(ProcessLookupError):
+            most = max(most, len(os.sched_getaffinity(int(thread))))
+    return most
 
 
 class Photos(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
@@ -73,12 +81,20 @@ class Trials:
         if self._epoch_steps < warm_up + 2:
             sys.exit(f"{folder} has too few photos for more than the steps that warm up")
         step.synthetic_seconds(warm_up, 1)  # cuDNN times its algorithms in the first step.
-        ends = self._step_ends(itertools.repeat(step.synthetic), warm_up + steps)
-        self.synthetic_seconds = (ends[-1] - ends[warm_up - 1]) / steps
+        # The engine sizes its pool once, from the cores that the process has then.
+        hr.Dataset.range(1).map(hr.ops.one_hot(1)).reduce(0, lambda count, _: count + 1)
+        self._synthetic_steps = steps
+        self.synthetic_seconds = self._time_synthetic()
+
+    def _time_synthetic(self) -> float:
+        """Each trial does this again, since a GPU slows as it warms."""
+        batches = itertools.repeat(self._step.synthetic)
+        ends = self._step_ends(batches, self._warm_up + self._synthetic_steps, len(CORES))
+        return (ends[-1] - ends[self._warm_up - 1]) / self._synthetic_steps
 
     def headrace(self, cores: int) -> tuple[float, float]:
         """In the first epoch, and in the second. The new pipeline has an empty seek index."""
-        confine_to(cores)
+        self.synthetic_seconds = self._time_synthetic()
         photos = hr.image.folder(self._folder).shuffle().repeat()
         for op in (
             hr.ops.read_file(),
@@ -96,18 +112,18 @@ class Trials:
         epoch = self._epoch_steps
         with staged.as_torch().iterator() as batches:
             pairs = ((batch["image"].permute(0, 3, 1, 2), batch["label"]) for batch in batches)
-            ends = self._step_ends(pairs, 2 * epoch)
+            ends = self._step_ends(pairs, 2 * epoch, cores)
         first, later = self._share(ends[self._warm_up - 1 : epoch]), self._share(ends[epoch - 1 :])
         print(f"Headrace on {cores}: {first:.1%} in the first epoch, then {later:.1%}", flush=True)
         return first, later
 
     def dataloader(self, cores: int) -> float:
         """Every epoch costs DataLoader the same."""
-        confine_to(cores)
+        self.synthetic_seconds = self._time_synthetic()
         # Its workers deliver together, a batch each, so only whole rounds show the rate.
         warm_up = cores * math.ceil(self._warm_up / cores)
         steps = cores * math.ceil(self._epoch_steps / cores)
-        ends = self._step_ends(self._from_dataloader(cores), warm_up + steps)
+        ends = self._step_ends(self._from_dataloader(cores), warm_up + steps, cores)
         share = self._share(ends[warm_up - 1 :])
         print(f"DataLoader on {cores}: {share:.1%}", flush=True)
         return share
@@ -124,9 +140,8 @@ class Trials:
         )
         copying = torch.cuda.Stream() if self._step.gpu else None
         for on_host in loader:
-            with torch.cuda.stream(
-                copying
-            ):  # The copy overlaps the step before, as Headrace's does.
+            # The copy overlaps the step before, as Headrace's does.
+            with torch.cuda.stream(copying):
                 images, labels = (part.to(device, non_blocking=True) for part in on_host)
                 images = images.contiguous(memory_format=torch.channels_last)
                 images = images.float().sub_(mean).div_(std)
@@ -136,16 +151,21 @@ class Trials:
                 labels.record_stream(torch.cuda.current_stream())
             yield images, labels
 
-    def _step_ends(self, batches: Iterable[Batch], steps: int) -> list[float]:
+    def _step_ends(self, batches: Iterable[Batch], steps: int, cores: int) -> list[float]:
         """When each step ends on the device, in seconds. The loop never waits for a GPU."""
         marks = []
+        confine_to(cores)
         for batch in itertools.islice(batches, steps):
+            if len(marks) < self._warm_up:
+                confine_to(cores)  # A new thread of oneTBB's takes all the cores back.
             self._step(*batch)
             if self._step.gpu:
                 marks.append(torch.cuda.Event(enable_timing=True))
                 marks[-1].record()
             else:
                 marks.append(time.perf_counter())
+        if most_cores_of_a_thread() > cores:
+            sys.exit(f"a thread has left the {cores} cores of its trial")
         if not self._step.gpu:
             return marks
         torch.cuda.synchronize()

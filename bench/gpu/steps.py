@@ -1,5 +1,6 @@
 """The steps of the bundle's check, in the order that they run. Paths are within the bundle."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,10 @@ def all_steps(host: Host, scratch: Path, logs: Path, batch_size: int) -> list[St
     """A step may leave files in `scratch` for later ones, and in `logs` for the archive."""
     headrace = [*host.native, "bin/headrace"]
     train_test = [*host.native, "bin/train_test"]
-    pytest = [*host.python, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider"]
+    # The host's own plugins and settings have no say.
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    pytest = [*host.python, "-m", "pytest", "-q", "-rs"]
+    pytest += ["-c", "/dev/null", "--rootdir=python", "-p", "no:cacheprovider"]
     bench = [*host.native, "bin/headrace_bench"]
     photos = str(scratch / "photos")
     resnet = ["--gpu", f"--batch-size={batch_size}"]

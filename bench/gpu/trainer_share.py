@@ -14,8 +14,8 @@ def main() -> int:
     synthetic = trainer_seconds(args, "--num_classes=1000")
     real = trainer_seconds(args, "--num_classes=1000", f"--data_dir={args.photos}")
     print(
-        f"result: {synthetic / real:.1%} of {args.batch_size / synthetic:.0f} images/s, "
-        f"where {ENOUGH:.0%} is required"
+        f"result: {synthetic / real:.1%} of {args.batch_size / synthetic:.0f} images/s, mostly "
+        f"after the first epoch, where {ENOUGH:.0%} is required"
     )
     return 0 if synthetic / real >= ENOUGH else 1
 

@@ -29,7 +29,10 @@ class TorchStep:
             self.device, memory_format=torch.channels_last
         )
         self._optimizer = torch.optim.SGD(self._model.parameters(), 0.001, momentum=0.9, fused=True)
-        self._scaler = torch.amp.GradScaler(self.device.type, enabled=gpu)
+        # A fused step that the scaler skips would leave these uninitialised.
+        for weights in self._model.parameters():
+            self._optimizer.state[weights]["momentum_buffer"] = torch.zeros_like(weights)
+        self._scaler = torch.amp.GradScaler(self.device.type, init_scale=4096, enabled=gpu)
         images = torch.randn(batch_size, side, side, 3, device=self.device).permute(0, 3, 1, 2)
         self.synthetic = images, torch.randint(1000, (batch_size,), device=self.device)
 
@@ -46,7 +49,10 @@ class TorchStep:
         self._repeat(warm_up)
         start = time.perf_counter()
         self._repeat(steps)
-        return (time.perf_counter() - start) / steps
+        seconds = (time.perf_counter() - start) / steps
+        if not all(weights.isfinite().all() for weights in self._model.parameters()):
+            sys.exit("PyTorch's weights are not finite, so its steps are not real ones")
+        return seconds
 
     def _repeat(self, steps: int) -> None:
         for _ in range(steps):

@@ -55,5 +55,6 @@ def test_both_loaders_feed_the_step_on_the_cores_that_they_are_given(photos, cap
     finally:
         fewest_cores.confine_to(len(fewest_cores.CORES))
     assert len(set(seen)) == 1
-    assert cores == [1] * (2 * 5 + 1 + 5)
+    synthetic = [len(fewest_cores.CORES)] * 3
+    assert cores == synthetic + [1] * (2 * 5) + synthetic + [1] * (1 + 5)
     assert re.match(r"Headrace on 1: .*%\nDataLoader on 1: .*%", capsys.readouterr().out)
