@@ -47,7 +47,7 @@ struct Shared {
 // As cudaMalloc aligns, which is what libraries of kernels expect.
 std::size_t aligned(std::size_t offset) { return round_up<std::size_t>(offset, 256); }
 
-bool is_numeric(const Tensor& tensor) { return tensor.dtype() != DType::kBytes; }
+bool is_numeric(const Tensor& tensor) { return !is_string(tensor.dtype()); }
 
 class CudaUploader final : public Uploader {
  public:

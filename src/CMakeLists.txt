@@ -11,12 +11,14 @@ headrace_library(core
   core/memory.cc
   core/new_file.cc
   core/operation.cc
+  core/patterns.cc
   core/process.cc
   core/random.cc
   core/shape.cc
   core/structure.cc
   core/table.cc
   core/tensor.cc
+  core/utf8.cc
   core/warnings.cc
   core/wire.cc
   explain/summary.cc
@@ -44,7 +46,11 @@ headrace_library(core
   queue/queue.cc
   runtime/caller.cc
   runtime/cursor.cc
+  runtime/file_list.cc
+  runtime/file_log.cc
   runtime/fingerprint.cc
+  runtime/format1.cc
+  runtime/history.cc
   runtime/item.cc
   runtime/node.cc
   runtime/pacing.cc
@@ -64,6 +70,7 @@ headrace_library(core
   stages/buffered_shuffle.cc
   stages/cache.cc
   stages/cache_file.cc
+  stages/cache_manifest.cc
   stages/cache_memory.cc
   stages/concatenate.cc
   stages/distribute.cc
@@ -121,22 +128,27 @@ if(HEADRACE_IO)
   headrace_library(io
     io/archive.cc
     io/arrow.cc
+    io/arrow_schema.cc
     io/columns.cc
     io/contents.cc
     io/csv.cc
     io/csv_cells.cc
     io/csv_layout.cc
     io/csv_types.cc
+    io/encoding.cc
     io/example_feature.cc
     io/example_wire.cc
     io/format.cc
     io/idx.cc
     io/input.cc
+    io/json_parser.cc
+    io/json_sample.cc
     io/json_schema.cc
     io/jsonl.cc
     io/lane.cc
     io/lines.cc
     io/mapped.cc
+    io/mapping.cc
     io/nested_values.cc
     io/npy.cc
     io/npy_array.cc
@@ -146,6 +158,7 @@ if(HEADRACE_IO)
     io/record_stream.cc
     io/records.cc
     io/serialize_example.cc
+    io/tar_reader.cc
     io/tfrecord.cc
     io/tfrecord_writer.cc
     io/tokens.cc

@@ -50,6 +50,7 @@ headrace_test(library_test
     io/storage_test.cc
     io/tfrecord_test.cc
     io/webdataset_test.cc
+    io/whole_files_test.cc
     ops/ops_test.cc
     plan/checkpoint_test.cc
     plan/divide_test.cc
@@ -65,6 +66,7 @@ headrace_test(library_test
     stages/cache_test.cc
     stages/conformance_test.cc
     stages/grouping_test.cc
+    stages/history_test.cc
     stages/interleave_test.cc
     stages/joins_test.cc
     stages/map_batch_test.cc

@@ -187,8 +187,8 @@ class Dataset {
   // Keeping and reading ahead.
 
   // Keeps the first whole pass, in memory or in the file `path`, and then gives that instead of
-  // reading the input. Reading throws if the file is from another pipeline.
-  Dataset cache(const std::filesystem::path& path = {}) const;
+  // reading the input. Reading throws if the file is stale, and leaves it as it is.
+  Dataset cache(const std::filesystem::path& path = {}, const CacheOptions& options = {}) const;
 
   // Reads up to `buffer_size` elements ahead on another thread, within the memory budget.
   Dataset prefetch(std::int64_t buffer_size = kAutotune) const;
@@ -224,7 +224,9 @@ class Dataset {
 
   // Iteration.
 
-  // Starts the next epoch, counting from 0. Copies of a Dataset share the count.
+  // Starts the next epoch, counting from 0. Copies of a Dataset share the count, as do pipelines
+  // that are derived alike from one shuffled dataset. If the dataset is one share of a shuffle,
+  // this throws unless the last counted epoch was read to its end.
   Iterator iterator() const;
 
   // Starts the given epoch, and leaves the count alone.

@@ -25,6 +25,7 @@ enum class DType : std::uint8_t {
   kFloat32 = 11,
   kFloat64 = 12,
   kBytes = 13,  // Byte strings of any length, read as std::string_view.
+  kText = 14,  // The same, of UTF-8. Python gives it as str. Whatever takes either takes the other.
 };
 
 // The bits of an IEEE 754 half-precision number.
@@ -37,13 +38,15 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
-// NumPy's name for `dtype`, such as "float32".
+// NumPy's name for `dtype`, such as "float32". Strings are "bytes" and "str".
 std::string_view name_of(DType dtype);
 
-// The size of one value. For kBytes, that of the std::string_view.
+constexpr bool is_string(DType dtype) { return dtype == DType::kBytes || dtype == DType::kText; }
+
+// The size of one value. For strings, that of the std::string_view.
 constexpr std::size_t size_of(DType dtype) {
-  constexpr std::size_t kSizes[] = {1, 1, 2, 4, 8, 1, 2,
-                                    4, 8, 2, 2, 4, 8, sizeof(std::string_view)};
+  constexpr std::size_t kSizes[] = {
+      1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, sizeof(std::string_view), sizeof(std::string_view)};
   return kSizes[static_cast<std::size_t>(dtype)];
 }
 

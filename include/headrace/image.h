@@ -30,11 +30,14 @@ struct Size {
   std::int64_t width;
 };
 
-// The names of the folders in `directory`, sorted, without hidden ones. Throws if there are none.
+// The classes that folder() gives labels to: the names of the folders in `directory`, sorted,
+// without hidden ones. For a folder such as "val" or "test" that lacks some classes of the training
+// folder beside it, they are that folder's. Throws if there are none, or if the two cannot agree.
 std::vector<std::string> class_names(const std::filesystem::path& directory);
 
 struct FolderOptions {
-  // The folders to read, in the order of their labels. Default: class_names(directory).
+  // The folders to read, in the order of their labels. Some may be absent. Default:
+  // class_names(directory).
   std::vector<std::string> classes{};
 };
 
@@ -54,7 +57,7 @@ struct DecodeOptions {
   std::optional<std::int64_t> min_size{};
 
   // Whether a PNG gives the numbers that it stores, as a mask of classes should. It must then have
-  // a palette, or be grey with up to 8 bits. Needs channels = 1.
+  // a palette, or be grey. Needs channels = 1.
   bool palette_indices = false;
 
   // Larger images are refused before any memory is allocated for them.
@@ -64,9 +67,13 @@ struct DecodeOptions {
   // visit on and changes no pixel. 0 turns it off. Default: 1/32 of the memory that the process may
   // use.
   std::optional<std::size_t> index_bytes{};
+
+  // uint8 or uint16. Levels are scaled to its range, unless they are palette_indices. Default:
+  // uint8, but a grey PNG of 16 bits is an error, since its levels are often depths or ids.
+  std::optional<DType> dtype{};
 };
 
-// Turns the bytes of a JPEG, PNG or WebP file into a uint8 image.
+// Turns the bytes of a JPEG, PNG or WebP file into an image.
 Op decode(const DecodeOptions& options = {});
 
 // Nearest takes any image. The others antialias, and take uint8 images of up to 4 channels.

@@ -50,11 +50,15 @@ struct WebDatasetOptions {
 };
 
 // Dicts of the consecutive members of tar files that share a name up to its first dot. Each is a
-// byte string under its extension, in lower case, and "__key__" is the name.
+// byte string under its extension, in lower case, and "__key__" is the name, as text.
 Dataset webdataset(const Files& files, const WebDatasetOptions& options = {});
 
-// Every line, without its line ending.
+// Every line as text, without its line ending. `encoding` is a name that iconv knows.
 Dataset text_lines(const Files& files, const ReadOptions& options = {});
+Dataset text_lines(const Files& files, const ReadOptions& options, const std::string& encoding);
+
+// What becomes of a row that has only delimiters.
+enum class BlankRows : std::uint8_t { kSkip, kKeep };
 
 struct CsvOptions {
   std::vector<std::string> columns{};  // Default: all.
@@ -80,9 +84,15 @@ struct CsvOptions {
   std::optional<bool> quotes{};
 
   ReadOptions read{};
+
+  std::string encoding = "utf-8";
+  DType floats = DType::kFloat64;  // Of the columns that are inferred to hold floats.
+
+  // Default: skip it, but if every column has a default it could be a row, and is an error.
+  std::optional<BlankRows> blank_rows{};
 };
 
-// A dict of scalars for each row of CSV or TSV files. Blank rows are passed over.
+// A dict of scalars for each row of CSV or TSV files. Empty lines are passed over.
 Dataset csv(const Files& files, const CsvOptions& options = {});
 
 struct JsonlOptions {
@@ -91,6 +101,7 @@ struct JsonlOptions {
   Defaults defaults{};                 // For null too.
   int max_depth = 64;                  // Of objects and arrays within each other.
   ReadOptions read{};
+  DType floats = DType::kFloat64;  // Of the columns that are inferred to hold floats.
 };
 
 // An element for each line of JSON. An object is a dict, an array is a dimension, and an array of
@@ -102,7 +113,7 @@ struct NpyOptions {
 };
 
 // The rows of NumPy's npy files, or dicts of the rows of npz files, with random access. The files
-// are memory-mapped, and must not change while in use. A compressed npz is unpacked into memory.
+// are memory-mapped. A compressed npz is unpacked into memory.
 Dataset npy(const Files& files, const NpyOptions& options = {});
 
 struct TokensOptions {

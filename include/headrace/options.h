@@ -53,7 +53,8 @@ struct ListFilesOptions {
 };
 
 struct ShuffleOptions {
-  // Combined with Options::seed. Default: 0.
+  // Combined with Options::seed. Default: 0. Inputs of a zip that are given equal seeds shuffle
+  // alike.
   std::optional<std::uint64_t> seed{};
 
   // If false, every epoch and every pass of a repeat has the same order.
@@ -120,7 +121,7 @@ struct PaddedBatchOptions {
 struct BucketOptions {
   PaddedBatchOptions padding{};
 
-  // Pads sizes that may vary to the bucket's boundary less one. The last bucket is then an error.
+  // Pads each field's length to the bucket's boundary less one. The last bucket is then an error.
   bool pad_to_bucket_boundary = false;
 
   // Requires the elements of a bucket to have one shape.
@@ -144,7 +145,8 @@ struct PackOptions {
   // Whether a sequence may carry on in the next row. If not, one longer than a row is an error.
   bool split = true;
 
-  // For the tokens. Other fields have 0 in the padding, and beside `eos`.
+  // For the tokens. A field of integers called "labels" has -100 in the padding, and `eos` beside
+  // `eos`. Other fields have 0 in both places.
   std::int64_t pad_value = 0;
 
   // Whether to drop a last row that is not full.
@@ -185,6 +187,12 @@ struct ReplicaOptions {
   // Makes each element (batch, valid): a share padded with zeros to the size of the largest, and a
   // bool for each row.
   bool pad = false;
+};
+
+struct CacheOptions {
+  // Your word for all that a cache file cannot compare, such as the code of a C++ function. A file
+  // of another version is refused. Without one, a few elements are made again and compared instead.
+  std::optional<std::string> version{};
 };
 
 struct ToDeviceOptions {

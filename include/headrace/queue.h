@@ -92,6 +92,7 @@ class QueueRunner {
 
   // Starts the threads, each with a copy of its producer. The last to end closes the queue. Any
   // other exception stops the coordinator, and a stop closes the queue and cancels its enqueues.
+  // Once the queue is empty, its consumers get that exception in place of the end.
   void start(Coordinator& coordinator) const;
 
  private:

@@ -62,6 +62,10 @@ class Tensor {
   // One byte string, copied.
   static Tensor scalar(std::string_view bytes);
 
+  // Text, copied: one string, or a vector of them. Throws unless it is UTF-8.
+  static Tensor text(std::string_view text);
+  static Tensor text(const std::vector<std::string>& values);
+
   // Allocates a tensor and calls `fill(std::span<T>)`, which must write every value.
   template <Number T, typename Fill>
   static Tensor build(const Shape& shape, Fill&& fill) {

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "core/file.h"
 #include "core/numbers.h"
+#include "core/patterns.h"
 #include "inspect/report.h"
 
 ABSL_FLAG(std::int64_t, records, 3, "How many records to show.");
@@ -59,7 +60,7 @@ inspect::Settings read_settings() {
   io::CsvOptions& table = settings.table;
   table.columns = absl::GetFlag(FLAGS_columns);
   for (const auto& [column, name] : pairs(FLAGS_dtypes, "--dtypes takes pairs such as age:float32"))
-    table.dtypes[column] = name == "string" ? DType::kBytes : dtype_named(name);
+    table.dtypes[column] = name == "string" ? DType::kText : dtype_named(name);
   for (const auto& [column, text] : pairs(FLAGS_defaults, "--defaults takes pairs such as age:0"))
     table.defaults[column] = value_in(text);
   table.header = true_or_false(FLAGS_header, "header");

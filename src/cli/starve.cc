@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "cli/commands.h"
 #include "core/process.h"
+#include "report/markup.h"
 #include "report/output_file.h"
 #include "starve/report.h"
 
@@ -64,7 +65,7 @@ void starve(const Operands& /*none*/) {
     cases.push_back(make_case(name));
     if (step > 0) cases.back().step = step;
   }
-  const report::OutputFile page(chosen_report());
+  const report::OutputFile page(chosen_report(), report::kPageMark);
 
   Report report{consumer->description(), allowance().cores};
   for (const Case& work : cases) {

@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "cli/commands.h"
+#include "report/markup.h"
 #include "report/output_file.h"
 #include "train/sweep.h"
 
@@ -222,8 +223,8 @@ void train(const Operands& /*none*/) {
   if (several && settings.num_epochs == 0 && settings.num_batches == 0) settings.num_batches = 100;
   if (!chosen_report().empty() && chosen_report() == GetFlag(FLAGS_csv))
     fail(Code::kInvalidArgument, "--csv and --report are the same file");
-  const report::OutputFile csv(GetFlag(FLAGS_csv));
-  const report::OutputFile page(chosen_report());
+  const report::OutputFile csv(GetFlag(FLAGS_csv), as_csv({}));
+  const report::OutputFile page(chosen_report(), report::kPageMark);
   explain_flags(settings);
 
   int failures = 0;

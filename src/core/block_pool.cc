@@ -256,12 +256,12 @@ Tensor allocate(BlockPool& pool, const TensorSpec& spec) {
 void allocate_together(BlockPool& pool, std::span<Tensor> tensors) {
   std::size_t size = 0;
   for (const Tensor& tensor : tensors) {
-    if (tensor.dtype() != DType::kBytes) size += padded_bytes(tensor);
+    if (!is_string(tensor.dtype())) size += padded_bytes(tensor);
   }
   const auto [reference, block] = pool.acquire(size);
   std::byte* data = block->data();
   for (Tensor& tensor : tensors) {
-    if (tensor.dtype() == DType::kBytes) continue;
+    if (is_string(tensor.dtype())) continue;
     tensor = Tensors::view(tensor.spec(), reference, data);
     data += padded_bytes(tensor);
   }

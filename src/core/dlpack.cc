@@ -14,7 +14,7 @@ namespace {
 
 std::uint8_t type_code(DType dtype) {
   enum : std::uint8_t { kInt = 0, kUInt = 1, kFloat = 2, kBFloat = 4, kBool = 6 };
-  if (dtype == DType::kBytes) fail(Code::kInvalidArgument, "DLPack cannot hold byte strings");
+  if (is_string(dtype)) fail(Code::kInvalidArgument, "DLPack cannot hold byte strings");
   if (dtype == DType::kBool) return kBool;
   if (dtype == DType::kBFloat16) return kBFloat;
   if (!is_integer(dtype)) return kFloat;

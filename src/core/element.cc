@@ -114,6 +114,13 @@ Spec spec_of(const Element& element) {
   return spec;
 }
 
+std::string identity_of(Spec spec) {
+  for (TensorSpec& leaf : spec.tensors()) {
+    if (is_string(leaf.dtype)) leaf.dtype = DType::kBytes;
+  }
+  return spec.to_string();
+}
+
 std::string field_name(const Structure& structure, std::size_t index) {
   if (structure.kind() == Structure::Kind::kTensor) return "the value";
   return absl::StrCat("field \"", structure.path(index), "\"");

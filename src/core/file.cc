@@ -1,7 +1,6 @@
 #include "core/file.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,66 +8,17 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <filesystem>
+#include <ctime>
 #include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_format.h"
-#include "absl/strings/str_split.h"
 #include "core/arithmetic.h"
 #include "core/errors.h"
 #include "core/random.h"
 
 namespace headrace::internal {
 namespace {
-
-constexpr std::int64_t kMaxAlternatives = 1 << 24;
-constexpr std::size_t kSampledPieces = 64;  // Few enough for slow storage.
-
-// What the inside of braces stands for: "a,b", or "08..11". Nothing if it is neither.
-std::vector<std::string> alternatives(const std::string& inside) {
-  if (inside.find(',') != std::string::npos) return absl::StrSplit(inside, ',');
-  const std::pair<std::string, std::string> ends = absl::StrSplit(inside, absl::MaxSplits("..", 1));
-  std::uint32_t first = 0;
-  std::uint32_t last = 0;
-  if (!absl::SimpleAtoi(ends.first, &first) || !absl::SimpleAtoi(ends.second, &last)) return {};
-  if (last < first || last - first >= kMaxAlternatives) {
-    fail(Code::kInvalidArgument, "{", inside, "} must ascend, through at most ", kMaxAlternatives,
-         " numbers");
-  }
-  const int width = ends.first.starts_with('0') ? static_cast<int>(ends.first.size()) : 0;
-  std::vector<std::string> numbers;
-  for (std::int64_t number = first; number <= last; ++number) {
-    numbers.push_back(absl::StrFormat("%0*d", width, number));
-  }
-  return numbers;
-}
-
-std::vector<std::string> matches(const std::string& pattern) {
-  std::error_code ignored;
-  if (std::filesystem::exists(pattern, ignored)) return {pattern};
-  for (std::size_t close = pattern.find('}'); close != std::string::npos;
-       close = pattern.find('}', close + 1)) {
-    const std::size_t open = pattern.rfind('{', close);
-    if (open == std::string::npos) continue;
-    std::vector<std::string> paths;
-    for (const std::string& choice : alternatives(pattern.substr(open + 1, close - open - 1))) {
-      std::ranges::move(matches(pattern.substr(0, open) + choice + pattern.substr(close + 1)),
-                        std::back_inserter(paths));
-    }
-    if (!paths.empty()) return paths;
-  }
-  glob_t found{};
-  const absl::Cleanup cleanup = [&] { globfree(&found); };
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
-    fail(Code::kNotFound, "no file matches \"", pattern, "\"");
-  }
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::ranges::sort(paths);  // By bytes: glob's own order depends on the locale.
-  return paths;
-}
 
 // Soft NFS mounts and mounted object stores report a lost request as EIO.
 bool is_transient(int error) {
@@ -100,6 +50,23 @@ class Attempts {
   std::chrono::milliseconds pause_{10};
 };
 
+constexpr std::int64_t kSecond = 1'000'000'000;
+
+std::int64_t nanoseconds_in(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
+
+// The clock that files are stamped with, which ticks every few milliseconds.
+std::int64_t file_clock() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &time);
+  return nanoseconds_in(time);
+}
+
+FileVersion version_in(const struct stat& status) {
+  if (!S_ISREG(status.st_mode)) return {};
+  const std::int64_t modified = nanoseconds_in(status.st_mtim);
+  return {status.st_size, modified, std::abs(file_clock() - modified) < 2 * kSecond, status.st_ino};
+}
+
 // O_NONBLOCK keeps a named pipe from hanging the open. It has no effect on a regular file.
 int open_to_read(const std::string& path, struct stat& status) {
   for (Attempts attempts("cannot open the file");;) {
@@ -113,31 +80,58 @@ int open_to_read(const std::string& path, struct stat& status) {
 
 }  // namespace
 
-File::File(std::string path) : path_(std::move(path)) {
+FileVersion version_of(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? version_in(status) : FileVersion{};
+}
+
+std::vector<FileVersion> versions_of(const std::vector<std::string>& paths) {
+  std::vector<FileVersion> versions(paths.size());
+  std::ranges::transform(paths, versions.begin(), version_of);
+  for (const FileVersion& version : versions) {
+    const auto is_this_tick = [&] {
+      const std::int64_t ahead = version.modified - file_clock();
+      return ahead >= 0 && ahead < kSecond / 100;
+    };
+    while (is_this_tick()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return versions;
+}
+
+void check_unchanged(const FileVersion& first, const FileVersion& now) {
+  if (now == first && (!first.recent || now.inode == first.inode)) return;
+  fail(Code::kDataLoss, "the file was ",
+       now.size < first.size ? "cut short or replaced" : "changed or replaced",
+       " while in use; to read it as it is now, make the dataset again");
+}
+
+File::File(std::string path, const std::optional<FileVersion>& expected) : path_(std::move(path)) {
   struct stat status{};
   descriptor_ = open_to_read(path_, status);
-  if (!S_ISREG(status.st_mode)) {
-    close(descriptor_);
-    fail(Code::kInvalidArgument, "this is not a regular file");
-  }
-  size_ = status.st_size;
-  modified_ = status.st_mtime;
+  absl::Cleanup close_on_error = [this] { close(descriptor_); };
+  if (!S_ISREG(status.st_mode)) fail(Code::kInvalidArgument, "this is not a regular file");
+  version_ = version_in(status);
+  if (expected) check_unchanged(*expected, version_);
+  std::move(close_on_error).Cancel();
 }
 
 File::~File() { close(descriptor_); }
 
 std::shared_ptr<const char> File::map() const {
-  if (size_ == 0) return nullptr;
-  void* memory = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (size() == 0) return nullptr;
+  void* memory = mmap(nullptr, size(), PROT_READ, MAP_SHARED, descriptor_, 0);
   if (memory == MAP_FAILED) fail_system(errno, "cannot map the file");
   return {static_cast<const char*>(memory),
-          [memory, size = size_](const char*) { munmap(memory, size); }};
+          [memory, size = size()](const char*) { munmap(memory, size); }};
 }
 
 void File::read(std::int64_t offset, std::span<std::byte> out) const {
   for (Attempts attempts("cannot read the file"); !out.empty();) {
     const ssize_t count = pread(descriptor_, out.data(), out.size(), offset);
-    if (count == 0) fail(Code::kDataLoss, "the file ends early, at byte ", offset);
+    if (count == 0) {
+      check_version();
+      fail(Code::kDataLoss, "the file ends early, at byte ", offset);
+    }
     if (count > 0) {
       offset += count;
       out = out.subspan(count);
@@ -147,77 +141,50 @@ void File::read(std::int64_t offset, std::span<std::byte> out) const {
       if (error == ESTALE) reopen();
     }
   }
+  check_version();  // Afterwards, since a write during the read would have spoiled it too.
+}
+
+void File::check_version() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) == 0) check_unchanged(version_, version_in(status));
 }
 
 // A stale NFS handle never recovers. The new one takes its number, which other threads may be
 // using.
 void File::reopen() const {
-  const File again(path_);
-  if (again.size_ != size_ || again.modified_ != modified_) {
-    fail(Code::kDataLoss, "the file was replaced while it was being read");
-  }
+  const File again(path_, version_);
   if (dup3(again.descriptor_, descriptor_, O_CLOEXEC) < 0)
     fail_system(errno, "cannot reopen the file");
 }
 
-std::vector<std::string> expand(const Files& files) {
-  if (files.patterns().empty()) fail(Code::kInvalidArgument, "the list of files is empty");
-  std::vector<std::string> paths;
-  for (const std::string& pattern : files.patterns()) {
-    std::ranges::move(matches(pattern), std::back_inserter(paths));
-  }
-  return paths;
-}
-
-std::vector<std::int64_t> sizes_of(const std::vector<std::string>& paths) {
-  std::vector<std::int64_t> sizes(paths.size());
-  std::ranges::transform(paths, sizes.begin(), [](const std::string& path) {
-    std::error_code ignored;
-    return static_cast<std::int64_t>(std::filesystem::file_size(path, ignored));
-  });
-  return sizes;
-}
-
-std::uint64_t fingerprint_files(const std::vector<std::string>& paths,
-                                std::span<const std::int64_t> sizes) {
-  std::string_view shared = paths.empty() ? std::string_view() : paths.front();
-  for (const std::string& path : paths) {
-    shared = shared.substr(0, std::ranges::mismatch(shared, path).in1 - shared.begin());
-  }
-  const std::size_t root = shared.rfind('/') + 1;  // 0 if there is no slash.
+std::uint64_t hash_file(const File& file) {
+  constexpr std::int64_t kPieceBytes = 1 << 20;
+  std::string piece;
   std::uint64_t hash = 0;
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    hash = stable_hash(std::string_view(paths[i]).substr(root), split_mix(hash, sizes[i]));
+  for (std::int64_t at = 0; at < file.size(); at += kPieceBytes) {
+    piece.resize(std::min(kPieceBytes, file.size() - at));
+    file.read(at, std::as_writable_bytes(std::span(piece)));
+    hash = bulk_hash(piece, hash);
   }
   return hash;
 }
 
-std::vector<std::string> sample_of(const std::vector<std::string>& paths) {
-  std::vector<std::string> sample(std::min(paths.size(), kSampledPieces));
-  for (std::size_t i = 0; i < sample.size(); ++i)
-    sample[i] = paths[i * paths.size() / sample.size()];
-  return sample;
-}
-
-std::uint64_t hash_contents(const std::vector<std::string>& sample, std::uint64_t hash) {
-  constexpr std::int64_t kPieceBytes = 1 << 20;
+std::uint64_t glance_at(const std::vector<std::string>& paths) {
+  constexpr std::size_t kFiles = 4;
+  constexpr std::int64_t kPieces = 4;
+  constexpr std::int64_t kPieceBytes = 16 << 10;
   std::string piece;
-  for (const std::string& path : sample) {
-    try {
-      const File file(path);
-      const auto pieces = static_cast<std::int64_t>(kSampledPieces / sample.size());
-      const std::int64_t step = std::max(kPieceBytes, divide_up(file.size(), pieces));
+  std::uint64_t hash = 0;
+  for (std::size_t i = 0; i < paths.size(); i += divide_up(paths.size(), kFiles)) {
+    in_file({}, paths[i], [&] {
+      const File file(paths[i]);
+      const std::int64_t step = std::max(kPieceBytes, divide_up(file.size(), kPieces));
       for (std::int64_t at = 0; at < file.size(); at += step) {
         piece.resize(std::min(kPieceBytes, file.size() - at));
         file.read(at, std::as_writable_bytes(std::span(piece)));
-        hash = stable_hash(piece, hash);
+        hash = bulk_hash(piece, hash);
       }
-    } catch (const Error& error) {
-      // A folder or a bad file is for its reader to report. A passing fault must not change the
-      // hash.
-      if (error.code() == Code::kUnavailable || error.code() == Code::kResourceExhausted)
-        throw located(error, {}, {path});
-    }
+    });
   }
   return hash;
 }

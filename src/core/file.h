@@ -3,11 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
-
-#include "headrace/files.h"
 
 namespace headrace::internal {
 
@@ -26,14 +25,42 @@ class Readable {
   virtual void read(std::int64_t offset, std::span<std::byte> out) const = 0;
 };
 
+// What tells one state of a file from another, short of reading it.
+struct FileVersion {
+  std::int64_t size = -1;  // -1 for what is missing or is no regular file, which reading reports.
+  std::int64_t modified = 0;  // In nanoseconds.
+
+  // Whether it was so new when it was seen that another file could share its time, as some file
+  // systems count in whole seconds. Only then does the inode count, since mounted stores reuse
+  // them.
+  bool recent = false;
+  std::uint64_t inode = 0;
+
+  bool operator==(const FileVersion& other) const {
+    return size == other.size && modified == other.modified;
+  }
+};
+
+FileVersion version_of(const std::string& path);
+
+// If a file has only just been written, this waits a few milliseconds for the clock of the file
+// system to move on, so that any later write changes the version.
+std::vector<FileVersion> versions_of(const std::vector<std::string>& paths);
+
+// Throws unless a file is still as it was `first` seen. Every reader's check comes down to this
+// one.
+void check_unchanged(const FileVersion& first, const FileVersion& now);
+
 // An open regular file. After an error that network storage can recover from, it tries again a few
 // times, within a second in all. Thread-safe.
 class File final : public Readable {
  public:
-  explicit File(std::string path);
+  // Opening throws unless the file has the `expected` version, and reading if it has changed since.
+  explicit File(std::string path, const std::optional<FileVersion>& expected = {});
   ~File() override;
 
-  std::int64_t size() const override { return size_; }
+  std::int64_t size() const override { return version_.size; }
+  const FileVersion& version() const { return version_; }
   void read(std::int64_t offset, std::span<std::byte> out) const override;
 
   // The whole file in memory, which outlives this object. Null if it is empty.
@@ -41,29 +68,17 @@ class File final : public Readable {
 
  private:
   void reopen() const;
+  void check_version() const;
 
   std::string path_;
   int descriptor_;
-  std::int64_t size_ = 0;
-  std::int64_t modified_ = 0;  // In seconds.
+  FileVersion version_;
 };
 
-// The paths that each pattern matches, sorted within a pattern. A pattern that is the name of a
-// file stands for that file. Throws if a pattern, or one choice in its braces, matches nothing.
-std::vector<std::string> expand(const Files& files);
+// A hash of all of a file's contents.
+std::uint64_t hash_file(const File& file);
 
-// The size of each file, or -1 for one that is missing, which is reported when it is read.
-std::vector<std::int64_t> sizes_of(const std::vector<std::string>& paths);
-
-// A hash of the files' sizes, and of their names below the folder that they share, so that it
-// survives moving the data.
-std::uint64_t fingerprint_files(const std::vector<std::string>& paths,
-                                std::span<const std::int64_t> sizes);
-
-// A few of the files, evenly spaced, whose contents stand for those of them all.
-std::vector<std::string> sample_of(const std::vector<std::string>& paths);
-
-// Mixes the contents of a sample_of() into `hash`: about 64 MiB at most, in evenly spaced pieces.
-std::uint64_t hash_contents(const std::vector<std::string>& sample, std::uint64_t hash);
+// A hash of a few small pieces of a few of the files, for telling data apart at a glance.
+std::uint64_t glance_at(const std::vector<std::string>& paths);
 
 }  // namespace headrace::internal

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -13,12 +14,18 @@
 
 namespace headrace::internal {
 
+constexpr const char* kSuffixes[] = {".partial1", ".partial2"};
+
+bool NewFile::is_partial(const std::string& path) {
+  return std::ranges::any_of(kSuffixes, [&](const char* suffix) { return path.ends_with(suffix); });
+}
+
 std::unique_ptr<NewFile> NewFile::begin(const std::string& path) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::absolute(path).parent_path(), error);
   if (error) fail_system(error.value(), "cannot make the folder");
   // The second lets an epoch be written while an iterator that was left early still has the first.
-  for (const char* suffix : {".partial1", ".partial2"}) {
+  for (const char* suffix : kSuffixes) {
     std::unique_ptr<NewFile> file(new NewFile(path, path + suffix));
     if (file->claim()) return file;
   }

@@ -14,6 +14,10 @@ class NewFile {
   // Makes the folders on the way. Null if two others are already writing this path.
   static std::unique_ptr<NewFile> begin(const std::string& path);
 
+  // Whether `path` is what a writer is making, or what a killed one has left. No pattern matches
+  // those.
+  static bool is_partial(const std::string& path);
+
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile();

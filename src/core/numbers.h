@@ -72,6 +72,9 @@ To convert(From value) {
 // Throws unless `name` is name_of() some dtype.
 DType dtype_named(std::string_view name);
 
+// Whether a value of either dtype may stand for one of the other.
+inline bool interchangeable(DType a, DType b) { return a == b || (is_string(a) && is_string(b)); }
+
 inline bool is_integer(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUInt64; }
 inline bool is_float(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
 
@@ -93,7 +96,7 @@ decltype(auto) visit_number(DType dtype, Visitor&& visitor) {
     case DType::kBFloat16: return visitor(BFloat16{});
     case DType::kFloat32: return visitor(float{});
     case DType::kFloat64: return visitor(double{});
-    case DType::kBytes: break;
+    case DType::kBytes: case DType::kText: break;
   }
   // clang-format on
   fail(Code::kInvalidArgument, "expected numbers, but got byte strings");

@@ -137,6 +137,20 @@ std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed) {
   return hash;
 }
 
+// Eight independent chains keep the processor's multipliers busy.
+std::uint64_t bulk_hash(std::string_view bytes, std::uint64_t seed) {
+  std::array<std::uint64_t, 8> chains{};
+  for (; bytes.size() >= sizeof(chains); bytes.remove_prefix(sizeof(chains))) {
+    for (std::size_t i = 0; i < chains.size(); ++i) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, bytes.data() + 8 * i, 8);
+      chains[i] = split_mix(chains[i], word);
+    }
+  }
+  for (const std::uint64_t chain : chains) seed = split_mix(seed, chain);
+  return stable_hash(bytes, seed);
+}
+
 std::int64_t permute(std::int64_t position, std::int64_t size, std::uint64_t seed) {
   // A Feistel network permutes a power of two, and is applied until the value is below `size`.
   // Narrow halves mix slowly, so small sizes get a wider domain and more rounds.

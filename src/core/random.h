@@ -47,6 +47,9 @@ double beta(double alpha, Rng& rng);
 // A hash that is the same in every process and release. Pass one as `seed` to chain them.
 std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed = 0);
 
+// Another such hash, which is several times as quick on kilobytes or more.
+std::uint64_t bulk_hash(std::string_view bytes, std::uint64_t seed = 0);
+
 // Where `position` goes in the permutation of [0, size) chosen by `seed`.
 std::int64_t permute(std::int64_t position, std::int64_t size, std::uint64_t seed);
 

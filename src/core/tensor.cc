@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "core/memory.h"
 #include "core/tensors.h"
+#include "core/utf8.h"
 
 namespace headrace {
 
@@ -48,7 +49,7 @@ Tensor allocate_on_heap(const TensorSpec& spec, std::size_t size) {
 }  // namespace
 
 bool TensorSpec::accepts(const TensorSpec& other) const {
-  return dtype == other.dtype &&
+  return internal::interchangeable(dtype, other.dtype) &&
          std::ranges::equal(shape, other.shape, [](std::int64_t mine, std::int64_t theirs) {
            return mine == kUnknown || mine == theirs;
          });
@@ -59,10 +60,22 @@ std::string TensorSpec::to_string() const {
 }
 
 Tensor::Tensor(const std::vector<std::string>& values)
-    : Tensor(Tensors::copy_strings({std::ssize(values)},
+    : Tensor(Tensors::copy_strings({{std::ssize(values)}, DType::kBytes},
                                    std::vector<std::string_view>(values.begin(), values.end()))) {}
 
-Tensor Tensor::scalar(std::string_view bytes) { return Tensors::copy_strings({}, {&bytes, 1}); }
+Tensor Tensor::scalar(std::string_view bytes) {
+  return Tensors::copy_strings({{}, DType::kBytes}, {&bytes, 1});
+}
+
+Tensor Tensor::text(std::string_view text) {
+  internal::check_utf8(text);
+  return Tensors::as(DType::kText, scalar(text));
+}
+
+Tensor Tensor::text(const std::vector<std::string>& values) {
+  std::ranges::for_each(values, internal::check_utf8);
+  return Tensors::as(DType::kText, values);
+}
 
 Tensor Tensor::allocate(const TensorSpec& spec) {
   if (spec.shape.rank() == 0) return Tensors::view(spec, {}, nullptr);
@@ -80,7 +93,7 @@ Tensor Tensor::wrap(const TensorSpec& spec, const void* data, std::shared_ptr<co
 
 std::size_t Tensor::nbytes() const {
   std::size_t size = array_bytes(spec_);
-  if (dtype() == DType::kBytes) {
+  if (is_string(dtype())) {
     for (const std::string_view text : values<std::string_view>()) size += text.size();
   }
   return size;
@@ -93,7 +106,7 @@ Tensor Tensor::row(std::int64_t index) const {
   const TensorSpec spec{shape().row(), dtype()};
   const std::size_t size = array_bytes(spec);
   const auto* start = static_cast<const std::byte*>(raw_data()) + index * size;
-  if (spec.shape.rank() > 0 || dtype() == DType::kBytes || !device().is_cpu()) {
+  if (spec.shape.rank() > 0 || is_string(dtype()) || !device().is_cpu()) {
     return Tensors::view(spec, buffer_, start);
   }
   // A copy is cheaper than counting a reference that many threads share.
@@ -109,9 +122,8 @@ Tensor Tensor::reshape(std::span<const std::int64_t> sizes) const {
   // Only scalars stay inline, so that a row never points into another Tensor object.
   result = allocate(result.spec_);
   std::memcpy(Tensors::writable(result), inline_, result.shape().count() * size_of(dtype()));
-  return dtype() == DType::kBytes
-             ? Tensors::copy_strings(result.shape(), values<std::string_view>())
-             : result;
+  return is_string(dtype()) ? Tensors::copy_strings(result.spec(), values<std::string_view>())
+                            : result;
 }
 
 void Tensor::use_on(Stream stream) const {
@@ -119,7 +131,7 @@ void Tensor::use_on(Stream stream) const {
 }
 
 void Tensor::expect(DType dtype) const {
-  if (dtype != spec_.dtype) {
+  if (!internal::interchangeable(dtype, spec_.dtype)) {
     fail(Code::kInvalidArgument, "cannot read a ", spec_.to_string(), " tensor as ",
          name_of(dtype));
   }
@@ -147,16 +159,16 @@ Tensor Tensors::rows(const Tensor& tensor, std::int64_t first, std::int64_t coun
               writable(tensor) + first * array_bytes(row));
 }
 
-Tensor Tensors::bytes(std::string_view text, const Tensor& owner) {
-  Tensor tensor = view({{}, DType::kBytes}, owner.buffer_, nullptr);
+Tensor Tensors::bytes(std::string_view text, const Tensor& owner, DType dtype) {
+  Tensor tensor = view({{}, dtype}, owner.buffer_, nullptr);
   std::construct_at(reinterpret_cast<std::string_view*>(tensor.inline_), text);
   return tensor;
 }
 
-Tensor Tensors::copy_strings(const Shape& shape, std::span<const std::string_view> strings) {
+Tensor Tensors::copy_strings(const TensorSpec& spec, std::span<const std::string_view> strings) {
   std::size_t size = strings.size_bytes();
   for (const std::string_view text : strings) size += text.size();
-  Tensor tensor = allocate_on_heap({shape, DType::kBytes}, size);
+  Tensor tensor = allocate_on_heap(spec, size);
   auto* views = reinterpret_cast<std::string_view*>(writable(tensor));
   auto* characters = reinterpret_cast<char*>(views + strings.size());
   for (const std::string_view text : strings) {
@@ -166,17 +178,17 @@ Tensor Tensors::copy_strings(const Shape& shape, std::span<const std::string_vie
   return tensor;
 }
 
-Tensor Tensors::share_strings(const Shape& shape, std::vector<std::string_view> strings,
+Tensor Tensors::share_strings(const TensorSpec& spec, std::vector<std::string_view> strings,
                               std::vector<Tensor> owners) {
   const auto held = std::make_shared<const std::pair<decltype(strings), decltype(owners)>>(
       std::move(strings), std::move(owners));
-  return Tensor::wrap({shape, DType::kBytes}, held->first.data(), held);
+  return Tensor::wrap(spec, held->first.data(), held);
 }
 
 void own_strings(std::span<Tensor> tensors) {
   for (Tensor& tensor : tensors) {
-    if (tensor.dtype() != DType::kBytes || tensor.shape().rank() == 0) continue;
-    tensor = Tensors::copy_strings(tensor.shape(), tensor.values<std::string_view>());
+    if (!is_string(tensor.dtype()) || tensor.shape().rank() == 0) continue;
+    tensor = Tensors::copy_strings(tensor.spec(), tensor.values<std::string_view>());
   }
 }
 

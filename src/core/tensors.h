@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/numbers.h"
 #include "headrace/element.h"
 #include "headrace/tensor.h"
 
@@ -28,14 +29,20 @@ struct Tensors {
   // Rows [first, first + count) of `tensor`, which has them, sharing the values.
   static Tensor rows(const Tensor& tensor, std::int64_t first, std::int64_t count);
 
-  // One byte string, `text`, which lies in `owner`'s memory.
-  static Tensor bytes(std::string_view text, const Tensor& owner);
+  // One string, `text`, which lies in `owner`'s memory.
+  static Tensor bytes(std::string_view text, const Tensor& owner, DType dtype = DType::kBytes);
 
-  // Copies `strings`, of which there are shape.count(), into a tensor.
-  static Tensor copy_strings(const Shape& shape, std::span<const std::string_view> strings);
+  // The strings of `tensor` as bytes or as text, with no copy and no check.
+  static Tensor as(DType dtype, Tensor tensor) {
+    tensor.spec_.dtype = dtype;
+    return tensor;
+  }
+
+  // Copies `strings`, of which there are spec.shape.count(), into a tensor.
+  static Tensor copy_strings(const TensorSpec& spec, std::span<const std::string_view> strings);
 
   // The same with no copy, for strings that lie in the memory of `owners`.
-  static Tensor share_strings(const Shape& shape, std::vector<std::string_view> strings,
+  static Tensor share_strings(const TensorSpec& spec, std::vector<std::string_view> strings,
                               std::vector<Tensor> owners);
 
   static const BufferRef& buffer(const Tensor& tensor) { return tensor.buffer_; }
@@ -72,7 +79,7 @@ inline std::size_t array_bytes(const TensorSpec& spec) {
 
 // Whether `row` describes one row of `batch`.
 inline bool is_row_of(const TensorSpec& row, const TensorSpec& batch) {
-  return row.dtype == batch.dtype && row.shape.rank() + 1 == batch.shape.rank() &&
+  return interchangeable(row.dtype, batch.dtype) && row.shape.rank() + 1 == batch.shape.rank() &&
          std::equal(row.shape.begin(), row.shape.end(), batch.shape.begin() + 1);
 }
 
@@ -81,6 +88,9 @@ Shape reshaped(const Shape& shape, std::span<const std::int64_t> sizes);
 
 // Replaces each array of strings, which only points into other memory, with a copy.
 void own_strings(std::span<Tensor> tensors);
+
+// `spec` as a checkpoint knows it. Text counts as bytes there, since either stands for the other.
+std::string identity_of(Spec spec);
 
 std::size_t nbytes(const Element& element);
 

@@ -42,12 +42,19 @@ void WireWriter::element(const Element& element) {
     number(static_cast<std::uint64_t>(tensor.dtype()));
     number(tensor.shape().rank());
     for (const std::int64_t size : tensor.shape()) number(size);
-    if (tensor.dtype() == DType::kBytes) {
+    if (is_string(tensor.dtype())) {
       for (const std::string_view text : tensor.values<std::string_view>()) string(text);
     } else {
       bytes_.append(static_cast<const char*>(tensor.raw_data()), tensor.nbytes());
     }
   }
+}
+
+void WireWriter::setting(Element element) {
+  for (Tensor& tensor : element.tensors()) {
+    if (is_string(tensor.dtype())) tensor = Tensors::as(DType::kBytes, tensor);
+  }
+  this->element(element);
 }
 
 void WireReader::expect(bool sound) {
@@ -84,14 +91,14 @@ const Structure& WireReader::structure(int depth) {
 }
 
 Tensor WireReader::tensor() {
-  const auto dtype = static_cast<DType>(number(static_cast<std::uint64_t>(DType::kBytes)));
+  const auto dtype = static_cast<DType>(number(static_cast<std::uint64_t>(DType::kText)));
   std::vector<std::int64_t> sizes(number(Shape::kMaxRank));
   for (std::int64_t& size : sizes) size = static_cast<std::int64_t>(number(kInt64Max));
   const TensorSpec spec{Shape(sizes), dtype};
-  if (dtype == DType::kBytes) {
+  if (is_string(dtype)) {
     std::vector<std::string_view> strings;
     for (std::int64_t left = spec.shape.count(); left > 0; --left) strings.push_back(string());
-    return Tensors::copy_strings(spec.shape, strings);
+    return Tensors::copy_strings(spec, strings);
   }
   const std::string_view values = take(array_bytes(spec));
   Tensor tensor = Tensors::allocate(spec);

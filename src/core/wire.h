@@ -20,6 +20,9 @@ class WireWriter {
   // The structure, depth first, then each tensor's dtype, shape and values.
   void element(const Element& element);
 
+  // The same for a setting that a checkpoint must match, in which text counts as bytes.
+  void setting(Element element);
+
   std::string& bytes() { return bytes_; }
 
  private:

@@ -15,6 +15,7 @@ using absl::StrFormat;
 
 constexpr double kNoticeableWait = 0.02;
 constexpr double kSaturated = 0.8;
+constexpr double kMaterialGilShare = 0.1;
 constexpr std::int64_t kLeastElements = 3;
 
 class Judge {
@@ -148,7 +149,12 @@ class Judge {
       stats_.advice = "The loop is ahead of the GPU, which has its batches in time.";
       return;
     }
-    if (times.gil > kGilBoundShare * times.busy || (owner && survey_.facts[*owner].gil_bound)) {
+    // On a busy machine, a call that waits for the GIL may also lack a core when its turn comes,
+    // and part of that wait is counted as sleep. A call that really waits for storage hardly waits
+    // for the GIL.
+    const bool takes_turns = sleeps && times.gil > kMaterialGilShare * times.busy;
+    if (takes_turns || times.gil > kGilBoundShare * times.busy ||
+        (owner && survey_.facts[*owner].gil_bound)) {
       return blame(
           Bottleneck::kGil, stage, Relief::kThreads,
           "It needs the GIL, so calls take turns. Use Headrace's operations, or NumPy and "

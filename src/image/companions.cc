@@ -20,14 +20,14 @@ void check_boxes(const std::string& name, const TensorSpec& spec) {
   // An empty list is how people write no boxes.
   const bool none = shape == Shape{0} || shape == Shape{kUnknown} || shape == Shape{0, 0};
   const bool table = shape.rank() == 2 && (shape[1] == 4 || shape[1] == kUnknown);
-  if (spec.dtype == DType::kBytes || !(none || table)) {
+  if (is_string(spec.dtype) || !(none || table)) {
     fail(Code::kInvalidArgument, "the boxes in \"", name,
          "\" must be numbers of shape [count,4], not ", spec.to_string());
   }
 }
 
 void check_mask(const std::string& name, const TensorSpec& spec) {
-  if (spec.dtype == DType::kBytes)
+  if (is_string(spec.dtype))
     fail(Code::kInvalidArgument, "the mask \"", name, "\" is a byte string; decode it first");
   if (spec.shape.rank() != 2 && spec.shape.rank() != 3) {
     fail(Code::kInvalidArgument, "the mask \"", name,
@@ -105,13 +105,13 @@ void check_count(const std::string& name, const Tensor& tensor, const Survivors&
 Tensor rows_of(const Tensor& tensor, const Rows& rows) {
   if (std::ssize(rows) == tensor.shape()[0]) return tensor;
   const Shape shape = tensor.shape().row().batched(std::ssize(rows));
-  if (tensor.dtype() == DType::kBytes) {
+  if (is_string(tensor.dtype())) {
     std::vector<std::string_view> strings;
     for (const std::int64_t i : rows) {
       const Tensor row = tensor.row(i);
       std::ranges::copy(row.values<std::string_view>(), std::back_inserter(strings));
     }
-    return Tensors::copy_strings(shape, strings);
+    return Tensors::copy_strings({shape, tensor.dtype()}, strings);
   }
   Tensor result = Tensors::allocate({shape, tensor.dtype()});
   const std::size_t size = tensor.nbytes() / tensor.shape()[0];

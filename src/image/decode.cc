@@ -16,6 +16,7 @@ std::string name_of(const DecodeOptions& options) {
   if (options.apply_orientation) arguments += ", apply_orientation";
   if (options.min_size) absl::StrAppend(&arguments, ", min_size=", *options.min_size);
   if (options.palette_indices) arguments += ", palette_indices";
+  if (options.dtype == DType::kUInt16) arguments += ", dtype=uint16";
   return arguments.empty() ? "decode" : "decode(" + arguments.substr(2) + ")";
 }
 
@@ -29,6 +30,8 @@ Op decode(const DecodeOptions& options) {
   require(options.min_size.value_or(1) >= 1, "decode", "min_size must be at least 1");
   require(!options.palette_indices || channels == 1, "decode", "palette_indices needs channels=1");
 
+  require(!options.dtype || options.dtype == DType::kUInt8 || options.dtype == DType::kUInt16,
+          "decode", "the dtype must be uint8 or uint16");
   auto pass = std::make_shared<Pass>();
   Decoding& decoding = pass->decoding.emplace(Decoding{name_of(options), options});
   const std::size_t limit =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "core/errors.h"
 #include "image/colour.h"
@@ -21,6 +22,8 @@ const char* kind_of(std::string_view file) {
   const std::string_view head = file.substr(0, 4096);
   if (file.starts_with("GIF8")) return "a GIF image";
   if (file.starts_with("II*\0"sv) || file.starts_with("MM\0*"sv)) return "a TIFF image";
+  if (file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '6' && file[2] == '\n')
+    return "a Netpbm image";
   if (has_at(file, 4, "ftypavi")) return "an AVIF image";
   if (has_at(file, 4, "ftyphei") || has_at(file, 4, "ftypmif")) return "a HEIC image";
   if (file.starts_with("version https://git-lfs")) return "a Git LFS pointer; run git lfs pull";
@@ -30,6 +33,41 @@ const char* kind_of(std::string_view file) {
   if (head.find('<') < head.find_first_not_of("< \t\r\n\xEF\xBB\xBF")) return "a web page";
   return "text; if it is a path, use read_file first";
 }
+
+// Gives an 8-bit image as uint16.
+class WidenedDecoder final : public Decoder {
+ public:
+  WidenedDecoder(std::unique_ptr<Decoder> narrow, const DecodeOptions& options)
+      : narrow_(std::move(narrow)),
+        channels_(options.channels),
+        factor_(options.palette_indices ? 1 : 257) {}
+
+  Size size() const override { return narrow_->size(); }
+  Size full_size() const override { return narrow_->full_size(); }
+  std::string_view exif() const override { return narrow_->exif(); }
+
+  std::size_t start(const Rect& region) override {
+    row_.resize(narrow_->start(region));
+    count_ = region.width * channels_;
+    return count_ * sizeof(std::uint16_t);
+  }
+
+  const std::uint8_t* read(std::uint8_t* buffer) override {
+    const std::uint8_t* in = narrow_->read(row_.data());
+    for (std::size_t i = 0; i < count_; ++i) {
+      const auto level = static_cast<std::uint16_t>(in[i] * factor_);
+      std::memcpy(buffer + i * sizeof(level), &level, sizeof(level));
+    }
+    return buffer;
+  }
+
+ private:
+  std::unique_ptr<Decoder> narrow_;
+  int channels_;
+  int factor_;
+  std::vector<std::uint8_t> row_;
+  std::size_t count_ = 0;
+};
 
 std::unique_ptr<Decoder> open_stored(std::string_view file, const DecodeOptions& options,
                                      SeekIndex* index) {
@@ -46,7 +84,10 @@ std::unique_ptr<Decoder> open_stored(std::string_view file, const DecodeOptions&
 std::unique_ptr<Decoder> open_decoder(std::string_view file, const DecodeOptions& options,
                                       SeekIndex* index) {
   std::unique_ptr<Decoder> stored = open_stored(file, options, index);
-  return options.apply_orientation ? upright(std::move(stored), options.channels)
+  const bool wide = dtype_of(options) == DType::kUInt16;
+  if (wide && !stored->is_wide())
+    stored = std::make_unique<WidenedDecoder>(std::move(stored), options);
+  return options.apply_orientation ? upright(std::move(stored), options.channels * (wide ? 2 : 1))
                                    : std::move(stored);
 }
 

@@ -11,6 +11,10 @@ namespace headrace::image {
 
 class SeekIndex;
 
+inline DType dtype_of(const DecodeOptions& options) {
+  return options.dtype.value_or(DType::kUInt8);
+}
+
 // Decodes a region of one file. Its pixels are exactly those of a decode of the whole image, and
 // whether a file is refused does not depend on the region.
 class Decoder : public RowSource {
@@ -19,6 +23,9 @@ class Decoder : public RowSource {
 
   // What the size would be without min_size.
   virtual Size full_size() const { return size(); }
+
+  // Whether its rows are of uint16.
+  virtual bool is_wide() const { return false; }
 
   // The file's EXIF data, if it has any and the options ask for the orientation.
   virtual std::string_view exif() const { return {}; }
@@ -37,7 +44,7 @@ std::unique_ptr<Decoder> open_png(std::string_view file, const DecodeOptions& op
 std::unique_ptr<Decoder> open_webp(std::string_view file, const DecodeOptions& options);
 
 // `stored`, turned as its EXIF data says.
-std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, int channels);
+std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, int pixel_bytes);
 
 // Throws if an image of that size is over the limit.
 void check_pixels(Size size, const DecodeOptions& options);
@@ -51,6 +58,11 @@ class WholeDecoder : public Decoder {
 
  protected:
   explicit WholeDecoder(int channels) : channels_(channels) {}
+
+  // `pixels` are just as the result's.
+  void hold_exactly(const std::uint8_t* pixels, Size size, int pixel_bytes) {
+    hold(pixels, size, channels_ = pixel_bytes);
+  }
 
   // `pixels` have the result's channels, or are RGB or RGBA with more.
   void hold(const std::uint8_t* pixels, Size size, int channels);

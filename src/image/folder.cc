@@ -1,9 +1,13 @@
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "core/errors.h"
 #include "core/file.h"
+#include "core/tensors.h"
 #include "headrace/image.h"
 #include "stages/slices.h"
 
@@ -34,8 +38,11 @@ bool is_directory(const fs::directory_entry& entry) {
   return entry.is_directory(ignored);
 }
 
+// With the kinds that decode refuses, since leaving those out would lose rows unseen.
 bool is_image(const fs::path& path) {
-  constexpr std::string_view kExtensions[] = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp"};
+  constexpr std::string_view kExtensions[] = {
+      ".jpg", ".jpeg", ".jpe", ".jfif", ".png",  ".webp", ".bmp",  ".gif", ".tif", ".tiff",
+      ".pbm", ".pgm",  ".ppm", ".pnm",  ".avif", ".heic", ".heif", ".jp2", ".jxl"};
   return std::ranges::count(kExtensions, absl::AsciiStrToLower(path.extension().string())) > 0;
 }
 
@@ -58,19 +65,106 @@ void collect(const fs::path& directory, std::vector<fs::path>& parents,
   parents.pop_back();
 }
 
+using Names = std::vector<std::string>;
+
+Names folders_in(const fs::path& directory) {
+  Names names;
+  for (const fs::directory_entry& entry : list(directory)) {
+    if (is_directory(entry)) names.push_back(entry.path().filename());
+  }
+  return names;
+}
+
+bool has(const Names& names, const std::string& name) {
+  return std::ranges::count(names, name) > 0;
+}
+
+bool mentions(const fs::path& path, std::initializer_list<const char*> words) {
+  const std::string name = absl::AsciiStrToLower(path.filename().string());
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return absl::StrContains(name, word); });
+}
+
+// A folder's name in lower case, with "*" for any word that says which part of the data it holds.
+std::string name_without_part(const fs::path& path) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(path.filename().string()), {{"training", "*"},
+                                                                               {"train", "*"},
+                                                                               {"validation", "*"},
+                                                                               {"valid", "*"},
+                                                                               {"val", "*"},
+                                                                               {"testing", "*"},
+                                                                               {"test", "*"},
+                                                                               {"dev", "*"},
+                                                                               {"holdout", "*"},
+                                                                               {"heldout", "*"}});
+}
+
+bool is_for_judging(const fs::path& path) {
+  return !mentions(path, {"train"}) && mentions(path, {"val", "test", "dev", "holdout", "heldout"});
+}
+
+std::vector<fs::path> training_folders_beside(const fs::path& own) {
+  std::vector<fs::path> found;
+  std::error_code ignored;  // What may not be listed has no say.
+  if (!is_for_judging(own)) return found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(own.parent_path(), ignored)) {
+    if (mentions(entry.path(), {"train"})) found.push_back(entry.path());
+  }
+  return found;
+}
+
+// The folder that a model was trained on, if `directory` is one to judge it by, and they have a
+// class in common. It is "train" for "val", "train/images" for "val/images", and "train/train" for
+// "val/val". Of several, it is the one with the shortest name.
+std::optional<fs::path> training_folder(const fs::path& directory) {
+  const fs::path own = (fs::absolute(directory) / "").lexically_normal().parent_path();
+  const fs::path outer = own.parent_path();
+  std::vector<fs::path> candidates = training_folders_beside(own);
+  for (const fs::path& other : training_folders_beside(outer)) {
+    if (name_without_part(other) == name_without_part(outer))
+      candidates.push_back(other / (own.filename() == outer.filename() ? other : own).filename());
+  }
+  const Names classes = folders_in(directory);
+  std::erase_if(candidates, [&](const fs::path& path) {
+    std::error_code ignored;
+    return std::ranges::none_of(
+        classes, [&](const std::string& name) { return fs::is_directory(path / name, ignored); });
+  });
+  if (candidates.empty()) return std::nullopt;
+  return std::ranges::min(candidates, {},
+                          [](const fs::path& one) { return std::pair(one.native().size(), one); });
+}
+
+// A class may be absent, unless a folder that nothing names suggests that it is misspelt.
+void check_absent(const fs::path& directory, const Names& classes, const std::string& absent) {
+  const std::optional<fs::path> training = training_folder(directory);
+  if (training && has(folders_in(*training), absent)) return;
+  for (const std::string& name : folders_in(directory)) {
+    if (has(classes, name)) continue;
+    fail(Code::kNotFound, "there is no folder ", (directory / absent).string(),
+         ", though there is \"", name,
+         "\"; correct the name or, if the class has no images, make an empty folder");
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> class_names(const fs::path& directory) {
   return in_stage("image::folder", [&] {
-    std::vector<std::string> names;
-    for (const fs::directory_entry& entry : list(directory)) {
-      if (is_directory(entry)) names.push_back(entry.path().filename());
-    }
+    Names names = folders_in(directory);
     if (names.empty()) {
       fail(Code::kNotFound, directory.string(), " has no class folders; expected images such as ",
            (directory / "cats" / "1.jpg").string());
     }
-    return names;
+    const std::optional<fs::path> training = training_folder(directory);
+    if (!training) return names;
+    Names trained = folders_in(*training);
+    if (std::ranges::includes(trained, names)) return trained;
+    if (std::ranges::mismatch(trained, names).in1 == trained.end()) return names;
+    fail(Code::kFailedPrecondition, directory.string(), " has the class \"",
+         *std::ranges::find_if(names, [&](const std::string& name) { return !has(trained, name); }),
+         "\", which ", training->string(),
+         " lacks, so their labels would disagree; give both the same classes");
   });
 }
 
@@ -82,21 +176,27 @@ Dataset folder(const fs::path& directory, const FolderOptions& options) {
     std::vector<std::int64_t> labels;
     std::vector<fs::path> parents = {directory};
     std::set<std::string_view> seen;
+    std::error_code ignored;
     for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
       if (!seen.insert(classes[label]).second)
         fail(Code::kInvalidArgument, "the class \"", classes[label], "\" is named twice");
+      if (!fs::exists(fs::symlink_status(directory / classes[label], ignored))) {
+        check_absent(directory, classes, classes[label]);
+        continue;
+      }
       collect(directory / classes[label], parents, paths);
       if (labels.size() == paths.size() && options.classes.empty()) {
         fail(Code::kNotFound, "the class folder ", (directory / classes[label]).string(),
-             " holds no images (JPEG, PNG or WebP), and would shift the labels; remove it, or list "
+             " holds no images, and would shift the labels; remove it, or list "
              "the classes");
       }
       labels.resize(paths.size(), label);
     }
     if (paths.empty())
       fail(Code::kNotFound, "the class folders of ", directory.string(), " hold no images");
-    return slices("image::folder", Element::dict({{"image", paths}, {"label", std::move(labels)}}),
-                  paths);
+    const Tensor names = Tensors::as(DType::kText, paths);
+    return slices("image::folder", Element::dict({{"image", names}, {"label", std::move(labels)}}),
+                  FileList(names, versions_of(paths), /*gives_paths=*/true));
   });
 }
 

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "core/errors.h"
 #include "image/colour.h"
@@ -13,6 +15,8 @@ using internal::fail;
 
 // Subsampled chroma is interpolated from neighbours, so a region needs this many pixels around it.
 constexpr std::int64_t kMargin = 4;
+
+constexpr std::string_view kEndMarker = "\xFF\xD9";
 
 // `bytes` starts within the first scan.
 int count_scans(std::string_view bytes) {
@@ -51,8 +55,7 @@ class JpegDecoder final : public Decoder {
     });
     // The end marker cannot occur within compressed data, and is nearly always the last two bytes.
     const std::string_view scans = file.substr(file.size() - info_.src->bytes_in_buffer);
-    if (scans.rfind("\xFF\xD9") == std::string_view::npos)
-      fail(Code::kDataLoss, "the JPEG file is truncated");
+    if (scans.rfind(kEndMarker) == std::string_view::npos) add_end_marker(scans);
     check_pixels(full_size(), options);
     if (jpeg_has_multiple_scans(&info_) != FALSE && count_scans(scans) > kMaxScans)
       fail_for_scans();
@@ -66,6 +69,7 @@ class JpegDecoder final : public Decoder {
       info_.scale_denom *= 2;
     }
     jpeg_.call([&] { jpeg_start_decompress(&info_); });
+    if (!mended_.empty() && !has_every_scan()) fail(Code::kDataLoss, "the JPEG file is truncated");
     size_ = {info_.output_height, info_.output_width};
   }
 
@@ -91,6 +95,7 @@ class JpegDecoder final : public Decoder {
       if (region.top > 0) jpeg_skip_scanlines(&info_, region.top);
     });
     surplus_ = region.left - left;
+    bottom_ = region.bottom();
     return std::size_t{info_.output_width} * info_.output_components;
   }
 
@@ -98,10 +103,45 @@ class JpegDecoder final : public Decoder {
     jpeg_.call([&] { jpeg_read_scanlines(&info_, &buffer, 1); });
     if (info_.out_color_space == JCS_CMYK)
       convert_cmyk(buffer, info_.output_width, info_.saw_Adobe_marker != FALSE, channels_);
+    if (info_.output_scanline == bottom_) check_rest();
     return buffer + surplus_ * channels_;
   }
 
  private:
+  // Some cameras leave it out. Zeros would pass for data, so no more are kept than a scan may end
+  // in.
+  void add_end_marker(std::string_view scans) {
+    constexpr std::size_t kMostZeros = 2;
+    mended_ = scans.substr(0, scans.find_last_not_of('\0') + 1 + kMostZeros);
+    mended_ += kEndMarker;
+    info_.src->next_input_byte = reinterpret_cast<const unsigned char*>(mended_.data());
+    info_.src->bytes_in_buffer = mended_.size();
+  }
+
+  bool has_every_scan() {
+    if (info_.progressive_mode == FALSE)
+      return info_.arith_code == FALSE && jpeg_has_multiple_scans(&info_) == FALSE;
+    return info_.arith_code == FALSE &&
+           std::all_of(info_.coef_bits, info_.coef_bits + info_.num_components,
+                       [](const auto& bits_missing) {
+                         return std::ranges::count(bits_missing, 0) == DCTSIZE2;
+                       });
+  }
+
+  // Makes sure that the data reaches the last block. A seeker's survey has done so, and several
+  // scans are read at the start. Skipping to the very end would read nothing.
+  void check_rest() {
+    const JDIMENSION left = info_.output_height - info_.output_scanline;
+    if (left == 0 || seeker_ != nullptr || jpeg_has_multiple_scans(&info_) != FALSE) return;
+    std::vector<std::uint8_t> scratch(std::size_t{info_.output_width} * info_.output_components +
+                                      kRowSlack);
+    std::uint8_t* row = scratch.data();
+    jpeg_.call([&] {
+      if (left > 1) jpeg_skip_scanlines(&info_, left - 1);
+      jpeg_read_scanlines(&info_, &row, 1);
+    });
+  }
+
   // libjpeg-turbo's cropping misreads unusual sampling, and the smoothing of a progressive image
   // that lacks its last scans looks further than the margin.
   bool can_crop() const {
@@ -117,6 +157,7 @@ class JpegDecoder final : public Decoder {
   }
 
   std::string_view file_;
+  std::string mended_;  // The scans, if the file lacks its end marker.
   int channels_;
   SeekIndex* index_;
   Libjpeg jpeg_;
@@ -124,6 +165,7 @@ class JpegDecoder final : public Decoder {
   std::unique_ptr<Seeker> seeker_;
   Size size_ = 0;
   std::int64_t surplus_ = 0;  // Decoded pixels to the left of the region.
+  std::int64_t bottom_ = 0;   // Of the region.
 };
 
 }  // namespace

@@ -13,8 +13,10 @@ Libjpeg::Libjpeg() {
   info.client_data = this;
   errors_.error_exit = escape;
   errors_.emit_message = [](j_common_ptr common, int level) {
-    // Damage within the compressed data is only a warning, which a crop might never reach.
-    if (common->err->msg_code == JWRN_JPEG_EOF) escape(common);
+    // libjpeg only warns of data that runs out, and makes up the blocks that are missing.
+    const int code = common->err->msg_code;
+    if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC)
+      escape(common);
     if (level < 0) ++common->err->num_warnings;
   };
   progress_.progress_monitor = [](j_common_ptr common) {
@@ -29,6 +31,9 @@ void Libjpeg::escape(j_common_ptr common) { std::longjmp(of(common).exit_, 1); }
 void Libjpeg::report() {
   if (info.input_scan_number > kMaxScans) fail_for_scans();
   if (errors_.msg_code == JWRN_JPEG_EOF) fail(Code::kDataLoss, "the JPEG file is truncated");
+  if (errors_.msg_code == JWRN_HIT_MARKER || errors_.msg_code == JWRN_MUST_RESYNC)
+    fail(Code::kDataLoss,
+         "the JPEG file is truncated, or lacks a part: its data ends before its last block");
   if (errors_.msg_code == JERR_BAD_PRECISION) {
     fail(Code::kInvalidArgument, "this is a ", info.data_precision,
          "-bit JPEG, and only 8-bit ones can be decoded");

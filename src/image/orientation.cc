@@ -33,9 +33,9 @@ std::uint32_t orientation_in(std::string_view exif) {
 // The stored image is mirrored in either direction, and then perhaps transposed.
 class TurnedDecoder final : public Decoder {
  public:
-  TurnedDecoder(std::unique_ptr<Decoder> stored, std::uint32_t orientation, int channels)
+  TurnedDecoder(std::unique_ptr<Decoder> stored, std::uint32_t orientation, int pixel_bytes)
       : stored_(std::move(stored)),
-        channels_(channels),
+        pixel_bytes_(pixel_bytes),
         mirror_x_(orientation == 2 || orientation == 3 || orientation >= 7),
         mirror_y_(orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7),
         transpose_(orientation >= 5) {}
@@ -48,25 +48,26 @@ class TurnedDecoder final : public Decoder {
     if (mirror_y_) part.top = stored_->size().height - part.bottom();
     if (mirror_x_) part.left = stored_->size().width - part.right();
 
-    const std::int64_t pitch = part.width * channels_;
+    const std::int64_t pitch = part.width * pixel_bytes_;
     pixels_ = std::make_unique_for_overwrite<std::uint8_t[]>(part.height * pitch);
     std::vector<std::uint8_t> row(stored_->start(part));
     for (std::int64_t y = 0; y < part.height; ++y)
       std::memcpy(&pixels_[y * pitch], stored_->read(row.data()), pitch);
 
-    row_start_ = (mirror_y_ ? (part.height - 1) * pitch : 0) + (mirror_x_ ? pitch - channels_ : 0);
+    row_start_ =
+        (mirror_y_ ? (part.height - 1) * pitch : 0) + (mirror_x_ ? pitch - pixel_bytes_ : 0);
     row_step_ = mirror_y_ ? -pitch : pitch;
-    pixel_step_ = mirror_x_ ? -channels_ : channels_;
+    pixel_step_ = mirror_x_ ? -pixel_bytes_ : pixel_bytes_;
     if (transpose_) std::swap(row_step_, pixel_step_);
     width_ = region.width;
-    return width_ * channels_;
+    return width_ * pixel_bytes_;
   }
 
   const std::uint8_t* read(std::uint8_t* buffer) override {
     const std::uint8_t* first = &pixels_[row_start_];
     row_start_ += row_step_;
     gather_pixels(
-        first, [step = pixel_step_](std::int64_t x) { return x * step; }, width_, channels_,
+        first, [step = pixel_step_](std::int64_t x) { return x * step; }, width_, pixel_bytes_,
         buffer);
     return buffer;
   }
@@ -75,7 +76,7 @@ class TurnedDecoder final : public Decoder {
   Size turned(Size size) const { return transpose_ ? Size(size.width, size.height) : size; }
 
   std::unique_ptr<Decoder> stored_;
-  int channels_;
+  int pixel_bytes_;
   bool mirror_x_;
   bool mirror_y_;
   bool transpose_;
@@ -91,10 +92,10 @@ class TurnedDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, int channels) {
+std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, int pixel_bytes) {
   const std::uint32_t orientation = orientation_in(stored->exif());
   if (orientation < 2 || orientation > 8) return stored;
-  return std::make_unique<TurnedDecoder>(std::move(stored), orientation, channels);
+  return std::make_unique<TurnedDecoder>(std::move(stored), orientation, pixel_bytes);
 }
 
 }  // namespace headrace::image

@@ -1,6 +1,7 @@
 #include "image/pass.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "absl/strings/str_join.h"
 #include "image/companions.h"
@@ -46,6 +47,11 @@ Tensor run(const Pass& pass, TensorSpec spec, RowSource& source, OpContext& cont
       view.apply(change);
     });
   }
+  if (pass.decoding && view.visible.empty()) {
+    // The crop is all padding. A decoder finds damage only once it is read from.
+    std::vector<std::uint8_t> pixel(source.start({0, 0, 1, 1}) + kRowSlack);
+    source.read(pixel.data());
+  }
   return build_bytes(context, normalized(spec, pass.normalization), [&](std::byte* out) {
     const std::unique_ptr<RowSink> sink =
         pass.normalization ? pass.normalization->sink(spec, out)
@@ -67,11 +73,11 @@ std::string Pass::name() const {
 TensorSpec Pass::output_spec(const TensorSpec& input) const {
   TensorSpec spec = input;
   if (decoding) {
-    if (input != TensorSpec{{}, DType::kBytes}) {
+    if (!TensorSpec{{}, DType::kBytes}.accepts(input)) {
       throw Error(Code::kInvalidArgument, "expected one byte string, but got " + input.to_string(),
                   decoding->name);
     }
-    spec = {{kUnknown, kUnknown, decoding->options.channels}, DType::kUInt8};
+    spec = {{kUnknown, kUnknown, decoding->options.channels}, dtype_of(decoding->options)};
   }
   for (const Move& move : moves) spec = in_stage(move.name, [&] { return moved(spec, move); });
   return normalized(spec, normalization);
@@ -89,7 +95,7 @@ Tensor Pass::apply(const Tensor& input, OpContext& context) const {
     const Size full = decoder->full_size();
     const Size size = decoder->size();
     move_companions(decoding->companions, full, {Rect::of(full), size}, context);
-    return run(*this, {{size.height, size.width, options.channels}, DType::kUInt8}, *decoder,
+    return run(*this, {{size.height, size.width, options.channels}, dtype_of(options)}, *decoder,
                context);
   });
 }

@@ -36,6 +36,8 @@ class Libpng {
     calls();
   }
 
+  bool has_end_mark() const { return unread_.find("IEND") != std::string_view::npos; }
+
   png_structp png = nullptr;
   png_infop info = nullptr;
 
@@ -57,14 +59,17 @@ class Libpng {
   std::string error_;
 };
 
-// Asks for 8-bit grey, RGB or RGBA. Gamma and colour profiles are ignored, as they are for JPEG.
-void choose_format(png_structp png, const DecodeOptions& options) {
+// Asks for grey, RGB or RGBA. Gamma and colour profiles are ignored, as they are for JPEG.
+void choose_format(png_structp png, const DecodeOptions& options, bool wide) {
+  if (wide) png_set_swap(png);
   if (options.palette_indices) return png_set_packing(png);
   png_set_expand(png);
-  png_set_strip_16(png);
+  if (!wide) png_set_strip_16(png);
+  if (wide && options.channels == 1)
+    png_set_rgb_to_gray_fixed(png, PNG_ERROR_ACTION_NONE, 29900, 58700);
   if (options.channels > 1) png_set_gray_to_rgb(png);
   if (options.channels == 4) {
-    png_set_add_alpha(png, 255, PNG_FILLER_AFTER);
+    png_set_add_alpha(png, 0xFFFF, PNG_FILLER_AFTER);
   } else {
     png_set_strip_alpha(png);
   }
@@ -85,16 +90,22 @@ class PngDecoder final : public WholeDecoder {
     });
     const Size size(png_get_image_height(png, info), png_get_image_width(png, info));
     check_pixels(size, options);
-    if (options.palette_indices &&
-        (png_get_channels(png, info) > 1 || png_get_bit_depth(png, info) > 8)) {
-      fail(Code::kInvalidArgument, "this PNG has ",
-           png_get_channels(png, info) > 1 ? "several channels" : "16 bits",
-           " for each pixel, so they are not 8-bit indices; read it with a function of your own");
+    const bool has_16_bits = png_get_bit_depth(png, info) == 16;
+    wide_ = has_16_bits && options.dtype == DType::kUInt16;
+    if (options.palette_indices && png_get_channels(png, info) > 1) {
+      fail(Code::kInvalidArgument,
+           "this PNG has several channels for each pixel, so they are not indices; read it with a "
+           "function of your own");
     }
-
+    const bool is_grey = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) == 0;
+    if (has_16_bits && !wide_ && is_grey && (!options.dtype || options.palette_indices)) {
+      fail(Code::kInvalidArgument,
+           "this grey PNG has 16 bits for each pixel; set dtype to uint16 to keep its levels",
+           options.palette_indices ? "" : ", or to uint8 to divide them by 256");
+    }
     int passes = 0;
     library_.call([&] {
-      choose_format(png, options);
+      choose_format(png, options, wide_);
       passes = png_set_interlace_handling(png);
       png_read_update_info(png, info);
     });
@@ -103,10 +114,16 @@ class PngDecoder final : public WholeDecoder {
     library_.call([&] {
       for (std::int64_t y = 0; y < passes * size.height; ++y)
         png_read_row(png, &pixels_[y % size.height * pitch], nullptr);
-      png_read_end(png, info);
+      if (library_.has_end_mark()) png_read_end(png, info);  // The pixels have passed their checks.
     });
-    hold(pixels_.get(), size, png_get_channels(png, info));
+    if (wide_) {
+      hold_exactly(pixels_.get(), size, 2 * options.channels);
+    } else {
+      hold(pixels_.get(), size, png_get_channels(png, info));
+    }
   }
+
+  bool is_wide() const override { return wide_; }
 
   std::string_view exif() const override {
     png_uint_32 size = 0;
@@ -117,6 +134,7 @@ class PngDecoder final : public WholeDecoder {
 
  private:
   Libpng library_;
+  bool wide_ = false;
   std::unique_ptr<std::uint8_t[]> pixels_;
 };
 

@@ -11,8 +11,7 @@ namespace headrace::image {
 
 inline void check_image(const TensorSpec& spec) {
   using internal::fail;
-  if (spec.dtype == DType::kBytes)
-    fail(Code::kInvalidArgument, "got a byte string; decode it first");
+  if (is_string(spec.dtype)) fail(Code::kInvalidArgument, "got a byte string; decode it first");
   if ((spec.shape.rank() != 2 && spec.shape.rank() != 3) || std::ranges::count(spec.shape, 0) > 0) {
     fail(Code::kInvalidArgument, "expected one image, [height,width,channels], but got ",
          spec.to_string(), spec.shape.rank() == 4 ? "; put this before batch" : "");

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "inspect/example_fields.h"
+#include "io/mapping.h"
 #include "io/npy_array.h"
 #include "io/records.h"
 #include "io/tfrecord.h"
@@ -54,7 +55,9 @@ std::string detect(const std::string& path, const Settings& settings) {
 
 // The arrays of an npz file need not have as many rows as each other.
 std::vector<Part> open_arrays(const std::string& path, const std::vector<std::string>& columns) {
-  const Tensor whole = map_file(path);
+  const Mapping mapping(path, version_of(path));
+  const Mapping::Reading reading(mapping);
+  const Tensor& whole = mapping.bytes();
   if (!starts_npz(text_of(whole)) || !columns.empty()) return {{"npy", io::npy(path, {columns})}};
   std::vector<Part> parts;
   for (const std::string& name : arrays_in_npz(whole))

@@ -40,7 +40,7 @@ std::string show_string(std::string_view text) {
 }
 
 std::string show_value(const Tensor& tensor, std::size_t index) {
-  if (tensor.dtype() == DType::kBytes) return show_string(tensor.values<std::string_view>()[index]);
+  if (is_string(tensor.dtype())) return show_string(tensor.values<std::string_view>()[index]);
   return visit_number(tensor.dtype(), [&]<typename T>(T /*type*/) -> std::string {
     const T value = tensor.values<T>()[index];
     if constexpr (std::is_same_v<T, bool>) {

@@ -4,7 +4,10 @@
 #include <archive_entry.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <clocale>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/errors.h"
 
 namespace headrace::internal {
@@ -12,10 +15,7 @@ namespace headrace::internal {
 Archive::Archive(Kind kind) : kind_(kind), handle_(archive_read_new(), archive_read_free) {
   archive* handle = handle_.get();
   if (handle == nullptr) throw std::bad_alloc();
-  if (kind == Kind::kTar) {
-    check(archive_read_support_format_tar(handle));
-    check(archive_read_set_format_option(handle, "tar", "read_concatenated_archives", "1"));
-  }
+  if (kind == Kind::kTar) check(archive_read_support_format_tar(handle));
   if (kind == Kind::kZip) check(archive_read_support_format_zip_seekable(handle));
   if (kind != Kind::kPacked) return;
   check(archive_read_support_format_raw(handle));
@@ -63,10 +63,14 @@ Archive::Archive(Kind kind, std::string_view whole) : Archive(kind) {
 }
 
 std::optional<Archive::Member> Archive::next() {
+  // libarchive spells names in the thread's locale. Without such a locale, this changes nothing.
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const absl::Cleanup restore = [before = uselocale(utf8)] { uselocale(before); };
   archive_entry* entry = nullptr;
   const int status = archive_read_next_header(handle_.get(), &entry);
-  // It warns of a name that the locale cannot spell, and gives the name's own bytes.
-  check(status == ARCHIVE_WARN ? ARCHIVE_OK : status);
+  // For a name that it cannot spell, it gives the name's own bytes. Other warnings mean damage.
+  const bool misspelt = status == ARCHIVE_WARN && archive_errno(handle_.get()) == EILSEQ;
+  if (!misspelt) check(status);
   if (status == ARCHIVE_EOF) return std::nullopt;
   const char* name = archive_entry_pathname(entry);
   return Member{
@@ -95,6 +99,8 @@ std::string_view Archive::block() {
 std::int64_t Archive::header_offset() const { return archive_read_header_position(handle_.get()); }
 
 std::int64_t Archive::offset() const { return archive_filter_bytes(handle_.get(), 0); }
+
+std::int64_t Archive::packed_offset() const { return archive_filter_bytes(handle_.get(), -1); }
 
 void Archive::check(std::int64_t status) const {
   if (stream_error_) std::rethrow_exception(stream_error_);

@@ -52,6 +52,9 @@ class Archive {
   std::int64_t header_offset() const;
   std::int64_t offset() const;
 
+  // How many bytes of the stream itself have been used, if it is compressed.
+  std::int64_t packed_offset() const;
+
  private:
   explicit Archive(Kind kind);
 

@@ -55,12 +55,18 @@ struct ArrowStep {
     kStrings,
     kViews,
     kFixedStrings,
-    kNulls
+    kNulls,
+    kDecimals,
+    kFileBytes,  // The two fields of Hugging Face's struct for a photo or a sound.
+    kFilePath,
   };
 
   Kind kind;
-  std::int64_t number = 0;  // A struct's child, or a fixed size.
+  std::int64_t number = 0;  // A struct's child, a fixed size, or the bytes of a decimal.
   DType dtype{};            // Of the offsets, the indices or the numbers.
+  std::int64_t children = 0;
+  std::int64_t scale = 0;  // Of a decimal.
+  Shape axes{};            // Of a fixed list, which has several if it is a tensor.
 };
 
 // Makes elements of the rows of batches that have one schema. A struct is a dict, and a list is a
@@ -72,6 +78,10 @@ class ArrowColumns {
 
   const Spec& spec() const { return spec_; }
   std::string identity() const { return identity_of(columns_); }
+  Format1Form format1_form() const { return format1_form_of(columns_); }
+
+  // Throws unless `batch` is laid out as the schema says. The interface does not show its types.
+  void check(const ArrowArray& batch) const;
 
   // The values are copied.
   void read(const ArrowArray& batch, std::int64_t row, BlockPool& memory, Element& out) const;

@@ -6,13 +6,14 @@
 #include "core/warnings.h"
 #include "core/wire.h"
 #include "io/values.h"
+#include "runtime/format1.h"
 
 namespace headrace::internal {
 namespace {
 
 std::string listing(std::span<const std::string> names) {
   const auto shown = names.first(std::min<std::size_t>(names.size(), 20));
-  const auto quote = [](std::string* out, const std::string& name) { *out += excerpt(name); };
+  const auto quote = [](std::string* out, const std::string& name) { *out += quoted_name(name); };
   return absl::StrJoin(shown, ", ", quote) + (shown.size() < names.size() ? " and more" : "");
 }
 
@@ -28,28 +29,43 @@ std::vector<std::size_t> named(std::span<const std::string> names, const std::st
   }
   if (!indices.empty()) return indices;
   if (const auto index = find_name(names, name)) return {*index};
-  fail(Code::kNotFound, "there is no column ", excerpt(name), ", only ", listing(names));
+  fail(Code::kNotFound, "there is no column ", quoted_name(name), ", only ", listing(names));
 }
 
-void settle(Column& column) {
+// A default is one more value to infer from.
+void infer_from_default(Column& column, const Tensor& value) {
+  if (is_float(value.dtype()) && column.inferred &&
+      column.dtype.value_or(DType::kInt64) == DType::kInt64) {
+    column.dtype = DType::kFloat64;
+    column.format1_spec = {column.shape, DType::kFloat32};
+  }
+  if (!column.dtype)
+    column.dtype = is_integer(value.dtype())  ? DType::kInt64
+                   : is_string(value.dtype()) ? DType::kText
+                                              : value.dtype();
+}
+
+// How many names of `path` it takes to spell `name`.
+std::size_t depth_of(const std::string& name, const std::vector<std::string>& path) {
+  std::size_t depth = 0;
+  for (std::size_t spelled = 0; spelled < name.size() && depth < path.size(); ++depth)
+    spelled += path[depth].size() + 1;
+  return depth;
+}
+
+void settle(Column& column, DType floats) {
   check_name(column.name());
   if (column.inferred && !column.problem.empty()) {
-    fail(Code::kInvalidArgument, "column ", excerpt(column.name()), " ", column.problem);
+    fail(Code::kInvalidArgument, "column ", quoted_name(column.name()), " ", column.problem);
   }
   if (column.inferred && !column.doubt.empty())
-    warn(absl::StrCat("column ", excerpt(column.name()), " ", column.doubt));
-  if (!column.fallback) {
-    column.dtype = column.dtype.value_or(DType::kBytes);
-    return;
-  }
-  const std::string what = "the default of column " + excerpt(column.name());
+    warn(absl::StrCat("column ", quoted_name(column.name()), " ", column.doubt));
+  if (column.fallback) infer_from_default(column, *column.fallback);
+  column.dtype = column.dtype.value_or(DType::kText);
+  if (column.inferred && column.dtype == DType::kFloat64) column.dtype = floats;
+  if (!column.fallback) return;
+  const std::string what = "the default of column " + quoted_name(column.name());
   if (column.fallback->shape().rank() > 0) fail(Code::kInvalidArgument, what, " must be a scalar");
-  // A default is one more value to infer from.
-  const DType given = column.fallback->dtype();
-  if (is_float(given) && column.inferred && column.dtype.value_or(DType::kInt64) == DType::kInt64) {
-    column.dtype = DType::kFloat32;
-  }
-  column.dtype = column.dtype.value_or(is_integer(given) ? DType::kInt64 : given);
   column.fallback = fitted(*column.fallback, *column.dtype, what);
 }
 
@@ -61,7 +77,8 @@ Spec nest(std::span<const Column> columns, std::size_t depth) {
   std::vector<std::pair<std::string, Spec>> children;
   while (!columns.empty()) {
     if (columns[0].path.size() == depth) {
-      fail(Code::kInvalidArgument, "more than one column is called ", excerpt(columns[0].name()));
+      fail(Code::kInvalidArgument, "more than one column is called ",
+           quoted_name(columns[0].name()));
     }
     const std::string& name = columns[0].path[depth];
     const std::size_t count =
@@ -78,22 +95,22 @@ Spec nest(std::span<const Column> columns, std::size_t depth) {
 
 std::string Column::name() const { return absl::StrJoin(path, "."); }
 
-bool Column::would_round(const void* stored) const {
-  if (!inferred || dtype != DType::kFloat32) return false;
-  float value = 0;
-  std::memcpy(&value, stored, sizeof(value));
-  return std::isfinite(value) && std::abs(value) >= kLargestWholeFloat;
+void Column::refuse(const std::string& shown) const {
+  fail(Code::kInvalidArgument, "column ", quoted_name(name()), " is ", name_of(dtype.value()),
+       ", which cannot hold ", shown, "; if that is no mistake, give the column a type in dtypes");
 }
 
 const Tensor& Column::value_if_missing() const {
   if (fallback) return *fallback;
-  fail(Code::kInvalidArgument, "column ", excerpt(name()),
+  fail(Code::kInvalidArgument, "column ", quoted_name(name()),
        " has no value; give it one in defaults, or leave it out of columns");
 }
 
 std::vector<Column> choose_columns(std::vector<Column> found,
                                    const std::vector<std::string>& wanted, const io::DTypes& dtypes,
-                                   const io::Defaults& defaults) {
+                                   const io::Defaults& defaults, DType floats) {
+  if (!is_float(floats))
+    fail(Code::kInvalidArgument, "floats must be a dtype of floats, not ", name_of(floats));
   std::vector<std::string> names;
   for (Column& column : found) {
     column.source = names.size();
@@ -103,6 +120,7 @@ std::vector<Column> choose_columns(std::vector<Column> found,
     for (const std::size_t i : named(names, name)) {
       found[i].dtype = dtype;
       found[i].inferred = false;
+      found[i].format1_spec.reset();
     }
   }
   for (const auto& [name, value] : defaults) {
@@ -111,12 +129,14 @@ std::vector<Column> choose_columns(std::vector<Column> found,
   std::vector<bool> kept(found.size(), wanted.empty());
   for (const std::string& name : wanted) {
     for (const std::size_t i : named(names, name)) {
+      const std::size_t depth = depth_of(name, found[i].path);
+      found[i].wanted_depth = kept[i] ? std::min(found[i].wanted_depth, depth) : depth;
       kept[i] = true;
       if (found[i].path.size() == 1 && names[i].size() == name.size()) found[i].path = {name};
     }
   }
   std::erase_if(found, [&](const Column& column) { return !kept[column.source]; });
-  std::ranges::for_each(found, settle);
+  for (Column& column : found) settle(column, floats);
   std::ranges::sort(found, {},
                     [](const Column& column) { return std::tie(column.path, column.source); });
   return found;
@@ -127,8 +147,19 @@ Spec spec_of(std::span<const Column> columns) { return nest(columns, 0); }
 std::string identity_of(std::span<const Column> columns) {
   WireWriter defaults;
   for (const Column& column : columns)
-    defaults.element(column.fallback ? Element(*column.fallback) : Element());
-  return spec_of(columns).to_string() + defaults.bytes();
+    defaults.setting(column.fallback ? Element(*column.fallback) : Element());
+  return identity_of(spec_of(columns)) + defaults.bytes();
+}
+
+Format1Form format1_form_of(std::vector<Column> columns) {
+  std::string identity = identity_of(columns);
+  for (Column& column : columns) {
+    if (!column.format1_spec) continue;
+    column.shape = column.format1_spec->shape;
+    column.dtype = column.format1_spec->dtype;
+    if (column.fallback) column.fallback = format1::with_floats(*column.fallback, *column.dtype);
+  }
+  return {std::move(identity), identity_of(columns)};
 }
 
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view name) {
@@ -142,14 +173,15 @@ std::optional<std::size_t> find_name(std::span<const std::string> names, std::st
 void Tally::add_number(double value, bool is_integer) {
   ++numbers_;
   fractions_ |= !is_integer;
-  large_ |= std::isfinite(value) && std::abs(value) >= kLargestWholeFloat - 1;
+  large_ |= std::isfinite(value) && std::abs(value) >= 0x1p24 - 1;
 }
 
-std::optional<DType> Tally::dtype() const {
-  if (total() == 0) return std::nullopt;
-  if (prevails(bools_)) return DType::kBool;
-  if (!prevails(numbers_)) return DType::kBytes;
-  return !fractions_ ? DType::kInt64 : large_ ? DType::kFloat64 : DType::kFloat32;
+void Tally::describe(Column& column) const {
+  if (total() == 0) return;
+  const DType number = fractions_ ? DType::kFloat64 : DType::kInt64;
+  column.dtype = prevails(bools_) ? DType::kBool : prevails(numbers_) ? number : DType::kText;
+  if (column.dtype == DType::kFloat64)
+    column.format1_spec = {column.shape, large_ ? DType::kFloat64 : DType::kFloat32};
 }
 
 }  // namespace headrace::internal

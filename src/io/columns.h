@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "headrace/io.h"
+#include "runtime/node.h"
 
 namespace headrace::internal {
-
-// From here on, a float32 loses whole units.
-inline constexpr float kLargestWholeFloat = 0x1p24;
 
 struct Column {
   // Its path, joined with dots.
@@ -20,8 +18,8 @@ struct Column {
   // Throws the error for a missing value, unless it has a default.
   const Tensor& value_if_missing() const;
 
-  // Whether `stored`, a value in its dtype, would have made that a wider one had it been sampled.
-  bool would_round(const void* stored) const;
+  // Throws the error for a value, which `shown` describes, that its dtype cannot hold.
+  [[noreturn]] void refuse(const std::string& shown) const;
 
   std::vector<std::string> path;  // Through nested dicts. Empty for a lone tensor.
   Shape shape{};
@@ -30,18 +28,21 @@ struct Column {
   std::string doubt{};           // What to warn of, unless it is given a dtype.
   bool inferred = true;          // Whether the dtype is a guess.
   std::optional<Tensor> fallback{};
-  std::size_t source = 0;  // Its index among those that it was chosen from.
+  std::size_t source = 0;        // Its index among those that it was chosen from.
+  std::size_t wanted_depth = 0;  // How much of its path the user gave, in asking for it.
+  std::optional<TensorSpec> format1_spec{};  // What release 0.1 made of it, if that was otherwise.
 };
 
 // The columns that are `wanted`, or all, in the order of an element's tensors. A name stands for
 // all within it, and may differ in case if that is not ambiguous.
 std::vector<Column> choose_columns(std::vector<Column> found,
                                    const std::vector<std::string>& wanted, const io::DTypes& dtypes,
-                                   const io::Defaults& defaults);
+                                   const io::Defaults& defaults, DType floats = DType::kFloat64);
 
 // For chosen columns.
 Spec spec_of(std::span<const Column> columns);
 std::string identity_of(std::span<const Column> columns);
+Format1Form format1_form_of(std::vector<Column> columns);
 
 // The index of the one of `names` that is `name`, or else of the only one that is so but for case.
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view name);
@@ -60,14 +61,15 @@ class Tally {
   // A few stray values do not turn a column of numbers into text: their rows are errors.
   bool prevails(std::int64_t count) const { return 10 * count > 9 * total(); }
 
-  // Nothing if there were no values.
-  std::optional<DType> dtype() const;
+  // Sets the dtype, unless there were no values.
+  void describe(Column& column) const;
 
  private:
   std::int64_t bools_ = 0;
   std::int64_t texts_ = 0;
   std::int64_t numbers_ = 0;
   bool fractions_ = false;
+  // Whether any is too large for float32 to tell it from the next whole number.
   bool large_ = false;
 };
 

@@ -52,11 +52,26 @@ class Blocks {
   explicit Blocks(std::unique_ptr<Contents> file)
       : file_(std::move(file)), block_(std::min<std::int64_t>(file_->left(), 256 << 10)) {}
 
-  std::string_view next() { return {block_.data(), file_->read(block_)}; }
+  std::string_view next() {
+    const std::string_view block(block_.data(), file_->read(block_));
+    if (const std::size_t last = block.find_last_not_of('\0'); last != std::string_view::npos)
+      data_end_ = offset_ + last + 1;
+    offset_ += block.size();
+    return block;
+  }
+
+  // Reads the rest, and returns the size of the file without any zeros at its end.
+  std::int64_t finish() {
+    while (!next().empty()) {
+    }
+    return static_cast<std::int64_t>(data_end_);
+  }
 
  private:
   std::unique_ptr<Contents> file_;
   std::vector<char> block_;
+  std::size_t offset_ = 0;
+  std::size_t data_end_ = 0;
 };
 
 // libarchive would not verify gzip's checksum, and does not know a bare zlib stream.
@@ -114,6 +129,10 @@ class OtherContents final : public Contents {
 
   std::size_t read(std::span<char> out) override {
     if (block_.empty() && !empty_) block_ = archive_.block();
+    // libarchive takes whatever does not start another bzip2 stream for the end.
+    if (block_.empty() && blocks_.finish() > archive_.packed_offset())
+      fail(Code::kDataLoss, "the compressed data is damaged, from byte ", archive_.packed_offset(),
+           " on");
     const std::size_t count = block_.copy(out.data(), out.size());
     block_.remove_prefix(count);
     return count;
@@ -132,7 +151,8 @@ Packing packing_of(std::string_view head) {
   if (head.starts_with("\x1F\x8B\x08")) return Packing::kDeflate;
   const bool zstd = head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("\x50\x2A\x4D\x18");
   const bool xz = head.starts_with("\xFD\x37\x7A\x58\x5A\0"sv);
-  const bool bzip2 = head.starts_with("BZh") && head.find("1AY&SY") == 4;
+  const bool bzip2 =
+      head.starts_with("BZh") && (head.find("1AY&SY") == 4 || head.find("\x17rE8P\x90") == 4);
   return zstd || xz || bzip2 ? Packing::kOther : Packing::kNone;
 }
 

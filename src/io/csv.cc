@@ -1,9 +1,12 @@
 #include <fast_float/fast_float.h>
 
+#include <limits>
+
 #include "core/tensors.h"
 #include "core/warnings.h"
 #include "io/csv_layout.h"
 #include "io/csv_types.h"
+#include "io/encoding.h"
 #include "io/records.h"
 #include "io/values.h"
 
@@ -19,19 +22,23 @@ constexpr std::size_t kSampleCells = 200'000;
 struct CsvTable {
   io::CsvOptions options;
   SizeLimit limit;
+  std::string encoding;
   std::vector<std::string> names{};  // As in the first file.
   std::vector<Column> columns{};
   Spec spec{};
+  bool doubts_blanks = false;  // Whether a row of only delimiters is an error.
 };
 
 // One column of a chunk, while it is being filled.
 class ColumnWriter {
  public:
-  ColumnWriter(const Column& column, char decimal, const Chunk& chunk, BlockPool& memory)
+  ColumnWriter(const Column& column, char decimal, const Chunk& chunk, bool all_utf8,
+               BlockPool& memory)
       : column_(column),
         dtype_(*column.dtype),
+        checks_text_(dtype_ == DType::kText && !all_utf8),
         floats_(fast_float::chars_format::general, decimal) {
-    if (dtype_ == DType::kBytes) {
+    if (is_string(dtype_)) {
       strings_.resize(chunk.records.size());
       owners_ = {chunk.bytes};
       if (column.fallback) owners_.push_back(*column.fallback);
@@ -41,22 +48,21 @@ class ColumnWriter {
   }
 
   void read(Cells& cells, std::size_t row) {
-    if (dtype_ == DType::kFloat32 && read_plain_float(cells, row)) return;
+    if (dtype_ == DType::kFloat64 && read_plain_float<double>(cells, row)) return;
+    if (dtype_ == DType::kFloat32 && read_plain_float<float>(cells, row)) return;
     const Cell cell = cells.next();
-    if (dtype_ == DType::kBytes) return write_string(cell, row);
+    if (is_string(dtype_)) return write_string(cell, row);
     const bool is_code = dtype_ == DType::kInt64 && column_.inferred && has_leading_zero(cell.text);
     if (!is_code && parse_number(cell.text, dtype_, floats_.decimal_point, number_at(row)) &&
-        !column_.would_round(number_at(row)))
+        !(column_.inferred && is_float(dtype_) && was_rounded(cell.text, dtype_, number_at(row))))
       return;
     if (is_missing(cell.text)) return write_default(row);
-    fail(Code::kInvalidArgument, "column ", excerpt(column_.name()), " is ", name_of(dtype_),
-         ", which cannot hold ", excerpt(cell.text),
-         "; if that is no mistake, give the column a type in dtypes");
+    column_.refuse(excerpt(cell.text));
   }
 
   void write_default(std::size_t row) {
     const Tensor& value = column_.value_if_missing();
-    if (dtype_ == DType::kBytes) {
+    if (is_string(dtype_)) {
       strings_[row] = value.item<std::string_view>();
     } else {
       std::memcpy(number_at(row), value.raw_data(), size_of(dtype_));
@@ -64,9 +70,9 @@ class ColumnWriter {
   }
 
   Tensor finish() && {
-    if (dtype_ != DType::kBytes) return std::move(numbers_);
+    if (!is_string(dtype_)) return std::move(numbers_);
     const Shape shape{std::ssize(strings_)};
-    return Tensors::share_strings(shape, std::move(strings_), std::move(owners_));
+    return Tensors::share_strings({shape, dtype_}, std::move(strings_), std::move(owners_));
   }
 
  private:
@@ -75,17 +81,19 @@ class ColumnWriter {
   }
 
   // The commonest cell, whose end is found by parsing it.
+  template <typename T>
   bool read_plain_float(Cells& cells, std::size_t row) const {
+    constexpr auto kExactBelow = static_cast<T>(std::int64_t{1} << std::numeric_limits<T>::digits);
     const std::string_view rest = cells.rest();
-    float& value = *reinterpret_cast<float*>(number_at(row));
+    T& value = *reinterpret_cast<T*>(number_at(row));
     const auto [end, error] =
         fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, floats_);
-    return error == std::errc() && std::abs(value) < kLargestWholeFloat &&
-           cells.pass(end - rest.data());
+    return error == std::errc() && std::abs(value) < kExactBelow && cells.pass(end - rest.data());
   }
 
   void write_string(const Cell& cell, std::size_t row) {
     if (cell.text.empty() && column_.fallback) return write_default(row);
+    if (checks_text_) check_text(cell.text);
     strings_[row] =
         cell.escaped
             ? owners_.emplace_back(Tensor::scalar(cell.unescaped())).item<std::string_view>()
@@ -94,6 +102,7 @@ class ColumnWriter {
 
   const Column& column_;
   DType dtype_;
+  bool checks_text_;
   fast_float::parse_options floats_;
   Tensor numbers_;
   std::vector<std::string_view> strings_;
@@ -106,6 +115,9 @@ class CsvSyntax final : public Syntax {
       : table_(std::move(table)),
         layout_(std::move(layout)),
         targets_(layout_.names.size(), kUnwanted) {
+    const bool keeps = table_->options.blank_rows == io::BlankRows::kKeep;
+    layout_.dialect.keeps_blanks = keeps || table_->doubts_blanks;
+    layout_.dialect.one_column = keeps && layout_.names.size() == 1;
     const bool as_in_first = layout_.names == table_->names;
     for (std::size_t i = 0; i < table_->columns.size() && !layout_.names.empty(); ++i) {
       const Column& column = table_->columns[i];
@@ -116,7 +128,7 @@ class CsvSyntax final : public Syntax {
       } else if (column.fallback) {
         absent_.push_back(i);
       } else {
-        fail(Code::kNotFound, "there is no column ", excerpt(name),
+        fail(Code::kNotFound, "there is no column ", quoted_name(name),
              ", which the first file has; give it a value in defaults, or leave it out of columns");
       }
     }
@@ -129,10 +141,12 @@ class CsvSyntax final : public Syntax {
   }
 
   void decode(Chunk& chunk, BlockPool& memory) const override {
+    const bool has_text = std::ranges::count(table_->columns, DType::kText, &Column::dtype) > 0;
+    const bool all_utf8 = has_text && is_bulk_utf8(text_of(chunk.bytes));
     std::vector<ColumnWriter> writers;
     writers.reserve(table_->columns.size());
     for (const Column& column : table_->columns)
-      writers.emplace_back(column, table_->options.decimal, chunk, memory);
+      writers.emplace_back(column, table_->options.decimal, chunk, all_utf8, memory);
     for (std::size_t row = 0; row < chunk.records.size(); ++row) {
       Record& record = chunk.records[row];
       try {
@@ -149,6 +163,11 @@ class CsvSyntax final : public Syntax {
   static constexpr std::size_t kUnwanted = -1;
 
   void decode_row(std::string_view text, std::size_t row, std::span<ColumnWriter> writers) const {
+    if (table_->doubts_blanks && Dialect{layout_.dialect.delimiter}.is_blank(text)) {
+      fail(Code::kInvalidArgument,
+           "the row has no values, and every column has a default; set blank_rows to \"keep\" if "
+           "it is a row, or else to \"skip\"");
+    }
     Cells cells(text, layout_.dialect);
     try {
       for (const std::size_t target : targets_) {
@@ -167,12 +186,15 @@ class CsvSyntax final : public Syntax {
     for (const std::size_t target : absent_) writers[target].write_default(row);
   }
 
-  // Spreadsheets leave empty cells after the last column.
+  // Spreadsheets leave empty cells after the last column. What stands under an empty name at the
+  // end of the header may be left out, but only by naming the columns.
   void check_width(std::string_view text) const {
+    const std::size_t most =
+        std::max(targets_.size(), table_->options.columns.empty() ? 0 : layout_.header_cells);
     std::size_t count = 0;
     bool overflows = false;
     for (Cells cells(text, layout_.dialect); !cells.done(); ++count) {
-      overflows |= !trimmed(cells.next().text).empty() && count >= targets_.size();
+      overflows |= !trimmed(cells.next().text).empty() && count >= most;
     }
     if (count >= targets_.size() && !overflows) return;
     fail(Code::kInvalidArgument, "the row has ", count, count == 1 ? " cell" : " cells",
@@ -197,7 +219,9 @@ bool tally_cells(const CsvSyntax& syntax, const CsvLayout& layout, char decimal,
     } catch (const Error&) {
       row.clear();  // It will be met again, at its place in the stream.
     }
-    while (row.size() > tallies.size() && trimmed(row.back()).empty()) row.pop_back();
+    while (row.size() > tallies.size() &&
+           (row.size() <= layout.header_cells || trimmed(row.back()).empty()))
+      row.pop_back();
     for (std::size_t i = 0; i < row.size() && row.size() == tallies.size(); ++i)
       tallies[i].add(row[i], decimal);
     return ++rows < kSampleRows && rows * tallies.size() < kSampleCells;
@@ -208,11 +232,11 @@ bool tally_cells(const CsvSyntax& syntax, const CsvLayout& layout, char decimal,
 // Takes the names and dtypes from the first file that has rows.
 std::shared_ptr<const CsvTable> describe_table(const std::vector<std::string>& paths,
                                                const io::CsvOptions& options) {
-  const auto table =
-      std::make_shared<CsvTable>(CsvTable{options, {options.read, SizeLimit::kForText}});
+  const auto table = std::make_shared<CsvTable>(
+      CsvTable{options, {options.read, SizeLimit::kForText}, iconv_name(options.encoding)});
   std::vector<CellTally> tallies;
   std::size_t files = 0;
-  look_into(paths, [&](Input& input) {
+  look_into(paths, table->encoding, [&](Input& input) {
     ++files;
     const CsvLayout layout = find_layout(input, options, table->limit);
     if (layout.names.empty()) return false;
@@ -226,15 +250,19 @@ std::shared_ptr<const CsvTable> describe_table(const std::vector<std::string>& p
     std::vector<Column> found;
     for (std::size_t i = 0; i < tallies.size(); ++i)
       tallies[i].describe(found.emplace_back(Column{{table->names[i]}}));
-    table->columns =
-        choose_columns(std::move(found), options.columns, options.dtypes, options.defaults);
+    table->columns = choose_columns(std::move(found), options.columns, options.dtypes,
+                                    options.defaults, options.floats);
     const auto twin = std::ranges::adjacent_find(table->columns, {}, &Column::path);
     if (twin != table->columns.end()) {
-      fail(Code::kInvalidArgument, "more than one column is called ", excerpt(twin->name()),
+      fail(Code::kInvalidArgument, "more than one column is called ", quoted_name(twin->name()),
            "; name them all with names and header = true, or leave it out of columns");
     }
   });
   table->spec = spec_of(table->columns);
+  table->doubts_blanks =
+      !options.blank_rows && std::ranges::all_of(table->columns, [](const Column& column) {
+        return column.fallback.has_value();
+      });
   return table;
 }
 
@@ -254,13 +282,16 @@ Dataset io::csv(const Files& files, const CsvOptions& options) {
     const std::shared_ptr<const CsvTable> table = describe_table(paths, options);
     std::string identity = absl::StrCat(
         identity_of(table->columns), options.header.value_or(options.names.empty()) ? "header" : "",
-        options.skip_lines.value_or(0), options.quotes.value_or(true) ? "" : "unquoted");
+        options.skip_lines.value_or(0), options.quotes.value_or(true) ? "" : "unquoted",
+        table->encoding, options.blank_rows == BlankRows::kKeep ? "blanks" : "");
     identity += {options.decimal, options.delimiter.value_or('?')};
     return Format{.identity = std::move(identity),
+                  .format1 = format1_form_of(table->columns),
                   .spec = table->spec,
                   .unit = Origin::Unit::kLine,
                   .columnar = true,
                   .costly = true,
+                  .encoding = table->encoding,
                   .syntax = [table](Input& input) {
                     return std::make_shared<CsvSyntax>(
                         table, find_layout(input, table->options, table->limit));

@@ -36,6 +36,7 @@ Extent Dialect::measure(std::string_view text) const {
 }
 
 bool Dialect::is_blank(std::string_view row) const {
+  if (keeps_blanks && (one_column || row.find(delimiter) != kNone)) return false;
   return std::ranges::all_of(
       row, [&](char byte) { return byte == delimiter || byte == ' ' || byte == '\t'; });
 }

@@ -21,6 +21,8 @@ struct Dialect {
   bool quotes = true;
   bool doubts_quotes = false;  // Whether a quoted cell that looks like several rows is refused.
   bool padded = false;         // Whether spaces around a cell are only there for the eye.
+  bool keeps_blanks = false;   // Whether a row of only delimiters counts.
+  bool one_column = false;     // If so, such a row is an empty line.
 };
 
 struct Cell {

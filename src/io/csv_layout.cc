@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "io/encoding.h"
 #include "io/values.h"
 
 namespace headrace::internal {
@@ -124,7 +125,8 @@ char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
 void check_header(Rows rows, std::span<const std::string> names, const io::CsvOptions& options) {
   const SampleRow& header = rows.front();
   const auto fits = [&](const SampleRow& row) {
-    return row.width <= header.width && row.cells >= header.width;
+    return row.width <= (options.columns.empty() ? header.width : header.cells) &&
+           row.cells >= header.width;
   };
   if (rows.size() > 2 && !options.skip_lines && options.names.empty() &&
       std::ranges::none_of(rows.subspan(1), fits)) {
@@ -195,11 +197,13 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
     check_header(rows, names, options);
     if (options.names.empty()) layout.names = std::move(names);
     layout.start = rows.front().next;
+    layout.header_cells = rows.front().cells;
   } else if (options.names.empty()) {
     layout.names.resize(fit ? fit->cells : std::max<std::size_t>(rows.front().cells, 1));
   }
   for (std::size_t i = 0; i < layout.names.size(); ++i) {
     if (layout.names[i].empty()) layout.names[i] = std::to_string(i);
+    if (options.columns.empty()) check_text(layout.names[i]);
   }
   layout.dialect.padded = fit && std::ranges::all_of(rows, &SampleRow::spaced);
   return layout;

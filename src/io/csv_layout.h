@@ -13,6 +13,7 @@ struct CsvLayout {
   Place start;
   std::vector<std::string> names;  // None if the file has no rows.
   std::string doubt{};             // About a guess that the file does not bear out.
+  std::size_t header_cells = 0;    // With those at its end that have no name.
 };
 
 // Does not move `input`. Throws if the file could be read in more than one way.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "io/values.h"
 
 namespace headrace::internal {
@@ -10,6 +11,35 @@ namespace {
 
 bool consists_of(std::string_view text, std::string_view characters) {
   return text.find_first_not_of(characters) == std::string_view::npos;
+}
+
+bool is_spreadsheet_error(std::string_view cell) {
+  constexpr std::string_view kErrors[] = {"#DIV/0!", "#VALUE!", "#REF!",  "#NAME?", "#NUM!",
+                                          "#NULL!",  "#SPILL!", "#CALC!", "#ERROR!"};
+  return std::ranges::count(kErrors, cell) > 0 || cell.starts_with("Err:5") ||
+         (cell.size() > 2 && consists_of(cell, "#"));
+}
+
+// As in "$1,234.50", "12 %", "1 234,5" with a no-break space, or an accountant's "(5.00)".
+bool is_dressed_number(std::string_view cell) {
+  const bool bracketed = cell.starts_with('(') && cell.ends_with(')');
+  std::string bare(bracketed ? cell.substr(1, cell.size() - 2) : cell);
+  const int signs = absl::StrReplaceAll({{"$", ""},
+                                         {"€", ""},
+                                         {"£", ""},
+                                         {"¥", ""},
+                                         {"₹", ""},
+                                         {"₩", ""},
+                                         {"₽", ""},
+                                         {"%", ""},
+                                         {"−", "-"},
+                                         {"\u00A0", ""},
+                                         {"\u202F", ""}},
+                                        &bare);
+  if (signs == 0 && !bracketed) return false;
+  absl::StrReplaceAll({{",", ""}, {"'", ""}, {" ", ""}}, &bare);
+  double number = 0;
+  return parse_number(bare, DType::kFloat64, '.', &number);
 }
 
 }  // namespace
@@ -40,6 +70,8 @@ void CellTally::add(std::string_view cell, char decimal) {
   } else {
     tally_.add_text();
     if (text_example_.empty()) text_example_ = cell;
+    if ((is_spreadsheet_error(cell) || is_dressed_number(cell)) && dressed_++ == 0)
+      dressed_example_ = cell;
     if (decimal == ',' || cell.find(',') == std::string_view::npos ||
         !consists_of(cell, "+-0123456789.,eE"))
       return;
@@ -48,13 +80,18 @@ void CellTally::add(std::string_view cell, char decimal) {
 }
 
 void CellTally::describe(Column& column) const {
-  column.dtype = tally_.dtype();
-  if (column.dtype == DType::kBytes && !text_example_.empty() &&
-      2 * tally_.numbers() >= tally_.total()) {
+  tally_.describe(column);
+  const bool is_text = column.dtype == DType::kText;
+  if (is_text && !text_example_.empty() && 2 * tally_.numbers() >= tally_.total()) {
     column.doubt = absl::StrCat("has numbers, but also ", excerpt(text_example_),
                                 ", so it is read as strings; say which is meant with dtypes");
   }
-  if (codes_ && column.dtype == DType::kInt64) column.dtype = DType::kBytes;
+  if (codes_ && column.dtype == DType::kInt64) column.dtype = DType::kText;
+  if (is_text && dressed_ > 0 && tally_.prevails(dressed_ + commas_ + tally_.numbers())) {
+    column.problem = absl::StrCat(
+        "looks like numbers, but has ", excerpt(dressed_example_),
+        "; save it with plain numbers, or make it str in dtypes and convert it in a map");
+  }
   if (commas_ == 0 || !tally_.prevails(commas_ + tally_.numbers())) return;
   column.problem = absl::StrCat("has ", excerpt(comma_example_),
                                 ", whose comma could mark decimals or thousands; for decimals set "

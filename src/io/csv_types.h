@@ -25,6 +25,8 @@ class CellTally {
   bool codes_ = false;       // Digits that are no int64, or that one would not keep.
   std::int64_t commas_ = 0;  // Cells that would be numbers, but for their commas.
   std::string comma_example_;
+  std::int64_t dressed_ = 0;  // Numbers with a unit, and the errors of spreadsheets.
+  std::string dressed_example_;
   std::string text_example_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/tensors.h"
+#include "core/utf8.h"
 #include "io/values.h"
 
 namespace headrace::internal {
@@ -12,15 +13,15 @@ WantedFeature::WantedFeature(std::string name, const io::Features::mapped_type& 
   const auto* fixed = std::get_if<io::FixedLenFeature>(&description);
   spec_ = fixed != nullptr ? TensorSpec{fixed->shape, fixed->dtype}
                            : TensorSpec{{kUnknown}, std::get<io::VarLenFeature>(description).dtype};
-  if (spec_.dtype != DType::kFloat32 && spec_.dtype != DType::kInt64 &&
-      spec_.dtype != DType::kBytes) {
-    fail(Code::kInvalidArgument, "feature ", excerpt(name_), " cannot be ", name_of(spec_.dtype),
+  if (spec_.dtype != DType::kFloat32 && spec_.dtype != DType::kInt64 && !is_string(spec_.dtype)) {
+    fail(Code::kInvalidArgument, "feature ", quoted_name(name_), " cannot be ",
+         name_of(spec_.dtype),
          ", as examples hold only float32, int64 and strings; cast it afterwards");
   }
   open_ = spec_.shape.rank() > 0 && spec_.shape[0] == kUnknown;
   const Shape unit = open_ ? spec_.shape.row() : spec_.shape;
   if (!unit.known() || (open_ && unit.count() == 0)) {
-    fail(Code::kInvalidArgument, "the sizes of feature ", excerpt(name_),
+    fail(Code::kInvalidArgument, "the sizes of feature ", quoted_name(name_),
          " cannot be worked out from ", spec_.shape.to_string(), "; only the first may be unknown");
   }
   unit_ = unit.count();
@@ -29,7 +30,7 @@ WantedFeature::WantedFeature(std::string name, const io::Features::mapped_type& 
 }
 
 void WantedFeature::set_default(const Tensor& value) {
-  const std::string what = "the default of feature " + excerpt(name_);
+  const std::string what = "the default of feature " + quoted_name(name_);
   const Tensor given = fitted(value, spec_.dtype, what);
   const std::int64_t count = given.shape().count();
   if (open_ ? count % unit_ == 0 : count == unit_) {
@@ -37,9 +38,8 @@ void WantedFeature::set_default(const Tensor& value) {
   } else if (open_ || given.shape().rank() > 0) {
     fail(Code::kInvalidArgument, what, " is ", given.shape().to_string(), ", not ",
          spec_.shape.to_string());
-  } else if (spec_.dtype == DType::kBytes) {
-    fallback_ =
-        Tensors::copy_strings(spec_.shape, std::vector(unit_, given.item<std::string_view>()));
+  } else if (is_string(spec_.dtype)) {
+    fallback_ = Tensors::copy_strings(spec_, std::vector(unit_, given.item<std::string_view>()));
   } else {
     fallback_ = Tensors::allocate(spec_);
     const std::size_t size = size_of(spec_.dtype);
@@ -55,12 +55,12 @@ Shape WantedFeature::shape_of(const FeatureValues& values) const {
     if (!fallback_) fail_missing();
     return fallback_->shape();
   }
-  if (dtype != spec_.dtype) {
-    fail(Code::kInvalidArgument, "feature ", excerpt(name_), " is ", name_of(*dtype), ", not ",
+  if (!interchangeable(*dtype, spec_.dtype)) {
+    fail(Code::kInvalidArgument, "feature ", quoted_name(name_), " is ", name_of(*dtype), ", not ",
          name_of(spec_.dtype));
   }
   if (open_ ? values.count() % unit_ != 0 : values.count() != unit_) {
-    fail(Code::kInvalidArgument, "feature ", excerpt(name_), " has ", values.count(),
+    fail(Code::kInvalidArgument, "feature ", quoted_name(name_), " has ", values.count(),
          values.count() == 1 ? " value" : " values", ", which cannot have the shape ",
          spec_.shape.to_string());
   }
@@ -68,12 +68,17 @@ Shape WantedFeature::shape_of(const FeatureValues& values) const {
 }
 
 void WantedFeature::write(const FeatureValues& values, std::byte* out) const {
-  if (values.dtype() || !fallback_) return values.copy_to(out);
-  std::copy_n(Tensors::writable(*fallback_), array_bytes(fallback_->spec()), out);
+  if (!values.dtype() && fallback_) {
+    std::copy_n(Tensors::writable(*fallback_), array_bytes(fallback_->spec()), out);
+    return;
+  }
+  values.copy_to(out);
+  if (spec_.dtype == DType::kText)
+    std::for_each_n(reinterpret_cast<const std::string_view*>(out), values.count(), check_utf8);
 }
 
 void WantedFeature::fail_missing() const {
-  fail(Code::kInvalidArgument, "the example has no feature ", excerpt(name_),
+  fail(Code::kInvalidArgument, "the example has no feature ", quoted_name(name_),
        "; if it may be missing, give it a default_value");
 }
 

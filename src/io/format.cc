@@ -12,17 +12,17 @@ void Chunk::take(std::size_t row, bool borrow, BlockPool& memory, Element& out) 
   const std::span<Tensor> tensors = Tensors::reset(out, columns.structure());
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const Tensor& column = columns.tensors()[i];
-    if (column.dtype() != DType::kBytes) {
+    if (!is_string(column.dtype())) {
       tensors[i] = column.row(static_cast<std::int64_t>(row));
       continue;
     }
     const std::string_view text = column.data<std::string_view>()[row];
     if (borrow) {
-      tensors[i] = Tensors::bytes(text, column);
+      tensors[i] = Tensors::bytes(text, column, column.dtype());
     } else {
       const Tensor copy = allocate(memory, {{std::ssize(text)}, DType::kUInt8});
       std::ranges::copy(text, reinterpret_cast<char*>(Tensors::writable(copy)));
-      tensors[i] = Tensors::bytes(text_of(copy), copy);
+      tensors[i] = Tensors::bytes(text_of(copy), copy, column.dtype());
     }
   }
 }
@@ -40,8 +40,8 @@ void Syntax::decode(Chunk& chunk, BlockPool& /*memory*/) const {
   strings.reserve(chunk.records.size());
   for (const Record& record : chunk.records)
     strings.emplace_back(bytes + record.begin, record.size);
-  chunk.columns =
-      Tensors::share_strings({std::ssize(chunk.records)}, std::move(strings), {chunk.bytes});
+  chunk.columns = Tensors::share_strings({{std::ssize(chunk.records)}, DType::kBytes},
+                                         std::move(strings), {chunk.bytes});
 }
 
 SizeLimit::SizeLimit(const io::ReadOptions& options, std::int64_t usual) {
@@ -56,12 +56,11 @@ void SizeLimit::refuse(const char* what) const {
 }
 
 void sample_records(const Syntax& syntax, Input& input,
-                    const std::function<bool(std::string_view)>& visit) {
-  constexpr std::int64_t kMostBytes = 16 << 20;
+                    const std::function<bool(std::string_view)>& visit, std::int64_t most_bytes) {
   input.seek(syntax.start().offset);
   const std::unique_ptr<Scanner> scanner = syntax.scanner(input, syntax.start().number);
   Chunk chunk;
-  for (bool first = true; input.offset() < kMostBytes || first; first = false) {
+  for (bool first = true; input.offset() < most_bytes || first; first = false) {
     chunk.clear();
     try {
       if (!scanner->scan(chunk)) return;

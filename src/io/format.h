@@ -13,6 +13,7 @@
 #include "headrace/error.h"
 #include "headrace/io.h"
 #include "io/input.h"
+#include "runtime/node.h"
 
 namespace headrace::internal {
 
@@ -27,6 +28,7 @@ struct Record {
   std::size_t begin = 0;  // Of its bytes among the chunk's, if it has any there.
   std::size_t size = 0;
   std::exception_ptr error{};
+  std::uint64_t mark = 0;  // A hash of some of its bytes, if the chunk does not have them.
 };
 
 // Consecutive records of one file.
@@ -82,12 +84,14 @@ class Syntax {
 
 struct Format {
   std::string name;
-  std::string identity{};  // The settings that affect the output.
+  std::string identity{};                // The settings that affect the output.
+  std::optional<Format1Form> format1{};  // If they were spelled otherwise.
   std::optional<Spec> spec;
   Origin::Unit unit;
   bool columnar;  // Whether chunks have columns, rather than elements.
   bool costly;    // Whether decoding is worth a task on the pool.
   PackingRule packing = packing_of;
+  std::string encoding{};  // See Input::Settings.
 
   // Looks at the start of a file, and does not move past its first record. Thread-safe.
   std::function<std::shared_ptr<const Syntax>(Input&)> syntax;
@@ -122,6 +126,7 @@ class SizeLimit {
 // Calls `visit` with the bytes of a file's first records, until it returns false. `input` has not
 // been moved past the first. Throws only if the very first cannot be scanned.
 void sample_records(const Syntax& syntax, Input& input,
-                    const std::function<bool(std::string_view)>& visit);
+                    const std::function<bool(std::string_view)>& visit,
+                    std::int64_t most_bytes = 16 << 20);
 
 }  // namespace headrace::internal

@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/file.h"
+#include "core/patterns.h"
 #include "core/tensors.h"
 #include "headrace/io.h"
 #include "io/input.h"
@@ -94,7 +95,8 @@ std::vector<std::string> find(const Files& files) {
 
 Dataset idx(const Files& files) {
   const std::vector<std::string> paths = find(files);
-  return slices("idx", read_all(paths), paths);
+  const FileList list(paths, versions_of(paths), /*gives_paths=*/false);
+  return slices("idx", read_all(paths), list);
 }
 
 Tensor read_idx(const Files& files) { return read_all(find(files)); }

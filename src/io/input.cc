@@ -5,12 +5,13 @@
 #include "core/clocks.h"
 #include "core/errors.h"
 #include "core/tensors.h"
+#include "io/encoding.h"
 
 namespace headrace::internal {
 
 Input::Input(std::unique_ptr<Readable> file, Settings settings)
     : settings_(std::move(settings)),
-      contents_(Contents::open(std::move(file), settings_.packing)) {}
+      contents_(as_utf8(Contents::open(std::move(file), settings_.packing), settings_.encoding)) {}
 
 void Input::read(std::span<char> out) {
   const std::size_t ready = buffered().copy(out.data(), out.size());

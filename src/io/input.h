@@ -19,6 +19,7 @@ class Input {
 
   struct Settings {
     PackingRule packing = packing_of;
+    std::string encoding{};  // What iconv_name() gave. Offsets then count bytes of UTF-8.
     std::size_t block_size = kBlockSize;
     std::size_t slow_block_size = 0;  // What that grows to while reads are slow.
     std::shared_ptr<BlockPool> memory = BlockPool::host();

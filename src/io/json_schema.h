@@ -15,12 +15,14 @@ namespace headrace::internal {
 class JsonSchema {
  public:
   void add(simdjson::dom::element value) { add(value, 0); }
-  std::vector<Column> columns() const;
+  // An object that has a string's dtype in `dtypes` is one column, of its JSON text.
+  std::vector<Column> columns(const io::DTypes& dtypes) const;
 
  private:
   // `rank` counts the arrays around the value.
   void add(simdjson::dom::element value, std::size_t rank);
-  void list(std::vector<std::string>& path, std::size_t outer_rank, std::vector<Column>& out) const;
+  void list(std::vector<std::string>& path, std::size_t outer_rank, const io::DTypes& dtypes,
+            std::vector<Column>& out) const;
 
   std::map<std::string, JsonSchema> children_;
   Tally tally_;

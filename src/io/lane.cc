@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/random.h"
 #include "core/tensors.h"
 #include "io/read_ahead.h"
 #include "runtime/work.h"
@@ -21,12 +22,12 @@ struct LoadSlot final : Slot {
 // The files from `first` up to `end`, in the order of the pass.
 std::vector<ReadAhead::Entry> files_of(const Lane::Pass& pass, std::int64_t first,
                                        std::int64_t end) {
-  const auto& [format, paths, options, sizes] = pass.files;
+  const auto& [format, paths, options, versions] = pass.files;
   std::vector<ReadAhead::Entry> files;
   for (std::int64_t file = first; file < end; ++file) {
     const std::int64_t index =
         options.shuffle_files ? permute(file, std::ssize(paths), pass.order) : file;
-    files.push_back({&paths[index], sizes[index]});
+    files.push_back({&paths[index], versions[index]});
   }
   return files;
 }
@@ -80,6 +81,7 @@ class ScanCursor final : public StatefulCursor {
     path_ = Tensor::scalar(files_.path(at_.file - first_));
     input_.emplace(files_.open(at_.file - first_),
                    Input::Settings{.packing = format->packing,
+                                   .encoding = format->encoding,
                                    .memory = context_.resources->memory,
                                    .poll = [this] { context_.throw_if_stopped(); }});
     syntax_ = format->syntax(*input_);
@@ -185,6 +187,30 @@ Lane::Position Lane::position() const {
   return waiting() > 0 ? Position{load_.file, load_.chunk.records[row_].place} : load_.next;
 }
 
+Lane::Witness Lane::witness() const {
+  constexpr std::size_t kEndBytes = 256;
+  if (row_ == 0) return earlier_;
+  const Record& record = load_.chunk.records[row_ - 1];
+  if (record.error) return {};
+  const std::string_view text = load_.chunk.text(record);
+  const std::size_t size = std::min(text.size(), kEndBytes);
+  const std::uint64_t hash = stable_hash(text.substr(0, size), record.mark + text.size());
+  return {{load_.file, record.place}, stable_hash(text.substr(text.size() - size), hash) | 1};
+}
+
+void Lane::pass_witness(const Witness& saved) {
+  Item found;
+  if (fill()) {
+    describe(found);
+    found.error = load_.chunk.records[row_++].error;
+  }
+  if (witness().hash == saved.hash) return;
+  throw Error(Code::kFailedPrecondition,
+              "the checkpoint is from other data: the record before its position " +
+                  (found.error ? "cannot be read: " + found.as_error().cause() : "has changed"),
+              {}, found.from.origin());
+}
+
 Readiness Lane::await(std::chrono::milliseconds limit) {
   if (waiting() > 0) return Readiness::kReady;
   // The next chunk may prove to be empty.
@@ -193,6 +219,7 @@ Readiness Lane::await(std::chrono::milliseconds limit) {
 
 bool Lane::fill() {
   for (Item nothing; waiting() == 0; row_ = 0) {
+    earlier_ = witness();
     if (!loads_->next(nothing)) return false;
   }
   return true;

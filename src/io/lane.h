@@ -26,6 +26,12 @@ class Lane {
     Place place{};
   };
 
+  // The last record that was taken, by which a checkpoint knows the data at its position.
+  struct Witness {
+    Position at{};
+    std::uint64_t hash = 0;  // 0 if there is none, or it had failed.
+  };
+
   // A chunk, and where it lies.
   struct Load {
     Chunk chunk;
@@ -40,7 +46,11 @@ class Lane {
   Lane& operator=(const Lane&) = delete;
 
   Position position() const;
+  Witness witness() const;
   std::int64_t end() const { return end_; }
+
+  // For a lane that starts at a witness. Passes over that record, and throws if it has changed.
+  void pass_witness(const Witness& saved);
 
   // Sets it reading, if it has a thread, and waits as Cursor::await does.
   Readiness await(std::chrono::milliseconds limit);
@@ -61,6 +71,7 @@ class Lane {
   const std::int64_t end_;
   Load load_;
   std::int64_t row_ = 0;
+  Witness earlier_;  // From the chunks before this one.
   CursorPtr loads_;  // Each next() replaces load_.
 };
 

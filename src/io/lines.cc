@@ -1,5 +1,7 @@
 #include "io/lines.h"
 
+#include "core/tensors.h"
+#include "io/encoding.h"
 #include "io/records.h"
 
 namespace headrace {
@@ -10,7 +12,7 @@ struct LineRules {
   static constexpr char kRecordName[] = "the line";
 
   Extent measure(std::string_view text) const {
-    const std::size_t end = text.find('\n');
+    const std::size_t end = text.find(newline);
     return end == std::string_view::npos ? Extent{} : Extent{end + 1};
   }
 
@@ -18,10 +20,46 @@ struct LineRules {
     return !keeps_blanks && line.find_first_not_of(" \t") == std::string_view::npos;
   }
 
+  char newline;
   bool keeps_blanks;
 };
 
+// A carriage return ends the lines only of a file that has no other ending.
+char newline_at_start(Input& input) {
+  constexpr std::size_t kFurthest = 4 << 20;
+  for (std::size_t size = 4 << 10;; size *= 4) {
+    const std::string_view head = input.glance(size);
+    if (head.find('\n') != std::string_view::npos) return '\n';
+    if (head.size() < size || size >= kFurthest)
+      return head.find('\r') != std::string_view::npos ? '\r' : '\n';
+  }
+}
+
+class TextLineSyntax final : public LineSyntax {
+ public:
+  TextLineSyntax(Input& input, SizeLimit limit) : LineSyntax(input, limit, /*keeps_blanks=*/true) {}
+
+  void decode(Chunk& chunk, BlockPool& memory) const override {
+    LineSyntax::decode(chunk, memory);
+    chunk.columns = Tensors::as(DType::kText, chunk.columns.tensor());
+    if (is_bulk_utf8(text_of(chunk.bytes))) return;
+    for (Record& record : chunk.records) {
+      try {
+        check_text(chunk.text(record));
+      } catch (const Error&) {
+        record.error = std::current_exception();
+      }
+    }
+  }
+};
+
 }  // namespace
+
+LineSyntax::LineSyntax(Input& input, SizeLimit limit, bool keeps_blanks)
+    : start_(start_of_text(input)),
+      newline_(newline_at_start(input)),
+      limit_(limit),
+      keeps_blanks_(keeps_blanks) {}
 
 Place start_of_text(Input& input) {
   const std::string_view head = input.glance(5);
@@ -31,13 +69,15 @@ Place start_of_text(Input& input) {
   if (head == "PAR1\x15")
     fail(Code::kInvalidArgument, "this is a Parquet file; read it with Dataset.from_arrow");
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
-    fail(Code::kInvalidArgument, "the file is in UTF-16; save it as UTF-8");
+    fail(Code::kInvalidArgument,
+         "the file is in UTF-16; give encoding=\"utf-16\", or save it as UTF-8");
   }
   return {head.starts_with("\xEF\xBB\xBF") ? 3 : 0, 1};
 }
 
 std::unique_ptr<Scanner> LineSyntax::scanner(Input& input, std::int64_t number) const {
-  return std::make_unique<TextScanner<LineRules>>(input, number, limit_, LineRules{keeps_blanks_});
+  return std::make_unique<TextScanner<LineRules>>(input, number, limit_,
+                                                  LineRules{newline_, keeps_blanks_});
 }
 
 }  // namespace internal
@@ -45,14 +85,21 @@ std::unique_ptr<Scanner> LineSyntax::scanner(Input& input, std::int64_t number) 
 using namespace internal;
 
 Dataset io::text_lines(const Files& files, const ReadOptions& options) {
+  return text_lines(files, options, "utf-8");
+}
+
+Dataset io::text_lines(const Files& files, const ReadOptions& options,
+                       const std::string& encoding) {
   return read_records("text_lines", files, options, [&](const auto& /*paths*/) {
-    return Format{.spec = TensorSpec{{}, DType::kBytes},
+    const std::string name = iconv_name(encoding);
+    return Format{.identity = name,
+                  .spec = TensorSpec{{}, DType::kText},
                   .unit = Origin::Unit::kLine,
                   .columnar = true,
                   .costly = false,
+                  .encoding = name,
                   .syntax = [limit = SizeLimit(options, SizeLimit::kForText)](Input& input) {
-                    return std::make_shared<LineSyntax>(start_of_text(input), limit,
-                                                        /*keeps_blanks=*/true);
+                    return std::make_shared<TextLineSyntax>(input, limit);
                   }};
   });
 }

@@ -21,14 +21,15 @@ inline std::string_view without_line_end(std::string_view line) {
 // Each line is a record.
 class LineSyntax : public Syntax {
  public:
-  LineSyntax(Place start, SizeLimit limit, bool keeps_blanks)
-      : start_(start), limit_(limit), keeps_blanks_(keeps_blanks) {}
+  // Looks at the start of `input`, to see how its lines end.
+  LineSyntax(Input& input, SizeLimit limit, bool keeps_blanks);
 
   Place start() const final { return start_; }
   std::unique_ptr<Scanner> scanner(Input& input, std::int64_t number) const final;
 
  private:
   Place start_;
+  char newline_;
   SizeLimit limit_;
   bool keeps_blanks_;
 };

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/container/inlined_vector.h"
 #include "core/file.h"
+#include "core/patterns.h"
 #include "core/tensors.h"
 #include "io/records.h"
+#include "runtime/file_list.h"
 #include "stages/rows.h"
 
 namespace headrace::internal {
@@ -37,7 +40,16 @@ class MappedTable final : public Table,
     node.traits.cardinality = size_;
     node.files = shared_from_this();
     absl::StrAppend(&node.identity, node.traits.spec->to_string(), settings_, ", ");
-    node.depend_on_files(paths_, sizes_of(paths_));
+    std::vector<FileVersion> versions;
+    std::vector<std::string> absolute;
+    for (const MappedFile& file : files_) {
+      versions.push_back(file.mapping->version());
+      absolute.push_back(file.mapping->path());
+    }
+    node.depend_on_files({paths_, versions, /*gives_paths=*/false});
+    node.digest = [absolute](Depth depth) {
+      return depth == Depth::kGlance ? glance_at(absolute) : 0;
+    };
     return std::move(node).finish(std::make_shared<RowsStage>(shared_from_this(), size_));
   }
 
@@ -47,33 +59,41 @@ class MappedTable final : public Table,
         ->indexed();
   }
 
+  // The row is copied, since a view could change or vanish after the check.
   void read(std::int64_t index, Element& out) const override {
     const auto [file, row] = find(index);
+    const Mapping::Reading reading(*file->mapping);
     const std::span<Tensor> tensors = Tensors::reset(out, *file->structure);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      const StoredArray& array = file->arrays[i];
-      if (array.is_plain() && array.row.shape.rank() > 0) {
-        tensors[i] = Tensors::view(array.row, Tensors::buffer(array.bytes),
-                                   Tensors::writable(array.bytes) + row * array.stride);
-      } else {
-        tensors[i] = Tensors::allocate(array.row);
-        array.copy_row(row, Tensors::writable(tensors[i]));
-      }
+      tensors[i] = Tensors::allocate(file->arrays[i].row);
+      file->arrays[i].copy_row(row, Tensors::writable(tensors[i]));
     }
+    check(*file);
   }
 
   void gather(std::span<const Row> rows, const Element& batch, std::int64_t first) const override {
+    absl::InlinedVector<const MappedFile*, 16> used;
+    Mapping::Reading reading(*files_.front().mapping);
     for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
       const std::size_t size = array_bytes(files_.front().arrays[i].row);
       std::byte* out = Tensors::writable(batch.tensors()[i]) + first * size;
       for (const Row& wanted : rows) {
         const auto [file, row] = find(wanted.index);
+        reading.move_to(*file->mapping);
         file->arrays[i].copy_row(row, std::exchange(out, out + size));
+        if (i == 0 && (used.empty() || used.back() != file)) used.push_back(file);
       }
     }
+    std::ranges::sort(used);
+    std::for_each(used.begin(), std::unique(used.begin(), used.end()),
+                  [this](const MappedFile* file) { check(*file); });
   }
 
  private:
+  void check(const MappedFile& file) const {
+    in_stage(name_, [&] { file.mapping->check(); });
+  }
+
   std::pair<const MappedFile*, std::int64_t> find(std::int64_t index) const {
     const std::size_t number = std::ranges::upper_bound(firsts_, index) - firsts_.begin() - 1;
     return {&files_[number], index - firsts_[number]};
@@ -90,13 +110,17 @@ class MappedTable final : public Table,
 }  // namespace
 
 Dataset read_mapped(const std::string& name, const Files& files, const std::string& settings,
-                    const std::function<MappedFile(const std::string&)>& open) {
+                    const std::function<MappedFile(const std::string&, const Tensor&)>& open) {
   std::vector<std::string> paths = in_stage(name, [&] { return expand(files); });
   std::vector<MappedFile> opened;
-  for (const std::string& path : paths) {
+  for (const FileVersion& version : versions_of(paths)) {
+    const std::string& path = paths[opened.size()];
     InterruptScope::poll();
     in_file(name, path, [&] {
-      const std::string rows = spec_of(opened.emplace_back(open(path))).to_string();
+      const auto mapping = std::make_shared<const Mapping>(path, version);
+      const Mapping::Reading reading(*mapping);
+      opened.emplace_back(open(path, mapping->bytes())).mapping = mapping;
+      const std::string rows = spec_of(opened.back()).to_string();
       const std::string expected = spec_of(opened.front()).to_string();
       if (rows != expected)
         fail(Code::kInvalidArgument, "rows are ", expected, " in ", paths.front(), " but ", rows,

@@ -16,11 +16,11 @@ void NestedValues::start(const Column& column) {
 
 void NestedValues::add_list(std::size_t axis, std::int64_t size) {
   if (axis >= column_->shape.rank()) {
-    fail(Code::kInvalidArgument, "column ", excerpt(column_->name()),
+    fail(Code::kInvalidArgument, "column ", quoted_name(column_->name()),
          " has a list where one value is expected");
   }
   if (sizes_[axis] != kUnknown && sizes_[axis] != size) {
-    fail(Code::kInvalidArgument, "column ", excerpt(column_->name()), " has lists of ",
+    fail(Code::kInvalidArgument, "column ", quoted_name(column_->name()), " has lists of ",
          sizes_[axis], " and of ", size,
          " side by side, which no tensor can hold; leave it out of columns");
   }
@@ -45,7 +45,7 @@ void NestedValues::add_missing(std::size_t axis) {
     const std::int64_t size = std::max<std::int64_t>(column_->shape[axis], 0);
     add_list(axis, size);
     for (std::int64_t i = 0; i < size; ++i) add_missing(axis + 1);
-  } else if (dtype_ == DType::kBytes) {
+  } else if (is_string(dtype_)) {
     add_string(value.item<std::string_view>());
   } else {
     std::memcpy(add_numbers(1), value.raw_data(), size_of(dtype_));
@@ -54,7 +54,7 @@ void NestedValues::add_missing(std::size_t axis) {
 
 void NestedValues::resize(std::size_t count) {
   count_ = count;
-  if (dtype_ != DType::kBytes) return bytes_.resize(count * size_of(dtype_));
+  if (!is_string(dtype_)) return bytes_.resize(count * size_of(dtype_));
   ends_.resize(count, bytes_.size());
   bytes_.resize(count > 0 ? ends_.back() : 0);
 }
@@ -70,19 +70,19 @@ Tensor NestedValues::vector(BlockPool& memory) const {
 }
 
 Tensor NestedValues::shaped(const Shape& shape, BlockPool& memory) const {
-  if (dtype_ != DType::kBytes) {
+  if (!is_string(dtype_)) {
     const Tensor numbers = allocate(memory, {shape, dtype_});
     std::ranges::copy(bytes_, reinterpret_cast<char*>(Tensors::writable(numbers)));
     return numbers;
   }
-  if (shape.rank() == 0) return Tensor::scalar(bytes_);
+  if (shape.rank() == 0) return Tensors::as(dtype_, Tensor::scalar(bytes_));
   std::vector<std::string_view> strings;
   std::size_t start = 0;
   for (const std::size_t end : ends_) {
     strings.emplace_back(bytes_.data() + start, end - start);
     start = end;
   }
-  return Tensors::copy_strings(shape, strings);
+  return Tensors::copy_strings({shape, dtype_}, strings);
 }
 
 }  // namespace headrace::internal

@@ -44,13 +44,13 @@ MappedFile open_npz(const Tensor& whole, const std::vector<std::string>& wanted)
     try {
       file.arrays[column - columns.begin()] = parse_npy(read_member(archive, whole));
     } catch (const Error& error) {
-      fail(error.code(), "in ", excerpt(column->name()), ", ", error.cause());
+      fail(error.code(), "in ", quoted_name(column->name()), ", ", error.cause());
     }
   }
   for (std::size_t i = 1; i < columns.size(); ++i) {
     if (file.arrays[i].rows == file.arrays[0].rows) continue;
-    fail(Code::kInvalidArgument, excerpt(columns[0].name()), " has ", file.arrays[0].rows,
-         " rows but ", excerpt(columns[i].name()), " has ", file.arrays[i].rows,
+    fail(Code::kInvalidArgument, quoted_name(columns[0].name()), " has ", file.arrays[0].rows,
+         " rows but ", quoted_name(columns[i].name()), " has ", file.arrays[i].rows,
          "; say which arrays go together with columns");
   }
   return file;
@@ -62,8 +62,7 @@ MappedFile open_npz(const Tensor& whole, const std::vector<std::string>& wanted)
 using namespace internal;
 
 Dataset io::npy(const Files& files, const NpyOptions& options) {
-  return read_mapped("npy", files, "", [&](const std::string& path) {
-    const Tensor whole = map_file(path);
+  return read_mapped("npy", files, "", [&](const std::string& /*path*/, const Tensor& whole) {
     if (starts_npz(text_of(whole))) return open_npz(whole, options.columns);
     MappedFile file{&Structure::tensor(), {parse_npy(whole)}};
     if (!options.columns.empty())

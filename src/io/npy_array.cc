@@ -60,11 +60,6 @@ DType parse_dtype(std::string_view text) {
 
 }  // namespace
 
-bool StoredArray::is_plain() const {
-  const bool aligned = reinterpret_cast<std::uintptr_t>(bytes.raw_data()) % size_of(row.dtype) == 0;
-  return aligned && !big_endian && !column_major && row.dtype != DType::kBool;
-}
-
 void StoredArray::copy_row(std::int64_t index, std::byte* out) const {
   const std::byte* first = Tensors::writable(bytes) + index * stride;
   const std::size_t size = size_of(row.dtype);
@@ -81,12 +76,6 @@ void StoredArray::copy_row(std::int64_t index, std::byte* out) const {
     std::ranges::reverse(values.subspan(at, size));
   if (row.dtype != DType::kBool) return;
   for (std::byte& flag : values) flag = std::byte{flag != std::byte{}};
-}
-
-Tensor map_file(const std::string& path) {
-  const File file(path);
-  const std::shared_ptr<const char> data = file.map();
-  return Tensor::wrap({{file.size()}, DType::kUInt8}, data.get(), data);
 }
 
 bool starts_npy(std::string_view head) { return head.starts_with("\x93NUMPY"); }

@@ -11,8 +11,6 @@ namespace headrace::internal {
 
 // Rows of numbers as a file stores them.
 struct StoredArray {
-  // Whether its rows can be used where they lie.
-  bool is_plain() const;
   void copy_row(std::int64_t index, std::byte* out) const;
 
   Tensor bytes;  // Of uint8, from the first row on.
@@ -22,9 +20,6 @@ struct StoredArray {
   bool big_endian = false;
   bool column_major = false;
 };
-
-// A whole file as a vector of uint8, memory-mapped.
-Tensor map_file(const std::string& path);
 
 bool starts_npy(std::string_view head);
 inline bool starts_npz(std::string_view head) { return head.starts_with("PK"); }

@@ -49,8 +49,8 @@ class FeatureSet {
   std::string identity() const {
     WireWriter defaults;
     for (const WantedFeature& feature : features_)
-      defaults.element(feature.fallback() ? Element(*feature.fallback()) : Element());
-    return spec().to_string() + defaults.bytes();
+      defaults.setting(feature.fallback() ? Element(*feature.fallback()) : Element());
+    return identity_of(spec()) + defaults.bytes();
   }
 
  private:
@@ -66,16 +66,17 @@ void read_features(const FeatureSet& set, const Tensor& example, BlockPool& memo
     const WantedFeature& feature = set.features()[i];
     const FeatureValues values(entries[i]);
     const TensorSpec spec{feature.shape_of(values), feature.spec().dtype};
-    if (spec == TensorSpec{{}, DType::kBytes}) {
+    if (is_string(spec.dtype) && spec.shape.rank() == 0) {
       std::string_view text;
       feature.write(values, reinterpret_cast<std::byte*>(&text));
       // A photo is not copied, but a name must not keep its whole record alive.
       const bool is_bulk = values.dtype() && 2 * text.size() >= example.nbytes();
-      out[i] = is_bulk ? Tensors::bytes(text, example) : Tensor::scalar(text);
+      out[i] =
+          Tensors::as(spec.dtype, is_bulk ? Tensors::bytes(text, example) : Tensor::scalar(text));
       continue;
     }
-    const bool in_place = batch != nullptr && spec.dtype != DType::kBytes &&
-                          spec.shape.rank() > 0 && is_row_of(spec, batch->tensors()[i].spec());
+    const bool in_place = batch != nullptr && !is_string(spec.dtype) && spec.shape.rank() > 0 &&
+                          is_row_of(spec, batch->tensors()[i].spec());
     out[i] = in_place ? batch->tensors()[i].row(row) : allocate(memory, spec);
     feature.write(values, Tensors::writable(out[i]));
   }
@@ -124,8 +125,8 @@ Tensor read_steps(const WantedFeature& feature, std::optional<std::string_view> 
   }
   const TensorSpec spec{step.shape.batched(std::ssize(steps)), step.dtype};
   if (array_bytes(spec) > SizeLimit::kForBinary) {
-    fail(Code::kResourceExhausted, "with padding, feature ", excerpt(feature.name()), " would be ",
-         spec.to_string(), ", which is over the limit of 1 GiB");
+    fail(Code::kResourceExhausted, "with padding, feature ", quoted_name(feature.name()),
+         " would be ", spec.to_string(), ", which is over the limit of 1 GiB");
   }
   const Tensor result = allocate(memory, spec);
   std::byte* out = Tensors::writable(result);
@@ -190,7 +191,7 @@ class ParseExample final : public Expansion {
   }
 
   void check(const TensorSpec& input) const {
-    if (input.dtype != DType::kBytes || input.shape.rank() > 1) {
+    if (!is_string(input.dtype) || input.shape.rank() > 1) {
       fail(Code::kInvalidArgument, "expected one byte string or a batch of them, but got ",
            input.to_string());
     }

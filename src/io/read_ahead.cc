@@ -21,9 +21,9 @@ constexpr std::int64_t kLongestJump = 16;
 class SharedFile {
  public:
   // Null if the first try has thrown.
-  const File* open(const std::string& path) {
+  const File* open(const ReadAhead::Entry& entry) {
     const Lock lock(mutex_);
-    if (!std::exchange(tried_, true)) file_.emplace(path);
+    if (!std::exchange(tried_, true)) file_.emplace(*entry.path, entry.version);
     return file_ ? &*file_ : nullptr;
   }
 
@@ -69,8 +69,8 @@ class ReadAhead::Fetching final : public Work {
     auto& slot = static_cast<BlockSlot&>(any);
     const std::shared_ptr<SharedFile> shared = std::move(slot.file);  // To close it early.
     try {
-      const File* file = shared->open(*slot.entry.path);
-      if (file == nullptr || file->size() != slot.entry.size) return;
+      const File* file = shared->open(slot.entry);
+      if (file == nullptr) return;
       BlockPool::Loan loan = owner_.context_.resources->memory->acquire(bytes(slot));
       const std::span out(loan.block->data(), bytes(slot));
       file->read(slot.offset, out);
@@ -87,7 +87,7 @@ class ReadAhead::Fetching final : public Work {
 
   std::size_t bytes(const Slot& any) const override {
     const auto& slot = static_cast<const BlockSlot&>(any);
-    return std::min(slot.entry.size - slot.offset, kBlockSize);
+    return std::min(slot.entry.version.size - slot.offset, kBlockSize);
   }
 
  private:
@@ -114,15 +114,14 @@ void ReadAhead::timed(const auto& call) {
 
 class ReadAhead::Reader final : public Readable {
  public:
-  Reader(ReadAhead& owner, std::size_t file)
-      : owner_(owner), file_(file), size_(owner.files_[file].size) {
-    if (owner_.find(file_, 0).empty()) size_ = direct().size();
+  Reader(ReadAhead& owner, std::size_t file) : owner_(owner), file_(file) {
+    if (owner_.find(file_, 0).empty()) direct();
   }
 
-  std::int64_t size() const override { return size_; }
+  std::int64_t size() const override { return owner_.files_[file_].version.size; }
 
   void read(std::int64_t offset, std::span<std::byte> out) const override {
-    while (!out.empty() && size_ == owner_.files_[file_].size) {
+    while (!out.empty()) {
       const std::span<const std::byte> cached = owner_.find(file_, offset);
       if (cached.empty()) break;
       const std::size_t count = std::min(cached.size(), out.size());
@@ -137,20 +136,21 @@ class ReadAhead::Reader final : public Readable {
 
  private:
   const File& direct() const {
-    if (!direct_) owner_.timed([&] { direct_.emplace(owner_.path(file_)); });
+    if (!direct_)
+      owner_.timed([&] { direct_.emplace(owner_.path(file_), owner_.files_[file_].version); });
     return *direct_;
   }
 
   ReadAhead& owner_;
   const std::size_t file_;
-  std::int64_t size_;
   mutable std::optional<File> direct_;
 };
 
 ReadAhead::ReadAhead(std::vector<Entry> files, std::atomic<bool>& slow, Context context)
     : files_(std::move(files)), slow_(slow), context_(std::move(context)) {
   for (const Entry& file : files_) {
-    firsts_.push_back(firsts_.back() + divide_up(std::max<std::int64_t>(file.size, 0), kBlockSize));
+    firsts_.push_back(firsts_.back() +
+                      divide_up(std::max<std::int64_t>(file.version.size, 0), kBlockSize));
   }
 }
 
@@ -159,7 +159,7 @@ std::unique_ptr<Readable> ReadAhead::open(std::size_t file) {
 }
 
 std::span<const std::byte> ReadAhead::find(std::size_t file, std::int64_t offset) {
-  if (!slow_ || offset >= files_[file].size) return {};
+  if (!slow_ || offset >= files_[file].version.size) return {};
   const std::int64_t wanted = firsts_[file] + offset / kBlockSize;
   if (blocks_ == nullptr || wanted < block_.number || wanted > block_.number + kLongestJump) {
     blocks_ = nullptr;

@@ -21,7 +21,7 @@ class ReadAhead {
  public:
   struct Entry {
     const std::string* path;
-    std::int64_t size;  // As expected. A file of another size is read directly.
+    FileVersion version;  // That it must have.
   };
 
   // `slow` is set once the storage proves so, and may be shared. It and the paths outlive this.

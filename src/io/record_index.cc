@@ -16,26 +16,33 @@ constexpr std::size_t kLookAhead = 2048;
 
 struct IndexedFile {
   Tensor path;
+  FileVersion version;
   std::shared_ptr<const Syntax> syntax;
   std::vector<Place> places;
   std::int64_t end = 0;  // The offset after the last record.
 };
 
-IndexedFile index_file(const Format& format, const std::string& path, const std::stop_token& stop) {
+IndexedFile index_file(const Format& format, const std::string& path, const FileVersion& version,
+                       const std::stop_token& stop) {
   const auto poll = [&] {
     if (stop.stop_requested()) fail(Code::kCancelled, "the index is no longer wanted");
     InterruptScope::poll();
   };
-  Input input(path, {.packing = format.packing,
-                     .block_size = kScanBlockSize,
-                     .slow_block_size = 4 << 20,
-                     .poll = poll});
+  if (!format.encoding.empty()) {
+    fail(Code::kInvalidArgument,
+         "random access needs an index, which only text in UTF-8 can have; convert the file or, to "
+         "shuffle, give a buffer size");
+  }
+  Input input(std::make_unique<File>(path, version), {.packing = format.packing,
+                                                      .block_size = kScanBlockSize,
+                                                      .slow_block_size = 4 << 20,
+                                                      .poll = poll});
   if (input.packed()) {
     fail(Code::kInvalidArgument,
          "random access needs an index, which a compressed file cannot have; unpack it or, to "
          "shuffle, give a buffer size");
   }
-  IndexedFile file{Tensor::scalar(path), format.syntax(input)};
+  IndexedFile file{Tensor::scalar(path), version, format.syntax(input)};
   const Place start = file.syntax->start();
   std::unique_ptr<Scanner> scanner;
   try {
@@ -60,8 +67,9 @@ class Index {
     std::stop_source stop;
     const auto scan = [&](std::int64_t i) {
       const std::string& path = files.paths[i];
-      files_[i] = in_file(format_->name, path,
-                          [&] { return index_file(*format_, path, stop.get_token()); });
+      files_[i] = in_file(format_->name, path, [&] {
+        return index_file(*format_, path, files.versions[i], stop.get_token());
+      });
       return std::ssize(files_[i].places);
     };
     Iterator counts = Dataset::from_indexable(std::ssize(files_), scan,
@@ -89,7 +97,7 @@ class Index {
 
     const std::size_t size = std::min<std::int64_t>(end - place.offset, 16 << 20);
     Input input(
-        std::string(out.from.file),
+        std::make_unique<File>(std::string(out.from.file), file.version),
         {.packing = nullptr, .block_size = size + kLookAhead, .memory = memory.shared_from_this()});
     input.seek(place.offset);
     Chunk chunk;

@@ -2,6 +2,7 @@
 // and they take turns as the datasets of an interleave do.
 #include <algorithm>
 #include <deque>
+#include <tuple>
 
 #include "io/lane.h"
 
@@ -9,6 +10,12 @@ namespace headrace::internal {
 namespace {
 
 using namespace std::chrono_literals;
+
+struct SavedLane {
+  Lane::Position at;
+  std::int64_t end = 0;  // 0 where there is no lane.
+  Lane::Witness witness;
+};
 
 class RecordCursor final : public StatefulCursor {
  public:
@@ -103,13 +110,29 @@ class RecordCursor final : public StatefulCursor {
   void visit(State& state) override {
     state(position_, turn_, next_file_);
     State::expect(turn_ < std::ssize(lanes_) && next_file_ <= file_count_);
-    for (std::unique_ptr<Lane>& lane : lanes_) {
-      Lane::Position at = lane != nullptr ? lane->position() : Lane::Position{};
-      std::int64_t end = lane != nullptr ? lane->end() : 0;
+    std::vector<SavedLane> saved(lanes_.size());
+    for (std::size_t i = 0; auto& [at, end, witness] : saved) {
+      if (const Lane* lane = lanes_[i++].get())
+        std::tie(at, end, witness) = std::tuple(lane->position(), lane->end(), lane->witness());
       state(at.file, at.place.offset, at.place.number, end);
       State::expect(at.file <= end && end <= file_count_);
-      if (state.restoring()) lane = end > 0 ? std::make_unique<Lane>(pass_, at, end) : nullptr;
     }
+    for (auto& [at, end, witness] : saved) {
+      state.since_format2(witness.at.file, witness.at.place.offset, witness.at.place.number,
+                          witness.hash);
+      State::expect(witness.at.file <= at.file);
+    }
+    if (state.restoring())
+      std::ranges::transform(saved, lanes_.begin(),
+                             [this](const SavedLane& lane) { return restored(lane); });
+  }
+
+  std::unique_ptr<Lane> restored(const SavedLane& saved) const {
+    if (saved.end == 0) return nullptr;
+    if (saved.witness.hash == 0) return std::make_unique<Lane>(pass_, saved.at, saved.end);
+    auto lane = std::make_unique<Lane>(pass_, saved.witness.at, saved.end);
+    lane->pass_witness(saved.witness);
+    return lane;
   }
 
   const Lane::Pass pass_;

@@ -1,6 +1,8 @@
 #include "io/records.h"
 
 #include "core/file.h"
+#include "core/patterns.h"
+#include "runtime/file_list.h"
 
 namespace headrace::internal {
 namespace {
@@ -15,7 +17,8 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
   explicit RecordSource(RecordFiles files) : files_(std::move(files)) {}
 
   Dataset part(std::int64_t count, std::int64_t index) const override {
-    return make({files_.format, part_of(files_.paths, count, index), files_.options});
+    return make({files_.format, part_of(files_.paths, count, index), files_.options,
+                 part_of(files_.versions, count, index)});
   }
 
   Dataset indexed() const override {
@@ -31,6 +34,9 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
       index_ = node;
     }
     describe(*node, "indexed");
+    node->digest = [paths = files_.paths](Depth depth) {
+      return depth == Depth::kGlance ? glance_at(paths) : 0;
+    };
     return std::move(*node).finish();
   }
 
@@ -43,6 +49,7 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
     node.limit_access(Access::kStream);
     node.traits.obstacle += " without index = true";
     node.traits.reshuffled = files_.options.shuffle_files;
+    if (files_.options.shuffle_files) node.keep_history();
     node.gives_runs = format.columnar && files_.options.num_parallel_reads == 1;
 
     // It is never opened, and is there so that explain() can tell reading from decoding.
@@ -58,7 +65,9 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
 
   void describe(Node& node, const std::string& order) const {
     absl::StrAppend(&node.identity, "(", files_.format->identity, ", ", order, ", ");
-    node.depend_on_files(files_.paths, files_.sizes);
+    node.depend_on_files({files_.paths, files_.versions, /*gives_paths=*/false});
+    if (const auto& form = files_.format->format1)
+      node.format1_forms = [form = *form] { return std::vector{form}; };
     node.identity += ")";
     node.traits.spec = files_.format->spec;
     node.files = shared_from_this();
@@ -82,17 +91,19 @@ Dataset read_records(const std::string& name, const Files& files, const io::Read
           "num_parallel_reads must be from 1 to 1024; it decides the order, so it is never tuned");
   return in_stage(name, [&] {
     std::vector<std::string> paths = expand(files);
+    std::vector<FileVersion> versions = versions_of(paths);
     Format format = describe(paths);
     format.name = name;
-    return RecordSource::make(
-        {std::make_shared<Format>(std::move(format)), std::move(paths), options});
+    return RecordSource::make({std::make_shared<Format>(std::move(format)), std::move(paths),
+                               options, std::move(versions)});
   });
 }
 
-void look_into(const std::vector<std::string>& paths, const std::function<bool(Input&)>& look) {
+void look_into(const std::vector<std::string>& paths, const std::string& encoding,
+               const std::function<bool(Input&)>& look) {
   for (const std::string& path : paths) {
     const bool done = in_file({}, path, [&] {
-      Input input(path, {.poll = InterruptScope::poll});
+      Input input(path, {.encoding = encoding, .poll = InterruptScope::poll});
       return look(input);
     });
     if (done) return;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/file.h"
 #include "io/format.h"
 #include "runtime/node.h"
 
@@ -15,7 +16,7 @@ struct RecordFiles {
   std::shared_ptr<const Format> format;
   std::vector<std::string> paths;
   io::ReadOptions options;
-  std::vector<std::int64_t> sizes = sizes_of(paths);
+  std::vector<FileVersion> versions;  // From before anything was read.
 };
 
 // The source called `name`. `describe` gives the format, and may look into the files for that.
@@ -23,7 +24,8 @@ Dataset read_records(const std::string& name, const Files& files, const io::Read
                      const std::function<Format(const std::vector<std::string>& paths)>& describe);
 
 // Calls `look` with each file in turn, until it returns true. Errors gain the file's name.
-void look_into(const std::vector<std::string>& paths, const std::function<bool(Input&)>& look);
+void look_into(const std::vector<std::string>& paths, const std::string& encoding,
+               const std::function<bool(Input&)>& look);
 
 // The two ways of reading. `files` outlives the cursor, and `reading` is the meter, or null, of the
 // thread that reads each file.

@@ -13,12 +13,12 @@ using protozero::pbf_writer;
 
 std::string feature_of(const Tensor& tensor, const std::string& name) {
   // That is also what Python's [] becomes, so it is given no kind, and reads as any.
-  if (tensor.spec() == TensorSpec{{0}, DType::kFloat32}) return {};
-  const std::string what = "feature " + excerpt(name);
+  if (is_float(tensor.dtype()) && tensor.shape() == Shape{0}) return {};
+  const std::string what = "feature " + quoted_name(name);
   std::string list;
   pbf_writer values(list);
   int kind = 1;
-  if (tensor.dtype() == DType::kBytes) {
+  if (is_string(tensor.dtype())) {
     for (const std::string_view text : tensor.values<std::string_view>())
       values.add_bytes(1, text.data(), text.size());
   } else if (is_float(tensor.dtype())) {

@@ -9,8 +9,8 @@ namespace internal {
 namespace {
 
 // With a row for each token.
-StoredArray open_tokens(const std::string& path, DType dtype, std::int64_t header_bytes) {
-  const Tensor whole = map_file(path);
+StoredArray open_tokens(const std::string& path, const Tensor& whole, DType dtype,
+                        std::int64_t header_bytes) {
   const std::string_view text = text_of(whole);
   const TensorSpec token{{}, dtype};
   if (starts_npy(text)) {
@@ -49,8 +49,8 @@ Dataset io::tokens(const Files& files, DType dtype, std::int64_t length,
   require(options.header_bytes >= 0, "tokens", "header_bytes must be at least 0");
   const Dataset windows =
       read_mapped("tokens", files, absl::StrCat(stride, ", ", options.header_bytes),
-                  [&](const std::string& path) {
-                    StoredArray array = open_tokens(path, dtype, options.header_bytes);
+                  [&](const std::string& path, const Tensor& whole) {
+                    StoredArray array = open_tokens(path, whole, dtype, options.header_bytes);
                     array.stride = std::min(stride, array.rows) * size_of(dtype);
                     array.rows = array.rows < length ? 0 : (array.rows - length) / stride + 1;
                     array.row.shape = {length};

@@ -1,13 +1,14 @@
 #include "io/values.h"
 
 #include <fast_float/fast_float.h>
-#include <simdjson.h>
 
 #include <charconv>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
 #include "core/tensors.h"
+#include "io/encoding.h"
 
 namespace headrace::internal {
 namespace {
@@ -49,10 +50,21 @@ bool parse_number(std::string_view text, DType dtype, char decimal, void* out) {
                                   : parse_float<float>(text, dtype, decimal, out);
 }
 
+bool was_rounded(std::string_view text, DType dtype, const void* stored) {
+  text = trimmed(text);
+  text.remove_prefix(std::min(text.find_first_not_of("+-0"), text.size()));
+  if (text.size() < 3 || !std::ranges::all_of(text, absl::ascii_isdigit)) return false;
+  const double value = visit_number(dtype, [&]<typename T>(T number) {
+    std::memcpy(&number, stored, sizeof(number));
+    return convert<double>(number);
+  });
+  return absl::StrFormat("%.0f", std::abs(value)) != text;
+}
+
 Tensor fitted(const Tensor& value, DType dtype, std::string_view what) {
   check_on_host(value);
-  if (value.dtype() == dtype) return value;
-  if (value.dtype() != DType::kBytes && dtype != DType::kBytes) {
+  if (interchangeable(value.dtype(), dtype)) return Tensors::as(dtype, value);
+  if (!is_string(value.dtype()) && !is_string(dtype)) {
     const Tensor result = Tensors::allocate({value.shape(), dtype});
     std::byte* out = Tensors::writable(result);
     const bool fits = visit_number(value.dtype(), [&]<typename T>(T /*type*/) {
@@ -80,7 +92,7 @@ bool equal_but_for_case(std::string_view a, std::string_view b) {
 }
 
 void check_name(std::string_view name) {
-  if (simdjson::validate_utf8(name.data(), name.size())) return;
+  if (is_bulk_utf8(name)) return;
   fail(Code::kInvalidArgument, "the name \"", absl::CEscape(std::string(name.substr(0, 60))),
        "\" is not UTF-8; save the file as that");
 }

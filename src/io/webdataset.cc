@@ -3,10 +3,13 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "core/random.h"
 #include "core/tensors.h"
+#include "core/utf8.h"
 #include "io/archive.h"
 #include "io/columns.h"
 #include "io/records.h"
+#include "io/tar_reader.h"
 #include "io/values.h"
 
 namespace headrace {
@@ -14,6 +17,7 @@ namespace internal {
 namespace {
 
 constexpr char kKey[] = "__key__";
+constexpr std::size_t kMarkedBytes = 32;  // Of each member. See Record::mark.
 
 // What to make of the members.
 struct SampleRules {
@@ -57,27 +61,27 @@ class SampleScanner final : public Scanner {
   SampleScanner(Input& input, std::int64_t number, const SampleRules& rules)
       : input_(input),
         rules_(rules),
-        start_(input.offset()),
-        fed_(start_),
-        place_{start_, number},
-        archive_(Archive::Kind::kTar,
-                 {.next = [this] { return feed(); },
-                  .skip = [this](std::int64_t count) { input_.seek(fed_ += count); }}),
+        place_{input.offset(), number},
+        archive_(input),
         next_(next_member()) {}
 
   bool scan(Chunk& chunk) override {
     if (!next_) return false;
     const std::string key = next_->key;
-    Record record{place_};
+    Record record{.place = place_, .mark = stable_hash(key)};
     fields_.clear();
-    if (!rules_.only_columns || rules_.column(kKey) != nullptr) add(kKey, Tensor::scalar(key));
+    if (!rules_.only_columns || rules_.column(kKey) != nullptr)
+      add(kKey, Tensors::as(DType::kText, Tensor::scalar(key)));
     std::uint64_t size = 0;
     bool has_link = false;
     pass_sample([&](const Member& member) {
       if (rules_.only_columns && rules_.column(member.extension) == nullptr) return;
       has_link |= member.is_link;
       rules_.limit.check(size += member.size, "the sample");
-      add(member.extension, read(member));
+      Tensor bytes = read(member);
+      record.mark = stable_hash(bytes.item<std::string_view>().substr(0, kMarkedBytes),
+                                record.mark + member.size);
+      add(member.extension, std::move(bytes));
     });
     Element& element = chunk.elements.emplace_back();
     try {
@@ -111,22 +115,14 @@ class SampleScanner final : public Scanner {
     for (const std::string key = next_->key; next_ && next_->key == key; next_ = next_member()) {
       visit(*next_);
     }
-    place_ = {start_ + archive_.header_offset(), place_.number + 1};
+    place_ = {archive_.header_offset(), place_.number + 1};
   }
 
   std::optional<Member> next_member() {
     while (const std::optional<Archive::Member> entry = archive_.next()) {
       if (std::optional<Member> member = member_of_sample(*entry)) return member;
     }
-    if (archive_.offset() > archive_.header_offset()) return std::nullopt;
-    fail(Code::kDataLoss,
-         "the file is cut short: it lacks the blocks of zeros that end a tar file");
-  }
-
-  std::string_view feed() {
-    const std::string_view block = input_.take_block();
-    fed_ = input_.offset();
-    return block;
+    return std::nullopt;
   }
 
   // Memory grows with what arrives, not with what the header claims.
@@ -135,9 +131,8 @@ class SampleScanner final : public Scanner {
     constexpr std::int64_t kWorthBypassing = 16 << 10;
     // The rest of a large member goes straight from the file to its place, and the archive skips
     // it.
-    const std::int64_t from_archive = member.size < kWorthBypassing || member.is_sparse
-                                          ? member.size
-                                          : fed_ - start_ - archive_.offset();
+    const std::int64_t from_archive =
+        member.size < kWorthBypassing || member.is_sparse ? member.size : archive_.buffered();
     Tensor bytes;
     std::int64_t filled = 0;
     do {
@@ -166,7 +161,12 @@ class SampleScanner final : public Scanner {
       const auto field = std::ranges::find(fields_, column.path[0], &Field::first);
       if (field == fields_.end()) {
         if (rules_.only_columns || column.fallback) add(column.path[0], column.value_if_missing());
-      } else if (column.dtype != DType::kBytes) {
+      } else if (column.dtype == DType::kText) {
+        if (column.path[0] != kKey) check_utf8(field->second.item<std::string_view>());
+        field->second = Tensors::as(DType::kText, field->second);
+      } else if (column.dtype == DType::kBytes) {
+        field->second = Tensors::as(DType::kBytes, field->second);
+      } else {
         field->second = number_from(field->second.item<std::string_view>(), column);
       }
     }
@@ -180,7 +180,7 @@ class SampleScanner final : public Scanner {
   static Tensor number_from(std::string_view text, const Column& column) {
     const Tensor number = Tensors::allocate({{}, *column.dtype});
     if (parse_number(text, *column.dtype, '.', Tensors::writable(number))) return number;
-    fail(Code::kInvalidArgument, excerpt(column.name()), " is ", name_of(*column.dtype),
+    fail(Code::kInvalidArgument, quoted_name(column.name()), " is ", name_of(*column.dtype),
          ", which cannot hold ", excerpt(text));
   }
 
@@ -200,10 +200,8 @@ class SampleScanner final : public Scanner {
 
   Input& input_;
   const SampleRules& rules_;
-  const std::int64_t start_;
-  std::int64_t fed_;  // How far into the file the archive takes itself to be.
   Place place_;
-  Archive archive_;
+  TarReader archive_;
   std::optional<Member> next_;  // Whose header has been read.
   std::vector<Field> fields_;
   const Structure* structure_ = &Structure::tensor();
@@ -232,7 +230,11 @@ std::vector<Column> named_columns(const io::WebDatasetOptions& options) {
   }
   std::vector<Column> found;
   for (const std::string& name : std::set(names.begin(), names.end())) {
-    found.push_back({{name}});
+    Column& column = found.emplace_back(Column{{name}});
+    const auto fallback = options.defaults.find(name);
+    const bool is_number =
+        fallback != options.defaults.end() && !is_string(fallback->second.dtype());
+    if (!is_number) column.dtype = name == kKey ? DType::kText : DType::kBytes;
   }
   return choose_columns(std::move(found), {}, options.dtypes, options.defaults);
 }
@@ -247,6 +249,7 @@ Dataset io::webdataset(const Files& files, const WebDatasetOptions& options) {
     const SampleRules rules{
         named_columns(options), !options.columns.empty(), {options.read, SizeLimit::kForBinary}};
     return Format{.identity = identity_of(rules.columns) + (rules.only_columns ? "only" : ""),
+                  .format1 = format1_form_of(rules.columns),
                   .spec = rules.only_columns ? std::optional(spec_of(rules.columns)) : std::nullopt,
                   .unit = Origin::Unit::kRecord,
                   .columnar = false,

@@ -16,7 +16,7 @@ class DecodeRaw final : public Operation {
   bool refuses_batches() const override { return true; }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
-    if (input != TensorSpec{{}, DType::kBytes}) {
+    if (!TensorSpec{{}, DType::kBytes}.accepts(input)) {
       fail(Code::kInvalidArgument, "expected one byte string, but got ", input.to_string());
     }
     return {{kUnknown}, dtype_};
@@ -42,7 +42,7 @@ class DecodeRaw final : public Operation {
 }  // namespace
 
 Op decode_raw(DType dtype) {
-  require(dtype != DType::kBytes && dtype != DType::kBool, "decode_raw",
+  require(!is_string(dtype) && dtype != DType::kBool, "decode_raw",
           "the dtype must be of integers or floats");
   return Op(std::make_shared<DecodeRaw>(dtype));
 }

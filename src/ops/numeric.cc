@@ -129,7 +129,7 @@ class Reshape final : public Operation {
 }  // namespace
 
 Op cast(DType dtype) {
-  require(dtype != DType::kBytes, "cast", "numbers cannot be cast to byte strings");
+  require(!is_string(dtype), "cast", "numbers cannot be cast to byte strings");
   return Op(std::make_shared<Cast>(dtype));
 }
 

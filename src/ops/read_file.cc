@@ -14,10 +14,10 @@ class ReadFile final : public Operation {
   bool blocks() const override { return true; }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
-    if (input != TensorSpec{{}, DType::kBytes}) {
+    if (!TensorSpec{{}, DType::kBytes}.accepts(input)) {
       fail(Code::kInvalidArgument, "expected one path, but got ", input.to_string());
     }
-    return input;
+    return {{}, DType::kBytes};
   }
 
   Tensor apply(const Tensor& input, OpContext& context) const override {

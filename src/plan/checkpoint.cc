@@ -8,7 +8,7 @@ namespace headrace::internal {
 namespace {
 
 constexpr std::string_view kMagic = "HEADRACE";
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kVersion = 2;
 constexpr int kMaxStages = 1000;
 
 void write_snapshot(WireWriter& out, const Snapshot& snapshot) {
@@ -41,7 +41,7 @@ std::string encode(const Checkpoint& checkpoint) {
   WireWriter out;
   out.bytes() = kMagic;
   out.number(kVersion);
-  out.number(checkpoint.fingerprint);
+  out.string(checkpoint.fingerprint);
   out.number(checkpoint.epoch);
   write_snapshot(out, checkpoint.position);
   out.number(stable_hash(out.bytes()));
@@ -55,12 +55,19 @@ Checkpoint decode(std::string_view bytes) {
     fail(Code::kDataLoss, "the checkpoint is cut short or altered: its checksum does not match");
   }
   WireReader in(body.substr(kMagic.size()));
-  if (const std::uint64_t version = in.number(); version != kVersion) {
+  const std::uint64_t version = in.number();
+  if (version == 0 || version > kVersion) {
     fail(Code::kFailedPrecondition, "the checkpoint has format ", version,
-         ", and this release reads format ", kVersion, "; upgrade Headrace");
+         ", and this release reads formats up to ", kVersion, "; upgrade Headrace");
   }
-  Checkpoint checkpoint{in.number(), static_cast<std::int64_t>(in.number(kInt64Max)),
-                        read_snapshot(in, 0)};
+  Checkpoint checkpoint{};
+  if (version == 1) {
+    checkpoint.format1_fingerprint = in.number();
+  } else {
+    checkpoint.fingerprint = in.string();
+  }
+  checkpoint.epoch = static_cast<std::int64_t>(in.number(kInt64Max));
+  checkpoint.position = read_snapshot(in, 0);
   WireReader::expect(in.at_end());
   return checkpoint;
 }

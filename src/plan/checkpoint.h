@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,9 +11,10 @@
 namespace headrace::internal {
 
 struct Checkpoint {
-  std::uint64_t fingerprint;
+  std::string fingerprint;  // As Fingerprint::write() gives it.
   std::int64_t epoch;
   Snapshot position;
+  std::optional<std::uint64_t> format1_fingerprint{};  // In place of the other, from that format.
 };
 
 std::string encode(const Checkpoint& checkpoint);

@@ -5,7 +5,6 @@
 
 #include "core/arithmetic.h"
 #include "core/process.h"
-#include "core/warnings.h"
 #include "explain/text.h"
 #include "plan/checkpoint.h"
 #include "plan/run.h"
@@ -13,6 +12,17 @@
 namespace headrace {
 
 using namespace internal;
+
+namespace {
+
+// Throws if reading `dataset` would share rows with a part that is meant to be apart from it.
+const NodePtr& readable(const Dataset& dataset) {
+  const NodePtr& node = Node::of(dataset);
+  use_cuts(*node, node->traits.options.seed.value_or(0));
+  return node;
+}
+
+}  // namespace
 
 Iterator::Iterator(std::unique_ptr<Run> run) : run_(std::move(run)) {}
 
@@ -72,31 +82,34 @@ void Iterator::close() {
 Iterator::Position Iterator::begin() { return Position(*this); }
 
 Iterator Dataset::iterator() const {
-  const NodePtr& node = Node::of(*this);
-  if (++shared_->counted_epochs == 2 && node->traits.replica && node->traits.replica->count > 1) {
-    warn(
-        "after for_replica, give each epoch's number to iterator(). Each process counts its own "
-        "iterators, so one stray pass would put the replicas in different epochs");
+  const NodePtr& node = readable(*this);
+  const std::shared_ptr<EpochCount>& count = Node::epochs(*this);
+  if (count->unfinished) {
+    throw Error(
+        Code::kFailedPrecondition,
+        "the last epoch was not read to its end, so this process may now count other epochs "
+        "than those that it shares the rows with, and they would shuffle differently; give "
+        "each epoch's number, as in iterator(epoch=0)",
+        "iterator");
   }
-  return Iterator(std::make_unique<Run>(node, shared_->next_epoch++));
+  auto run = std::make_unique<Run>(node, count->next++);
+  if (node->traits.divided) run->report_end_to(count, node->traits.cardinality);
+  return Iterator(std::move(run));
 }
 
 Iterator Dataset::iterator(std::int64_t epoch) const {
   require(epoch >= 0, "iterator", "the epoch must be at least 0");
-  return Iterator(std::make_unique<Run>(Node::of(*this), epoch));
+  return Iterator(std::make_unique<Run>(readable(*this), epoch));
 }
 
 Iterator Dataset::iterator(std::string_view state) const {
   return in_stage("restore", [&] {
     const Checkpoint checkpoint = decode(state);
-    if (checkpoint.fingerprint != Run::fingerprint_of(*Node::of(*this))) {
-      fail(Code::kFailedPrecondition,
-           "the checkpoint is from another pipeline: a stage, an argument, a seed or a file "
-           "differs");
-    }
-    Iterator restored = iterator(checkpoint.epoch);
-    restored.run().restore(checkpoint.position);
-    shared_->next_epoch = saturating_add(checkpoint.epoch, 1);
+    Iterator restored(Run::restored(readable(*this), checkpoint));
+    // The checkpoint puts every process in the same epoch, whatever each has read before.
+    EpochCount& count = *Node::epochs(*this);
+    count.next = saturating_add(checkpoint.epoch, 1);
+    count.unfinished = false;
     return restored;
   });
 }

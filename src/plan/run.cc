@@ -10,6 +10,7 @@
 #include "plan/checkpoint.h"
 #include "plan/plan.h"
 #include "runtime/fingerprint.h"
+#include "runtime/format1.h"
 #include "runtime/nvtx.h"
 #include "runtime/trace.h"
 
@@ -24,18 +25,19 @@ std::shared_ptr<Trace> trace_for(const Options& options) {
   return path.empty() ? nullptr : Trace::at(path);
 }
 
-Resources make_resources(const Options& options, Activity activity, bool timed) {
+Resources make_resources(const Options& options, Activity activity, bool timed,
+                         bool restores_format1) {
   const std::size_t budget = options.memory_budget.value_or(allowance().memory / 4);
-  return {
-      .seed = Key{options.seed.value_or(0)},
-      .budget = Budget(static_cast<std::int64_t>(std::min<std::size_t>(budget, kInt64Max))),
-      .pool_share = {options.threads.value_or(std::min(allowance().cores, kMaxThreads))},
-      // A stage cannot tell whether one downstream needs the order, so it keeps it by default.
-      .plan = [optimize = options.optimize](
-                  const NodePtr& node,
-                  bool keeps_order) { return plan(node, {.optimize = optimize}, keeps_order); },
-      .activity = activity,
-      .profile = Profile(activity == Activity::kSampling ? nullptr : trace_for(options), timed)};
+  return {.seed = Key{options.seed.value_or(0)},
+          .budget = Budget(static_cast<std::int64_t>(std::min<std::size_t>(budget, kInt64Max))),
+          .pool_share = {options.threads.value_or(std::min(allowance().cores, kMaxThreads))},
+          // A stage cannot tell whether one downstream needs the order, so it keeps it by default.
+          .plan = [optimize = options.optimize](
+                      const NodePtr& node,
+                      bool keeps_order) { return plan(node, {.optimize = optimize}, keeps_order); },
+          .activity = activity,
+          .profile = Profile(activity == Activity::kSampling ? nullptr : trace_for(options), timed),
+          .restores_format1 = restores_format1};
 }
 
 // Says what the iterator is doing, for a while.
@@ -48,9 +50,12 @@ auto doing(Resources& resources, Activity activity) {
 }  // namespace
 
 Run::Run(NodePtr written, std::int64_t epoch, Activity activity, bool timed)
+    : Run(std::move(written), epoch, activity, timed, /*restores_format1=*/false) {}
+
+Run::Run(NodePtr written, std::int64_t epoch, Activity activity, bool timed, bool restores_format1)
     : written_(std::move(written)),
       epoch_(epoch),
-      resources_(make_resources(written_->traits.options, activity, timed)),
+      resources_(make_resources(written_->traits.options, activity, timed, restores_format1)),
       planned_(plan(resources_.profile.label(*written_, nullptr), written_->traits.options)),
       cursor_(planned_->open({.key = resources_.seed.child(epoch),
                               .resources = &resources_,
@@ -59,8 +64,44 @@ Run::Run(NodePtr written, std::int64_t epoch, Activity activity, bool timed)
                               .threaded = activity != Activity::kSampling && !in_tbb_task() &&
                                           !InlineScope::active()})) {}
 
-std::uint64_t Run::fingerprint_of(const Node& written) {
-  return split_mix(position_fingerprint(written), written.traits.options.seed.value_or(0));
+std::unique_ptr<Run> Run::restored(NodePtr written, const Checkpoint& checkpoint) {
+  constexpr char kRefusal[] = "the checkpoint is from another pipeline";
+  Relocation relocation;
+  if (const std::optional<std::uint64_t> saved = checkpoint.format1_fingerprint) {
+    const std::uint64_t seed = written->traits.options.seed.value_or(0);
+    if (!format1::had_position_fingerprint(
+            *written, [&](std::uint64_t own) { return split_mix(own, seed) == saved; }))
+      fail(Code::kFailedPrecondition, kRefusal, ": a stage, an argument, a seed or a file differs");
+  } else {
+    WireReader in(checkpoint.fingerprint);
+    relocation = Fingerprint(*written, Fingerprint::Of::kPosition).compare(in, kRefusal);
+  }
+  std::unique_ptr<Run> run(new Run(std::move(written), checkpoint.epoch, Activity::kReading,
+                                   /*timed=*/true, checkpoint.format1_fingerprint.has_value()));
+  try {
+    const Lock lock(run->mutex_);
+    const auto restoring = doing(run->resources_, Activity::kRestoring);
+    run->cursor_->restore(relocation.apply(checkpoint.position));
+    run->resources_.lockstep = false;
+  } catch (...) {
+    run->close();
+    throw;
+  }
+  return run;
+}
+
+void Run::report_end_to(std::shared_ptr<EpochCount> count, std::int64_t elements) {
+  const Lock lock(mutex_);
+  count->unfinished = elements != 0;
+  count_ = std::move(count);
+  elements_left_ = elements;
+}
+
+// A loop that counts its steps never asks for the end.
+void Run::count_element(bool got) {
+  if (count_ == nullptr) return;
+  if (got && elements_left_ > 0) --elements_left_;
+  if (!got || elements_left_ == 0) std::exchange(count_, nullptr)->unfinished = false;
 }
 
 void Run::check_process() const {
@@ -77,13 +118,6 @@ void Run::check_caller() const {
          "a function cannot use the iterator that is calling it, nor a signal handler the one that "
          "it has interrupted");
   }
-}
-
-void Run::restore(const Snapshot& position) {
-  const Lock lock(mutex_);
-  const auto restoring = doing(resources_, Activity::kRestoring);
-  cursor_->restore(position);
-  resources_.lockstep = false;
 }
 
 void Run::begin_wait() {
@@ -139,6 +173,7 @@ bool Run::next(Element& out) {
     throw;
   }
   end_wait(got);
+  count_element(got);
   if (!got) {
     flush_trace();
     return false;
@@ -170,7 +205,12 @@ std::string Run::save() {
   const auto saving = doing(resources_, Activity::kSaving);
   Snapshot position = cursor_->save();
   resources_.save_obstacle.throw_if_any();
-  return encode({fingerprint_of(*written_), epoch_, std::move(position)});
+  if (fingerprint_.empty()) {
+    WireWriter out;
+    Fingerprint(*written_, Fingerprint::Of::kPosition).write(out);
+    fingerprint_ = std::move(out.bytes());
+  }
+  return encode({fingerprint_, epoch_, std::move(position)});
 }
 
 void Run::close() {

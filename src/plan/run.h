@@ -9,6 +9,7 @@
 #include "core/process.h"
 #include "explain/summary.h"
 #include "headrace/iterator.h"
+#include "plan/checkpoint.h"
 #include "runtime/node.h"
 
 namespace headrace::internal {
@@ -21,8 +22,11 @@ class Run {
   Run(NodePtr written, std::int64_t epoch, Activity activity = Activity::kReading,
       bool timed = true);
 
-  // What a checkpoint of `written` must match.
-  static std::uint64_t fingerprint_of(const Node& written);
+  // Starts at a saved position. Throws, saying why, if another pipeline saved it.
+  static std::unique_ptr<Run> restored(NodePtr written, const Checkpoint& checkpoint);
+
+  // Has `count` know when this epoch has been read to its end. Only before the first next().
+  void report_end_to(std::shared_ptr<EpochCount> count, std::int64_t elements);
 
   static Run& of(const Iterator& iterator) { return iterator.run(); }
 
@@ -35,7 +39,6 @@ class Run {
   // Throws if this thread, or this process, may not take a turn.
   void check_caller() const;
 
-  void restore(const Snapshot& position);
   Readiness await(std::chrono::milliseconds limit);
   bool next(Element& out);
   std::string save();
@@ -49,6 +52,9 @@ class Run {
   void stop() { stop_.request_stop(); }
 
  private:
+  Run(NodePtr written, std::int64_t epoch, Activity activity, bool timed, bool restores_format1);
+
+  void count_element(bool got) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void check_process() const;
   void flush_trace() const;
   void begin_wait() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -66,6 +72,9 @@ class Run {
   Mutex mutex_;
   CursorPtr cursor_ ABSL_GUARDED_BY(mutex_);
   Item item_ ABSL_GUARDED_BY(mutex_);
+  std::string fingerprint_ ABSL_GUARDED_BY(mutex_);            // Empty until it is first needed.
+  std::shared_ptr<EpochCount> count_ ABSL_GUARDED_BY(mutex_);  // Null once it has been told.
+  std::int64_t elements_left_ ABSL_GUARDED_BY(mutex_) = kUnknown;
   std::uint64_t wait_range_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -18,9 +18,10 @@ namespace {
 using namespace internal;
 
 // NumPy's number for each DType. It has none for bfloat16.
-constexpr std::array<int, 14> kTypeNumbers = {
-    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,  NPY_INT64,   NPY_UINT8,   NPY_UINT16,
-    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_NOTYPE, NPY_FLOAT32, NPY_FLOAT64, NPY_OBJECT};
+constexpr std::array<int, 15> kTypeNumbers = {NPY_BOOL,    NPY_INT8,    NPY_INT16,  NPY_INT32,
+                                              NPY_INT64,   NPY_UINT8,   NPY_UINT16, NPY_UINT32,
+                                              NPY_UINT64,  NPY_FLOAT16, NPY_NOTYPE, NPY_FLOAT32,
+                                              NPY_FLOAT64, NPY_OBJECT,  NPY_OBJECT};
 
 // Below this, a copy costs less than keeping the array alive.
 constexpr std::size_t kLeastTaken = 2048;
@@ -51,14 +52,18 @@ nb::object new_array(const TensorSpec& spec, void* data) {
       spec.shape.begin(), nullptr, data, data != nullptr ? NPY_ARRAY_CARRAY : 0, nullptr));
 }
 
-nb::object to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+// A file's name may be text that is not UTF-8. It then reads as os.fsdecode would give it.
+nb::object to_string(std::string_view text, DType dtype) {
+  if (dtype == DType::kBytes) return nb::bytes(text.data(), text.size());
+  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
 
 nb::object strings_to_numpy(const Tensor& tensor) {
-  if (tensor.shape().rank() == 0) return to_bytes(tensor.item<std::string_view>());
+  if (tensor.shape().rank() == 0) return to_string(tensor.item<std::string_view>(), tensor.dtype());
   nb::object array = new_array(tensor.spec(), nullptr);
   auto* out = static_cast<PyObject**>(PyArray_DATA(as_array(array)));
   for (const std::string_view text : tensor.values<std::string_view>()) {
-    Py_XDECREF(std::exchange(*out++, to_bytes(text).release().ptr()));
+    Py_XDECREF(std::exchange(*out++, to_string(text, tensor.dtype()).release().ptr()));
   }
   return array;
 }
@@ -99,6 +104,10 @@ Tensor from_dense(nb::handle value, DType dtype, Use use) {
   const void* data = PyArray_DATA(as_array(value));
   const std::size_t size = array_bytes(spec);
   if (use == Use::kBorrow) return Tensor::wrap(spec, data, Ref(nb::borrow(value)).owner());
+  if (use == Use::kHold) {
+    nb::object loan = call_helper("borrow", value);
+    if (!loan.is_none()) return Tensor::wrap(spec, data, Ref(std::move(loan)).owner());
+  }
   if (use == Use::kTake && size >= kLeastTaken && is_unshared(value)) {
     return Tensors::view(spec, BufferRef(new TakenArray(value)), data);
   }
@@ -112,11 +121,11 @@ std::string_view view_of(PyObject* bytes) {
 }
 
 // `array` holds only bytes objects.
-Tensor from_strings(PyArrayObject* array) {
+Tensor from_strings(PyArrayObject* array, DType dtype) {
   const std::span objects(static_cast<PyObject**>(PyArray_DATA(array)), PyArray_SIZE(array));
   std::vector<std::string_view> strings(objects.size());
   std::ranges::transform(objects, strings.begin(), view_of);
-  return Tensors::copy_strings(shape_of(array), strings);
+  return Tensors::copy_strings({shape_of(array), dtype}, strings);
 }
 
 std::optional<Tensor> from_plain_scalar(PyObject* value, const DType* dtype) {
@@ -127,6 +136,13 @@ std::optional<Tensor> from_plain_scalar(PyObject* value, const DType* dtype) {
     if (overflow == 0) return Tensor::scalar(number);
   } else if (PyBool_Check(value) && wanted(DType::kBool)) {
     return Tensor::scalar(value == Py_True);
+  } else if (PyFloat_CheckExact(value) && wanted(DType::kFloat64)) {
+    return Tensor::scalar(PyFloat_AS_DOUBLE(value));
+  } else if (PyUnicode_Check(value) && wanted(DType::kText)) {
+    Py_ssize_t size = 0;
+    if (const char* text = PyUnicode_AsUTF8AndSize(value, &size))
+      return Tensors::as(DType::kText, Tensor::scalar(std::string_view(text, size)));
+    PyErr_Clear();  // It has surrogates.
   } else if (PyBytes_Check(value) && wanted(DType::kBytes)) {
     return Tensor::scalar(view_of(value));
   } else if (PyArray_IsScalar(value, Number) || PyArray_IsScalar(value, Bool)) {
@@ -152,7 +168,7 @@ void make_exclusive(Element& element) {
   const std::span<Tensor> tensors = element.tensors();
   const Buffer* exclusive = nullptr;  // The fields of a batch share one block.
   for (Tensor& tensor : tensors) {
-    if (tensor.shape().rank() == 0 || tensor.dtype() == DType::kBytes) continue;
+    if (tensor.shape().rank() == 0 || is_string(tensor.dtype())) continue;
     const BufferRef& buffer = Tensors::buffer(tensor);
     if (buffer.get() == exclusive || !tensor.device().is_cpu()) continue;
     const auto sharers = std::ranges::count(
@@ -166,7 +182,7 @@ void make_exclusive(Element& element) {
 }
 
 nb::object to_numpy(const Tensor& tensor) {
-  if (tensor.dtype() == DType::kBytes) return strings_to_numpy(tensor);
+  if (is_string(tensor.dtype())) return strings_to_numpy(tensor);
   if (tensor.shape().rank() == 0) {
     PyArray_Descr* descriptor = descriptor_of(tensor.dtype());
     const nb::object held = nb::steal(reinterpret_cast<PyObject*>(descriptor));
@@ -199,9 +215,18 @@ Tensor from_python(nb::handle value, Use use, const DType* dtype) {
   const nb::object array = result[0];
   const DType actual = dtype_named(nb::str(result[1]).c_str());
   result.reset();
-  if (actual == DType::kBytes) return from_strings(as_array(array));
+  if (is_string(actual)) return from_strings(as_array(array), actual);
+  // Only NumPy's own arrays can be made read-only.
+  const bool lends = use == Use::kBorrow ||
+                     (use == Use::kHold && PyArray_Check(value.ptr()) && !is_unshared(array));
   // If it is still the caller's array, there are now two references to it.
-  return from_dense(array, actual, use == Use::kBorrow ? use : Use::kTake);
+  return from_dense(array, actual, lends ? use : Use::kTake);
+}
+
+bool is_array(nb::handle value) {
+  if (is_plain_leaf(value)) return PyArray_Check(value.ptr());
+  return nb::hasattr(value, "__array__") || nb::hasattr(value, "__array_interface__") ||
+         nb::hasattr(value, "__dlpack__");
 }
 
 bool is_plain_leaf(nb::handle value) {

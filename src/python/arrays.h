@@ -28,15 +28,16 @@ class TakenArray final : public internal::Buffer {
 // all of them. It needs no GIL.
 void make_exclusive(Element& element);
 
-// A writable array over the memory of a host tensor. A scalar becomes a NumPy scalar, and a byte
-// string `bytes`.
+// A writable array over the memory of a host tensor. A scalar becomes a NumPy scalar, `str` or
+// `bytes`.
 nb::object to_numpy(const Tensor& tensor);
 
 // What may happen to a Python value's memory.
 enum class Use : std::uint8_t {
   kCopy,    // Python may change it.
   kTake,    // The caller's reference is about to go. If it is the only one, nothing is copied.
-  kBorrow,  // The user has promised to leave it alone.
+  kBorrow,  // It outlasts the tensor, and nothing else can change it meanwhile.
+  kHold,    // Python may change it, but it may be too large to copy. See headrace._loans.
 };
 
 // Converts an array, a number, a string, a list of those, or anything that NumPy can read, to
@@ -45,5 +46,8 @@ Tensor from_python(nb::handle value, Use use, const DType* dtype);
 
 // Whether `value` is an array, a number or a string of the commonest kinds. It is quick.
 bool is_plain_leaf(nb::handle value);
+
+// Whether it is an array of NumPy or of any other library, rather than a scalar.
+bool is_array(nb::handle value);
 
 }  // namespace headrace::python

@@ -7,6 +7,9 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.h"
+#include "core/random.h"
+#include "core/wire.h"
 #include "python/bindings.h"
 #include "stages/map.h"
 
@@ -49,10 +52,11 @@ class BatchStream {
     return in_stage(kFromArrow, [&] { return ArrowColumns(schema, wanted, defaults); });
   }
 
-  Batch next() const {
+  Batch next(const ArrowColumns& columns) const {
     auto array = std::make_unique<Owned<ArrowArray>>();
     call([&] { return stream_->get_next(stream_, array.get()); });
     if (array->release == nullptr) return {};
+    in_stage(kFromArrow, [&] { columns.check(*array); });
     nb::capsule owner(array.get(),
                       [](void* held) noexcept { delete static_cast<Owned<ArrowArray>*>(held); });
     return {array.release(), Ref(std::move(owner))};
@@ -79,29 +83,59 @@ class BatchStream {
 };
 
 struct ArrowTable {
+  void read(std::int64_t index, BlockPool& memory, Element& out) const {
+    const std::size_t number = std::ranges::upper_bound(firsts, index) - firsts.begin() - 1;
+    columns.read(*batches[number].array, index - firsts[number], memory, out);
+  }
+
+  std::uint64_t digest(Depth depth) const {
+    constexpr std::int64_t kGlancedRows = 64;
+    const std::shared_ptr<BlockPool> memory = BlockPool::host();
+    std::uint64_t hash = 0;
+    Element row;
+    WireWriter out;
+    for (std::int64_t i = 0; i < size;
+         i += depth == Depth::kWhole ? 1 : divide_up(size, kGlancedRows)) {
+      out.bytes().clear();
+      try {
+        read(i, *memory, row);
+        out.element(row);
+      } catch (const Error& error) {
+        out.string(error.cause());
+      }
+      hash = bulk_hash(out.bytes(), hash);
+      InterruptScope::poll();
+    }
+    return hash;
+  }
+
   ArrowColumns columns;
   std::vector<Batch> batches{};
   std::vector<std::int64_t> firsts{};  // The index of each batch's first row.
+  std::int64_t size = 0;
 };
+
+void describe(Node& node, const ArrowColumns& columns) {
+  node.identity += columns.identity();
+  node.traits.spec = columns.spec();
+  node.format1_forms = [form = columns.format1_form()] { return std::vector{form}; };
+}
 
 Dataset from_table(const nb::object& capsule, const Names& wanted, const nb::dict& defaults) {
   const BatchStream stream(capsule);
   const auto table =
       std::make_shared<ArrowTable>(ArrowTable{stream.columns(wanted, defaults_from(defaults))});
-  std::int64_t size = 0;
-  for (Batch batch; (batch = stream.next()).array != nullptr; table->batches.push_back(batch)) {
+  std::int64_t& size = table->size;
+  for (Batch batch; (batch = stream.next(table->columns)).array != nullptr;
+       table->batches.push_back(batch)) {
     table->firsts.push_back(std::exchange(size, size + batch.array->length));
   }
   const auto read = [table](Item& item, BlockPool& memory, const Transform::Destination&) {
-    const auto index = item.element.item<std::int64_t>();
-    const std::size_t number =
-        std::ranges::upper_bound(table->firsts, index) - table->firsts.begin() - 1;
-    table->columns.read(*table->batches[number].array, index - table->firsts[number], memory,
-                        item.element);
+    table->read(item.element.item<std::int64_t>(), memory, item.element);
   };
   Node node = indexed_source(kFromArrow, size, read, /*blocking=*/false);
-  node.identity += table->columns.identity();
-  node.traits.spec = table->columns.spec();
+  describe(node, table->columns);
+  node.digest = [table](Depth depth) { return table->digest(depth); };
   return std::move(node).finish();
 }
 
@@ -116,7 +150,7 @@ class StreamRows {
       const Gil gil;
       batch_ = {};
       release_dropped();
-      batch_ = stream_.next();
+      batch_ = stream_.next(columns_);
       row_ = 0;
       if (batch_.array == nullptr) return std::nullopt;
     }
@@ -149,8 +183,8 @@ Dataset from_stream(const nb::object& sample, nb::object start, const Names& wan
     return Generator{StreamRows(stream, stream.columns(wanted, defaults))};
   };
   Node node = *Node::of(generated(begin, columns.spec(), {.repeatable = true}));
-  node.name = node.traits.obstacle = kFromArrow;
-  node.identity = kFromArrow + columns.identity();
+  node.name = node.identity = node.traits.obstacle = kFromArrow;
+  describe(node, columns);
   return std::move(node).finish();
 }
 

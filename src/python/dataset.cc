@@ -10,6 +10,7 @@
 #include "python/bindings.h"
 #include "python/elements.h"
 #include "python/errors.h"
+#include "runtime/history.h"
 #include "stages/range.h"
 
 namespace headrace::python {
@@ -20,8 +21,31 @@ using namespace nb::literals;
 
 // The tensors of a source. They pickle as NumPy values, so what the user gave need not be kept.
 struct Values {
+  explicit Values(Element given) : element(std::move(given)) {}
+  Values(const Values&) = delete;
+
+  // An array that has been borrowed is writable again as soon as its last user has gone.
+  ~Values() {
+    const nb::error_scope keep_pending_exception;
+    element = {};
+    release_dropped();
+  }
+
   Element element;
 };
+
+// The last stage that makes the length unknown, whatever the readers before it know. Or null.
+const Node* hider_of_length(const Node& node) {
+  if (node.traits.cardinality != kUnknown || node.files != nullptr) return nullptr;
+  if (node.remote != nullptr) return hider_of_length(*node.remote);
+  if (node.varies_length) return &node;
+  const Node* hider = &node;
+  for (const NodePtr& input : node.inputs) {
+    if (input->traits.cardinality == kUnknown && (hider = hider_of_length(*input)) != nullptr)
+      break;
+  }
+  return hider;
+}
 
 // `dataset`, with the structure, dtypes and ranks of the first element of `sample`, which is read
 // on this thread and leaves the epoch count alone.
@@ -63,7 +87,7 @@ void bind_sources(nb::module_& module) {
       .def(
           "__init__",
           [](Values* self, nb::handle value, const std::string& stage) {
-            new (self) Values{in_stage(stage, [&] { return element_from(value, Use::kBorrow); })};
+            new (self) Values{in_stage(stage, [&] { return element_from(value, Use::kHold); })};
           },
           "value"_a.none(), "stage"_a)
       .def("__reduce__", [](const Values& self) {
@@ -83,10 +107,10 @@ void bind_sources(nb::module_& module) {
       "start"_a, "signature"_a.none(), "check_shapes"_a, "repeatable"_a);
   module.def(
       "list_files",
-      [](const Paths& patterns, bool shuffle, std::uint64_t seed) {
+      [](const Paths& patterns, bool shuffle, std::optional<std::uint64_t> seed) {
         return Dataset::list_files(strings_of(patterns), {shuffle, seed});
       },
-      no_gil);
+      "patterns"_a, "shuffle"_a, "seed"_a.none(), no_gil);
   module.def(
       "image_folder",
       [](const std::filesystem::path& directory, const Paths& classes) {
@@ -107,8 +131,19 @@ void bind_dataset(nb::module_& module) {
              return self.element_spec() ? spec_to_python(*self.element_spec()) : nb::none();
            })
       .def_prop_rw(
-          "next_epoch", [](const Dataset& self) { return Node::next_epoch(self).load(); },
-          [](const Dataset& self, std::int64_t epoch) { Node::next_epoch(self) = epoch; })
+          "next_epoch", [](const Dataset& self) { return Node::epochs(self)->next.load(); },
+          [](const Dataset& self, std::int64_t epoch) { Node::epochs(self)->next = epoch; })
+      .def(
+          "count_epochs_as",
+          [](const Dataset& self, std::uint64_t likeness) { Node::epochs(self, likeness); },
+          nb::call_guard<NoGil>())
+      .def_prop_ro("has_history",
+                   [](const Dataset& self) { return Node::of(self)->traits.history != nullptr; })
+      .def_prop_ro("hider_of_length",
+                   [](const Dataset& self) {
+                     const Node* hider = hider_of_length(*Node::of(self));
+                     return hider != nullptr ? hider->name : "";
+                   })
       .def_prop_ro("stream",
                    [](const Dataset& self) {
                      const auto& placement = Node::of(self)->traits.placement;

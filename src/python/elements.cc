@@ -24,9 +24,21 @@ bool is_mapping(nb::handle value) {
          nb::hasattr(value, "keys") && call_helper("is_mapping", value).ptr() == Py_True;
 }
 
+// Whether there is an array or a mapping anywhere in a list or a tuple.
+bool holds_arrays(nb::handle sequence, int depth) {
+  for (Py_ssize_t i = 0; depth <= kMaxDepth && i < PySequence_Fast_GET_SIZE(sequence.ptr()); ++i) {
+    const nb::object item = nb::borrow(PySequence_Fast_GET_ITEM(sequence.ptr(), i));
+    const bool nests = PyList_Check(item.ptr()) || PyTuple_Check(item.ptr());
+    if (nests ? holds_arrays(item, depth + 1) : is_array(item) || is_mapping(item)) return true;
+  }
+  return false;
+}
+
 // Takes a nested value apart.
 class Flattener {
  public:
+  explicit Flattener(bool splits_lists = false) : splits_lists_(splits_lists) {}
+
   struct Leaf {
     nb::object value;
     bool alone;  // Whether nothing else refers to it, or to what it was in.
@@ -37,18 +49,20 @@ class Flattener {
   const Structure& add(nb::handle value, int holders, const Structure* guide, int depth = 0) {
     if (depth > kMaxDepth) fail(Code::kInvalidArgument, "the value is nested too deeply");
     const bool alone = Py_REFCNT(value.ptr()) == holders;
-    const bool sequence = guide == nullptr
-                              ? PyTuple_Check(value.ptr()) != 0
-
-                              : guide->kind() == Kind::kTuple &&
-                                    (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()));
+    const bool sequence =
+        guide == nullptr
+            ? PyTuple_Check(value.ptr()) ||
+                  (splits_lists_ && PyList_Check(value.ptr()) && holds_arrays(value, depth))
+            : guide->kind() == Kind::kTuple &&
+                  (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()));
     if (!sequence && !is_mapping(value)) {
       leaves.push_back({nb::borrow(value), alone});
       return Structure::tensor();
     }
     Parts parts = sequence ? items_of(value) : fields_of(value);
     // Other kinds of container may hand out what they do not own.
-    const bool owns = alone && (PyTuple_CheckExact(value.ptr()) || PyDict_CheckExact(value.ptr()));
+    const bool owns = alone && (PyTuple_CheckExact(value.ptr()) || PyList_CheckExact(value.ptr()) ||
+                                PyDict_CheckExact(value.ptr()));
     const bool guided = guide != nullptr && guide->children().size() == parts.size();
     std::vector<Structure::Child> children;
     for (auto& [name, part] : parts) {
@@ -85,6 +99,8 @@ class Flattener {
     std::ranges::sort(parts, {}, &Parts::value_type::first);
     return parts;
   }
+
+  bool splits_lists_;
 };
 
 }  // namespace
@@ -95,7 +111,7 @@ nb::object to_numpy(const Element& element) {
 }
 
 Element element_from(nb::handle value, Use use, const Spec* signature) {
-  Flattener flat;
+  Flattener flat(use == Use::kTake);
   const Structure& structure =
       flat.add(value, 1, signature != nullptr ? &signature->structure() : nullptr);
   if (signature != nullptr && &structure != &signature->structure()) {

@@ -31,7 +31,8 @@ nb::object nest(const Structure& structure, const Leaf* leaves, const auto& conv
 nb::object to_numpy(const Element& element);
 
 // Converts nested tuples and mappings. If `signature` is not null, its structure is required and
-// its dtypes are converted to; shapes are not checked. Errors name the field.
+// its dtypes are converted to; shapes are not checked. Errors name the field. With Use::kTake, as
+// for the result of a function, a list that holds arrays is a tuple.
 Element element_from(nb::handle value, Use use, const Spec* signature = nullptr);
 
 // To and from nested hr.TensorSpec objects.

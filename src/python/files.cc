@@ -59,9 +59,10 @@ void bind_readers(nb::module_& module) {
   module.def("tfrecord", [](const Paths& files, const io::ReadOptions& read) {
     return wait_for([&] { return io::tfrecord(strings_of(files), read); });
   });
-  module.def("text_lines", [](const Paths& files, const io::ReadOptions& read) {
-    return wait_for([&] { return io::text_lines(strings_of(files), read); });
-  });
+  module.def("text_lines",
+             [](const Paths& files, const io::ReadOptions& read, const std::string& encoding) {
+               return wait_for([&] { return io::text_lines(strings_of(files), read, encoding); });
+             });
   module.def("webdataset", [](const Paths& files, const Names& columns, const DTypeNames& dtypes,
                               const nb::dict& defaults, const io::ReadOptions& read) {
     const io::WebDatasetOptions options{columns, dtypes_from(dtypes), defaults_from(defaults),
@@ -71,23 +72,30 @@ void bind_readers(nb::module_& module) {
   module.def("csv", [](const Paths& files, const Names& columns, const DTypeNames& dtypes,
                        const nb::dict& defaults, std::optional<bool> header, const Names& names,
                        std::optional<char> delimiter, std::optional<std::int64_t> skip_lines,
-                       char decimal, std::optional<bool> quotes, const io::ReadOptions& read) {
-    const io::CsvOptions options{columns,
-                                 dtypes_from(dtypes),
-                                 defaults_from(defaults),
-                                 header,
-                                 names,
-                                 delimiter,
-                                 skip_lines,
-                                 decimal,
-                                 quotes,
-                                 read};
+                       char decimal, std::optional<bool> quotes, const io::ReadOptions& read,
+                       const std::string& encoding, const std::string& floats,
+                       std::optional<std::uint8_t> blank_rows) {
+    const io::CsvOptions options{
+        columns,
+        dtypes_from(dtypes),
+        defaults_from(defaults),
+        header,
+        names,
+        delimiter,
+        skip_lines,
+        decimal,
+        quotes,
+        read,
+        encoding,
+        dtype_named(floats),
+        blank_rows ? std::optional(io::BlankRows{*blank_rows}) : std::nullopt};
     return wait_for([&] { return io::csv(strings_of(files), options); });
   });
   module.def("jsonl", [](const Paths& files, const Names& columns, const DTypeNames& dtypes,
-                         const nb::dict& defaults, int max_depth, const io::ReadOptions& read) {
+                         const nb::dict& defaults, int max_depth, const io::ReadOptions& read,
+                         const std::string& floats) {
     const io::JsonlOptions options{columns, dtypes_from(dtypes), defaults_from(defaults), max_depth,
-                                   read};
+                                   read,    dtype_named(floats)};
     return wait_for([&] { return io::jsonl(strings_of(files), options); });
   });
   module.def("npy", [](const Paths& files, const Names& columns) {

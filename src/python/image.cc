@@ -20,9 +20,10 @@ void bind_image(nb::module_& module) {
 
   module.def("decode", [](int channels, bool apply_orientation,
                           std::optional<std::int64_t> min_size, bool palette_indices,
-                          std::int64_t max_pixels, std::optional<std::size_t> index_bytes) {
-    return image::decode(
-        {channels, apply_orientation, min_size, palette_indices, max_pixels, index_bytes});
+                          std::int64_t max_pixels, std::optional<std::size_t> index_bytes,
+                          const std::optional<std::string>& dtype) {
+    return image::decode({channels, apply_orientation, min_size, palette_indices, max_pixels,
+                          index_bytes, dtype ? std::optional(dtype_named(*dtype)) : std::nullopt});
   });
   module.def("resize_shorter_side", [](std::int64_t side, std::uint8_t method) {
     return image::resize(side, {ResizeMethod{method}});

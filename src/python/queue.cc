@@ -83,6 +83,11 @@ void bind_queue(nb::module_& module) {
       .def("dequeue_batch", &PyQueue::dequeue_batch)
       .def("size", [](const PyQueue& self) { return self.queue.size(); })
       .def("close", [](const PyQueue& self, bool cancel) { self.queue.close(cancel); })
+      .def("fail_with",
+           [](const PyQueue& self, nb::handle error) {
+             PyErr_SetObject(error.type().ptr(), error.ptr());
+             Queue::of(self.queue)->fail_with(std::make_exception_ptr(Raised::fetch()));
+           })
       .def("is_closed", [](const PyQueue& self) { return self.queue.is_closed(); })
       .def("dataset", [](const PyQueue& self) { return Dataset::from_queue(self.queue); });
 }

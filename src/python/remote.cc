@@ -10,6 +10,7 @@
 #include "python/bindings.h"
 #include "python/errors.h"
 #include "runtime/fingerprint.h"
+#include "runtime/format1.h"
 #include "runtime/work.h"
 
 namespace headrace::python {
@@ -49,7 +50,7 @@ class PackingCursor final : public StatelessCursor {
     WireWriter places;
     for (std::size_t i = 0; i < out.element.tensors().size(); ++i) {
       Tensor& tensor = out.element.tensors()[i];
-      if (tensor.dtype() == DType::kBytes || tensor.nbytes() < kLargeTensor) continue;
+      if (is_string(tensor.dtype()) || tensor.nbytes() < kLargeTensor) continue;
       parcel.emplace_back(
           Tensors::view({{static_cast<std::int64_t>(tensor.nbytes())}, DType::kUInt8},
                         Tensors::buffer(tensor), tensor.raw_data()));
@@ -162,8 +163,7 @@ class ReceivingCursor final : public StatefulCursor {
 
 class ReceivingStage final : public Stage {
  public:
-  ReceivingStage(NodePtr upstream, nb::object start, bool rereads)
-      : upstream_(std::move(upstream)), start_(std::move(start)), rereads_(rereads) {}
+  ReceivingStage(nb::object start, bool rereads) : start_(std::move(start)), rereads_(rereads) {}
 
   CursorPtr open(const Node& node, const Context& context) const override {
     if (rereads_ && context.meter != nullptr) {
@@ -176,10 +176,7 @@ class ReceivingStage final : public Stage {
     return open_work(std::make_unique<Work>(), Schedule::ahead(kAutotune), open, context);
   }
 
-  std::uint64_t digest() const override { return output_fingerprint(*upstream_); }
-
  private:
-  NodePtr upstream_;
   Ref start_;
   bool rereads_;
 };
@@ -192,10 +189,12 @@ Dataset received(const Dataset& dataset, nb::object start) {
   Node node = Node::source(kRay);
   absl::StrAppend(&node.identity, position_fingerprint(*upstream));
   node.role = Role::kRemote;
+  node.remote = upstream;
+  node.format1_forms = [upstream] { return format1::forms_of_remote(upstream); };
   node.traits = upstream->traits;
   node.limit_access(Access::kStream);
   return std::move(node).finish(
-      std::make_shared<ReceivingStage>(upstream, std::move(start), obstacle != nullptr));
+      std::make_shared<ReceivingStage>(std::move(start), obstacle != nullptr));
 }
 
 }  // namespace

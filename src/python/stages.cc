@@ -4,11 +4,13 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "core/errors.h"
 #include "python/bindings.h"
 #include "python/elements.h"
+#include "stages/cache_store.h"
 #include "stages/distribute.h"
 #include "stages/map.h"
 
@@ -175,10 +177,17 @@ void bind_joins(nb::module_& module, nb::class_<Dataset>& type) {
 }
 
 void bind_delivery(nb::class_<Dataset>& type) {
-  type.def("cache",
-           [](const Dataset& self, const nb::bytes& path) {
-             return self.cache(std::string(path.c_str(), path.size()));
-           })
+  type.def(
+          "cache",
+          [](const Dataset& self, const nb::bytes& path, std::optional<std::string> version,
+             const std::vector<std::tuple<std::string, std::string, std::string>>& digests) {
+            std::vector<FunctionDigest> functions;
+            for (const auto& [name, dialect, digest] : digests)
+              functions.push_back({name, dialect, digest});
+            return cached(self, std::string(path.c_str(), path.size()), {std::move(version)},
+                          std::move(functions));
+          },
+          "path"_a, "version"_a.none(), "digests"_a)
       .def("prefetch", &Dataset::prefetch)
       .def(
           "to_device",

@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/mutex.h"
 #include "headrace/queue.h"
+#include "queue/queue.h"
 
 namespace headrace {
 
@@ -33,11 +34,13 @@ struct Coordinator::State {
     {
       const Lock lock(mutex);
       if (std::exchange(stopping, true)) return;
-      if (cause && !is_clean_end(cause)) error = std::move(cause);
+      if (cause && is_clean_end(cause)) cause = nullptr;
+      error = cause;
       closing.swap(queues);
     }
+    // First, or a producer that sees the stop could close its queue as if all were well.
+    for (const FIFOQueue& queue : closing) Queue::of(queue)->fail_with(cause);
     stop.request_stop();
-    for (const FIFOQueue& queue : closing) queue.close(true);
     changed.notify_all();
   }
 

@@ -121,6 +121,7 @@ std::vector<Element> Queue::take(std::int64_t count, std::int64_t least,
   const auto on_stop = wake_on_stop(stop, checked_mutex(), taker.wakes);
   const Lock lock(mutex_);
   wait_in(takers_, taker, stop);
+  if (taker.taken.empty() && error_) std::rethrow_exception(error_);
   return std::move(taker.taken);
 }
 
@@ -177,6 +178,14 @@ void Queue::close(bool cancel_pending) {
   cancelled_ |= cancel_pending;
   while (cancel_pending && !putters_.empty()) dismiss_first(putters_);
   serve();
+}
+
+void Queue::fail_with(std::exception_ptr error) {
+  {
+    const Lock lock(checked_mutex());
+    if (!closed_) error_ = std::move(error);
+  }
+  close(/*cancel_pending=*/true);
 }
 
 bool Queue::is_closed() {

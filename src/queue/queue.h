@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <exception>
 #include <list>
 #include <optional>
 #include <span>
@@ -46,6 +47,10 @@ class Queue {
 
   std::int64_t size();
   void close(bool cancel_pending);
+
+  // Closes it and cancels its enqueues. A take that then runs out of elements throws `error`.
+  void fail_with(std::exception_ptr error);
+
   bool is_closed();
   bool was_cancelled();
 
@@ -86,6 +91,7 @@ class Queue {
   std::deque<Element> elements_ ABSL_GUARDED_BY(mutex_);
   std::list<Putter*> putters_ ABSL_GUARDED_BY(mutex_);
   std::list<Taker*> takers_ ABSL_GUARDED_BY(mutex_);
+  std::exception_ptr error_ ABSL_GUARDED_BY(mutex_);
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
   bool cancelled_ ABSL_GUARDED_BY(mutex_) = false;
 };

@@ -5,6 +5,9 @@
 
 namespace headrace::report {
 
+// What every page has near its start, and no other page does.
+inline constexpr char kPageMark[] = "--busy: #dbe7f3; --idle: #c8372d;";
+
 // Up to and including the heading.
 std::string page_start(const std::string& title);
 

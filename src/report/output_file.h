@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "core/errors.h"
+#include "core/file.h"
 #include "core/new_file.h"
 
 namespace headrace::report {
@@ -14,12 +17,17 @@ namespace headrace::report {
 // path, it does nothing.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path) : path_(std::move(path)) {
+  // It replaces only a file that is empty, or has `mark` near its start, as its own output does.
+  OutputFile(std::string path, std::string_view mark) : path_(std::move(path)) {
     if (path_.empty()) return;
     internal::in_stage(path_, [&] {
       if (path_.ends_with('/') ||
           (std::filesystem::exists(path_) && !std::filesystem::is_regular_file(path_)))
         internal::fail(Code::kInvalidArgument, "this is not a regular file");
+      if (std::filesystem::exists(path_) && !is_replaceable(mark))
+        internal::fail(Code::kFailedPrecondition,
+                       "this file is not an earlier output of the same kind, so it is left as it "
+                       "is; delete it, or choose another path");
       file_ = internal::NewFile::begin(path_);
       if (file_ == nullptr) internal::fail(Code::kUnavailable, "other processes are writing it");
     });
@@ -34,6 +42,13 @@ class OutputFile {
   }
 
  private:
+  bool is_replaceable(std::string_view mark) const {
+    const internal::File file(path_);
+    std::string head(std::min<std::int64_t>(file.size(), 1024), 0);
+    file.read(0, std::as_writable_bytes(std::span(head)));
+    return head.empty() || head.find(mark) != std::string::npos;
+  }
+
   std::string path_;
   std::unique_ptr<internal::NewFile> file_;
 };

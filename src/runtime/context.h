@@ -7,6 +7,7 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "core/block_pool.h"
 #include "core/errors.h"
@@ -75,12 +76,15 @@ struct Resources {
   std::function<NodePtr(const NodePtr&, bool keeps_order)> plan;
   std::atomic<Activity> activity;
   Profile profile;
+  bool restores_format1 = false;  // Whether the iterator starts from a checkpoint of that format.
   SaveObstacle save_obstacle{};
   std::atomic<bool> lockstep = false;   // While it is set, nothing is read ahead.
   std::atomic<bool> cut_short = false;  // Whether a source has ended before its time.
   std::shared_ptr<BlockPool> memory = BlockPool::host();
   Tuner tuner{profile, {pool_share.limit, budget.limit()}, *memory};
 };
+
+class FileLog;
 
 // What a cursor is opened with.
 struct Context {
@@ -98,6 +102,9 @@ struct Context {
   // Whether a stage downstream relies on the order. It reaches the datasets that a stage opens,
   // which are planned later.
   bool keeps_order = false;
+
+  // Those of the caches downstream that are being filled, for the datasets that a stage opens.
+  std::shared_ptr<const std::vector<std::shared_ptr<FileLog>>> file_logs{};
 
   Account* account() const { return resources->profile.account(meter); }
 

@@ -1,5 +1,6 @@
 #include "runtime/cursor.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "core/errors.h"
@@ -87,6 +88,11 @@ Snapshot StatefulCursor::save() {
 void StatefulCursor::restore(const Snapshot& snapshot) {
   State state;
   state.source_ = snapshot.data.get();
+  std::optional<Snapshot::Data> converted;
+  if (convert_ && snapshot.data != nullptr) {
+    state.source_ = &converted.emplace(*snapshot.data);
+    std::ranges::for_each(converted->items, convert_);
+  }
   visit(state);
   if (const Snapshot::Data* data = state.source_) {
     State::expect(state.numbers_read_ == data->numbers.size() &&

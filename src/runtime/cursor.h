@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -80,6 +81,12 @@ class State {
 
   bool restoring() const { return source_ != nullptr; }
 
+  // For numbers that come after all others, and that format 1 lacks. They then keep their values.
+  template <typename... Numbers>
+  void since_format2(Numbers&... numbers) {
+    if (!restoring() || numbers_read_ < source_->numbers.size()) (*this)(numbers...);
+  }
+
   // Throws unless the values just restored are `plausible`.
   static void expect(bool plausible);
 
@@ -129,6 +136,9 @@ class StatefulCursor : public Cursor {
   Snapshot save() final;
   void restore(const Snapshot& snapshot) final;
 
+  // Has restore() call `convert` on each item of a snapshot first.
+  void convert_saved_items(std::function<void(Item&)> convert) { convert_ = std::move(convert); }
+
  protected:
   // For restoring: both throw if the data ends before the saved position.
   void skip_exactly(std::int64_t count);
@@ -137,6 +147,8 @@ class StatefulCursor : public Cursor {
  private:
   // Lists the state once, for both saving and restoring.
   virtual void visit(State& state) = 0;
+
+  std::function<void(Item&)> convert_;
 };
 
 }  // namespace headrace::internal

@@ -4,6 +4,8 @@
 
 #include "core/errors.h"
 #include "core/file.h"
+#include "runtime/fingerprint.h"
+#include "runtime/format1.h"
 #include "runtime/metered_cursor.h"
 
 namespace headrace {
@@ -39,6 +41,11 @@ void merge(Traits& traits, const Traits& other) {
   if (traits.batch_size != other.batch_size) traits.batch_size = 0;
   traits.random_stages = std::max(traits.random_stages, other.random_stages);
   traits.reshuffled |= other.reshuffled;
+  traits.shuffle_seeds.insert(traits.shuffle_seeds.end(), other.shuffle_seeds.begin(),
+                              other.shuffle_seeds.end());
+  traits.substitutes |= other.substitutes;
+  traits.divided |= other.divided;
+  if (traits.history == nullptr) traits.history = other.history;
   traits.shard += other.shard;
   if (!traits.replica) traits.replica = other.replica;
   if (!traits.placement || (other.placement && other.placement->limited)) {
@@ -54,8 +61,16 @@ const NodePtr& Node::of(const Dataset& dataset) {
   return dataset.shared_->node;
 }
 
-std::atomic<std::int64_t>& Node::next_epoch(const Dataset& dataset) {
-  return dataset.shared_->next_epoch;
+const std::shared_ptr<EpochCount>& Node::epochs(const Dataset& dataset,
+                                                std::optional<std::uint64_t> likeness) {
+  const Node& node = *of(dataset);
+  Dataset::Shared& shared = *dataset.shared_;
+  std::call_once(shared.counting, [&] {
+    const std::shared_ptr<History>& history = node.traits.history;
+    shared.epochs = history != nullptr ? history->count_for(likeness_of(node, likeness))
+                                       : std::make_shared<EpochCount>();
+  });
+  return shared.epochs;
 }
 
 Node Node::source(std::string name) {
@@ -83,10 +98,13 @@ Node Node::after(const std::vector<Dataset>& inputs, std::string name) {
   return node;
 }
 
-void Node::depend_on_files(const std::vector<std::string>& paths,
-                           std::span<const std::int64_t> sizes) {
-  absl::StrAppend(&identity, fingerprint_files(paths, sizes));
-  sampled_files = sample_of(paths);
+void Node::depend_on_files(FileList list) {
+  absl::StrAppend(&identity, list.fingerprint());
+  listed = std::make_shared<const FileList>(std::move(list));
+}
+
+void Node::keep_history() {
+  if (traits.history == nullptr) traits.history = std::make_shared<History>();
 }
 
 void Node::limit_access(Access level) {
@@ -107,11 +125,12 @@ void Node::vary_length() {
   require_host();
   limit_access(Access::kStream);
   traits.cardinality = kUnknown;
+  varies_length = true;
 }
 
 void Node::hold_elements() {
   require_host();
-  depends_on_length = true;
+  depends_on_length = holds_elements = true;
   if (const auto& replica = traits.replica) {
     absl::StrAppend(&identity, " on ", replica->rank, " of ", replica->count);
   }
@@ -131,7 +150,10 @@ CursorPtr Node::open_bare(const Context& context) const {
   if (meter != nullptr) meter->opened = true;
   Context own = context.with_meter(meter);
   own.keeps_order |= needs_order;
-  return stage->open(*this, own);
+  CursorPtr cursor = stage->open(*this, own);
+  if (holds_elements && context.resources->restores_format1)
+    format1::convert_held_elements(*cursor, *this, context);
+  return cursor;
 }
 
 Dataset Node::finish(std::shared_ptr<const Stage> behaviour) && {

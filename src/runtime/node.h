@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,9 @@
 #include "headrace/dataset.h"
 #include "runtime/context.h"
 #include "runtime/cursor.h"
+#include "runtime/file_list.h"
+#include "runtime/file_log.h"
+#include "runtime/history.h"
 
 namespace headrace::internal {
 
@@ -41,9 +45,6 @@ class Stage {
 
   // `node` is the stage's own, and outlives the cursor.
   virtual CursorPtr open(const Node& node, const Context& context) const = 0;
-
-  // A hash of data that a source holds in memory. It may take a while.
-  virtual std::uint64_t digest() const { return 0; }
 };
 
 // A stage that only picks and orders elements. When its input has random access it is never
@@ -78,8 +79,11 @@ struct Traits {
   std::int64_t batch_size = 0;  // Of the last batches that were made, if it is fixed.
   int random_stages = 0;        // How many so far: the number of the next one.
   bool reshuffled = false;      // Whether each epoch has its own order.
-  std::optional<std::uint64_t> shuffle_seed;  // What the user gave for that.
-  std::uint64_t shard = 0;                    // Stands for each shard so far, if there is one.
+  std::vector<std::uint64_t> shuffle_seeds;  // The user's own, of the shuffles since any cache.
+  bool substitutes = false;          // Whether ignore_errors may put one row in another's place.
+  bool divided = false;              // Whether it is one process's share of a reshuffled order.
+  std::shared_ptr<History> history;  // From the first stage that draws an order at random.
+  std::uint64_t shard = 0;           // Stands for each shard so far, if there is one.
   std::optional<Replica> replica;
   bool padded_rows = false;  // Whether for_replica may have added rows that are not real.
   std::optional<Placement> placement;
@@ -98,14 +102,27 @@ class FileSource {
   virtual Dataset indexed() const = 0;
 };
 
+// How much of a source's data goes into a hash of it.
+enum class Depth : std::uint8_t { kGlance, kWhole };
+
+// What a stage was in a stored file of format 1, whose floats may have been float32.
+struct Format1Form {
+  std::string part;                         // Of the stage's identity,
+  std::string was;                          // and what stood in its place.
+  std::function<std::uint64_t()> digest{};  // Of a source's arrays, for a cache.
+};
+
 struct Node {
   using Opener = std::function<CursorPtr(const Node&, const Context&)>;
 
   // `dataset`'s last stage.
   static const NodePtr& of(const Dataset& dataset);
 
-  // The epoch that `dataset`'s next iterator goes through.
-  static std::atomic<std::int64_t>& next_epoch(const Dataset& dataset);
+  // The count of `dataset`'s epochs, which equal pipelines over one shuffled dataset share. The
+  // first call decides which are equal: by each node's `likeness`, or by `likeness` if a binding
+  // gives one.
+  static const std::shared_ptr<EpochCount>& epochs(const Dataset& dataset,
+                                                   std::optional<std::uint64_t> likeness = {});
 
   // Starts describing a source, or a stage that follows others. All set `identity` to `name`. With
   // several inputs, the spec and the cardinality are left unknown.
@@ -115,7 +132,10 @@ struct Node {
 
   // For a source of files, or of their paths. Checkpoints must then match their names and sizes,
   // and caches their contents too.
-  void depend_on_files(const std::vector<std::string>& paths, std::span<const std::int64_t> sizes);
+  void depend_on_files(FileList list);
+
+  // For a stage that draws an order, or its elements, at random.
+  void keep_history();
 
   // Lowers the access to `level`, if it is higher.
   void limit_access(Access level);
@@ -167,7 +187,27 @@ struct Node {
   // Settings that affect the output, but may change between saving and restoring.
   std::string adjustable;
 
-  std::vector<std::string> sampled_files;  // See depend_on_files.
+  std::shared_ptr<const FileList> listed;       // See depend_on_files.
+  std::shared_ptr<FileWatchers> file_watchers;  // If it is an operation that may read files.
+
+  // For a source with random access, a hash of its data. The whole may take a while, and leaves out
+  // what is in files.
+  std::function<std::uint64_t(Depth)> digest;
+
+  // Its functions, and the settings that do not affect the output. See epochs().
+  std::string likeness;
+
+  std::shared_ptr<const Cut> cut;
+
+  NodePtr remote;  // If it is a source that stands for a graph in other processes, that graph.
+  bool varies_length = false;
+
+  // If it may have had another identity in format 1, the candidates, likeliest first.
+  std::function<std::vector<Format1Form>()> format1_forms;
+
+  // Whether its state holds elements. They are like its input's, unless `held_spec` describes them.
+  bool holds_elements = false;
+  std::optional<Spec> held_spec;
 
   // Whether it hands its input's elements on unchanged, and holds no more than a Window does.
   bool relays = false;
@@ -200,8 +240,8 @@ namespace headrace {
 
 struct Dataset::Shared {
   internal::NodePtr node;
-  std::atomic<std::int64_t> next_epoch = 0;
-  std::atomic<std::int64_t> counted_epochs = 0;  // Those that took their number from next_epoch.
+  std::once_flag counting;
+  std::shared_ptr<internal::EpochCount> epochs;  // Null until Node::epochs() is called.
 };
 
 }  // namespace headrace

@@ -180,6 +180,7 @@ using namespace internal;
 Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("batch(", batch_size, ")"));
   require_whole_examples(node);
+  if (options.collate) node.likeness = unique_likeness();
   if (options.collate) return batched_in_turn(std::move(node), {batch_size}, options);
   auto stage = std::make_shared<BatchStage>();
   stage->name = node.name;

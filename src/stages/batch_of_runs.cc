@@ -88,7 +88,7 @@ class RunsWork final : public Work {
   void allocate_rows(std::int64_t rows, Element& batch) const {
     allocate_batch(*stage_.row_spec, rows, memory_, batch);
     for (Tensor& column : batch.tensors()) {
-      if (column.dtype() == DType::kBytes && !stage_.transform.empty())
+      if (is_string(column.dtype()) && !stage_.transform.empty())
         column = allocate(scratch_, column.spec());
     }
   }
@@ -97,7 +97,7 @@ class RunsWork final : public Work {
     for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
       const Tensor& column = batch.tensors()[i];
       const Tensor& part = run.tensors()[i];
-      if (column.dtype() == DType::kBytes) continue;
+      if (is_string(column.dtype())) continue;
       std::memcpy(Tensors::writable(column) + first * (column.nbytes() / column.shape()[0]),
                   part.raw_data(), part.nbytes());
     }

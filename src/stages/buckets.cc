@@ -24,7 +24,11 @@ struct Bucketing {
 class BucketCursor final : public StatefulCursor {
  public:
   BucketCursor(CursorPtr input, const Bucketing& how, BlockPool& memory)
-      : input_(std::move(input)), how_(how), memory_(memory), buckets_(how.batches.sizes.size()) {}
+      : input_(std::move(input)),
+        how_(how),
+        memory_(memory),
+        buckets_(how.batches.sizes.size()),
+        lengths_(buckets_.size()) {}
 
   bool next(Item& out) override {
     while (input_->next(out)) {
@@ -40,7 +44,8 @@ class BucketCursor final : public StatefulCursor {
   }
 
  private:
-  std::size_t bucket_of(Item& item) const {
+  // Also notes the length.
+  std::size_t bucket_of(Item& item) {
     if (item.error) return 0;
     try {
       const std::int64_t length = how_.length(item);
@@ -49,7 +54,9 @@ class BucketCursor final : public StatefulCursor {
         fail(Code::kInvalidArgument, "the length ", length,
              " is not below the last boundary, as pad_to_bucket_boundary needs");
       }
-      return above - how_.boundaries.begin();
+      const std::size_t index = above - how_.boundaries.begin();
+      lengths_[index].push_back(length);
+      return index;
     } catch (...) {
       item.fail_in(kBucketsName);
       return 0;
@@ -59,24 +66,31 @@ class BucketCursor final : public StatefulCursor {
   bool flush(std::size_t index, Item& out) {
     const auto combine = [&](std::span<Item> rows, BlockPool& memory, Element& batch) {
       if (how_.options.no_padding) return stack(rows, memory, batch);
-      const bool to_boundary =
-          how_.options.pad_to_bucket_boundary && index < how_.boundaries.size();
-      how_.padding.stack(rows, to_boundary ? how_.boundaries[index] - 1 : kUnknown, memory, batch);
+      std::optional<Padding::Boundary> boundary;
+      if (how_.options.pad_to_bucket_boundary && index < how_.boundaries.size())
+        boundary = {how_.boundaries[index] - 1, lengths_[index]};
+      how_.padding.stack(rows, boundary, memory, batch);
     };
     combine_into(out, buckets_[index], combine, memory_, kBucketsName);
     buckets_[index].clear();
+    lengths_[index].clear();
     return true;
   }
 
   void visit(State& state) override {
     for (std::vector<Item>& bucket : buckets_) state(bucket);
     state(*input_);
+    if (!state.restoring() || !how_.options.pad_to_bucket_boundary) return;
+    for (std::size_t index = 0; index < buckets_.size(); ++index) {
+      for (Item& item : buckets_[index]) lengths_[index].push_back(how_.length(item));
+    }
   }
 
   CursorPtr input_;
   const Bucketing& how_;
   BlockPool& memory_;
   std::vector<std::vector<Item>> buckets_;
+  std::vector<std::vector<std::int64_t>> lengths_;  // Of their items, for padding to the boundary.
 };
 
 }  // namespace
@@ -101,9 +115,11 @@ Dataset Dataset::bucket_by_sequence_length(Function<std::int64_t> length,
       in_stage(kBucketsName, [&] { return Padding(options.padding, node.traits.spec); });
   absl::StrAppend(&node.identity, absl::StrJoin(boundaries, ","), ";",
                   absl::StrJoin(batch_sizes, ","), options.pad_to_bucket_boundary ? "boundary" : "",
-                  options.no_padding ? "plain" : padding.identity());
-  if (!options.no_padding)
+                  options.no_padding ? "plain" : "");
+  if (!options.no_padding) {
+    padding.describe(node);
     node.traits.spec = in_stage(kBucketsName, [&] { return padding.padded_spec(); });
+  }
   BatchSizes batches{std::move(batch_sizes), options.padding.drop_remainder};
   describe_batches(node, batches);
   Bucketing how{{std::move(length), node},

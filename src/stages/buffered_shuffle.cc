@@ -113,7 +113,7 @@ class IndexBuffer {
   std::vector<std::int64_t> slots_;
 };
 
-class BufferedShuffleStage final : public OrderStage {
+class BufferedShuffleStage final : public ShuffleStage {
  public:
   BufferedShuffleStage(ShuffleSeed seed, std::int64_t capacity, std::int64_t size)
       : seed_(seed), capacity_(capacity), size_(size == kInfinite ? kInt64Max : size) {}
@@ -133,6 +133,14 @@ class BufferedShuffleStage final : public OrderStage {
         row.index = buffer.at(row.index);
       }
     };
+  }
+
+  const ShuffleSeed& seed() const override { return seed_; }
+
+  std::shared_ptr<const ShuffleStage> with(const ShuffleSeed& seed) const override {
+    const auto copy = std::make_shared<BufferedShuffleStage>(*this);
+    copy->seed_ = seed;
+    return copy;
   }
 
  private:

@@ -1,7 +1,6 @@
 // The input is always opened with one key, so every filling gives the same pass. A cache's state is
 // therefore only a position, which restoring reaches by reading the store or by filling it again.
 #include "core/warnings.h"
-#include "runtime/fingerprint.h"
 #include "stages/cache_store.h"
 
 namespace headrace {
@@ -17,15 +16,19 @@ struct Cache {
 class CacheCursor final : public StatefulCursor {
  public:
   CacheCursor(const Cache& cache, const Node& node, const Context& context)
-      : cache_(cache),
-        traits_(node.traits),
-        context_(context),
-        holding_(context.meter),
-        reader_(cache.store->reader(context.resources->seed.low)) {
+      : cache_(cache), traits_(node.traits), context_(context), holding_(context.meter) {
     Resources& resources = *context.resources;
+    Context upstream = context.with_key(resources.seed.child(stable_hash("cache")));
+    reader_ = cache.store->reader(node.input(), upstream);
     if (reader_ == nullptr) {
-      writer_ = cache.store->writer(resources.seed.low);
-      input_ = node.input()->open(context.with_key(resources.seed.child(stable_hash("cache"))));
+      writer_ = cache.store->writer(context);
+      if (const auto log = writer_ != nullptr ? writer_->file_log() : nullptr) {
+        auto logs = context.file_logs != nullptr ? *context.file_logs
+                                                 : std::vector<std::shared_ptr<FileLog>>();
+        logs.push_back(log);
+        upstream.file_logs = std::make_shared<const decltype(logs)>(std::move(logs));
+      }
+      input_ = node.input()->open(upstream);
     }
     if (!traits_.unrepeatable.empty() && !(cache.on_disk && reader_ != nullptr)) {
       resources.save_obstacle.note("restoring would have to fill a cache again from " +
@@ -106,24 +109,32 @@ class CacheCursor final : public StatefulCursor {
 };
 
 }  // namespace
-}  // namespace internal
 
-using namespace internal;
-
-Dataset Dataset::cache(const std::filesystem::path& path) const {
-  Node node = Node::after(*this, "cache");
-  require(cardinality() != kInfinite, node.name, "the input never ends; put this before repeat()");
+Dataset cached(const Dataset& input, const std::filesystem::path& path, const CacheOptions& options,
+               std::vector<FunctionDigest> functions) {
+  Node node = Node::after(input, "cache");
+  require(input.cardinality() != kInfinite, node.name,
+          "the input never ends; put this before repeat()");
+  require(!options.version || !path.empty(), node.name, "only a cache in a file has a version");
   node.require_host();
   node.limit_access(Access::kStream);
   node.depends_on_length = node.needs_order = true;
-  node.traits.reshuffled = false;
-  node.traits.shuffle_seed.reset();
-  const auto fingerprint = [written = node.input()] { return output_fingerprint(*written); };
-  const std::shared_ptr<const Cache> cache(
-      new Cache{path.empty() ? memory_store() : file_store(path, fingerprint), !path.empty()});
+  node.traits.reshuffled = node.traits.divided = false;
+  node.traits.shuffle_seeds.clear();
+  node.likeness = path.string();
+  const std::shared_ptr<const Cache> cache(new Cache{
+      path.empty() ? memory_store()
+                   : file_store(path, {node.input(), std::move(functions), options.version}),
+      !path.empty()});
   return std::move(node).finish([cache](const Node& self, const Context& context) {
     return std::make_unique<CacheCursor>(*cache, self, context);
   });
+}
+
+}  // namespace internal
+
+Dataset Dataset::cache(const std::filesystem::path& path, const CacheOptions& options) const {
+  return internal::cached(*this, path, options, {});
 }
 
 }  // namespace headrace

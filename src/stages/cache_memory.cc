@@ -14,14 +14,14 @@ class MemoryStore final : public CacheStore {
  public:
   std::int64_t memory() const override { return bytes_; }
 
-  std::unique_ptr<Reader> reader(std::uint64_t seed) override {
+  std::unique_ptr<Reader> reader(const NodePtr& /*input*/, const Context& context) override {
     const Lock lock(mutex_);
-    const auto found = passes_.find(seed);
+    const auto found = passes_.find(context.resources->seed.low);
     return found == passes_.end() ? nullptr : std::make_unique<PassReader>(found->second);
   }
 
-  std::unique_ptr<Writer> writer(std::uint64_t seed) override {
-    return std::make_unique<PassWriter>(*this, seed);
+  std::unique_ptr<Writer> writer(const Context& context) override {
+    return std::make_unique<PassWriter>(*this, context.resources->seed.low);
   }
 
  private:

@@ -28,7 +28,9 @@ Dataset internal::distributed(const std::vector<Dataset>& datasets,
                       .own_key = traits.shard == 0 && !traits.replica});
   }
   Node node = zipped(kName, Structure::Kind::kTuple, inputs);
-  node.traits.replica.reset();  // They share one iterator, so they cannot fall out of step.
+  // They share one iterator, so they cannot fall out of step.
+  node.traits.replica.reset();
+  node.traits.divided = false;
   return std::move(node).finish();
 }
 

@@ -13,11 +13,11 @@ namespace {
 Tensor padded(const Tensor& tensor, std::int64_t rows, BlockPool& memory) {
   const Shape shape = tensor.shape().row().batched(rows);
   if (shape == tensor.shape()) return tensor;
-  if (tensor.dtype() == DType::kBytes) {
+  if (is_string(tensor.dtype())) {
     const auto values = tensor.values<std::string_view>();
     std::vector strings(values.begin(), values.end());
     strings.resize(shape.count());
-    return Tensors::copy_strings(shape, strings);
+    return Tensors::copy_strings({shape, tensor.dtype()}, strings);
   }
   Tensor result = allocate(memory, {shape, tensor.dtype()});
   std::byte* out = Tensors::writable(result);
@@ -60,9 +60,12 @@ class ForReplicaCursor final : public StatelessCursor {
       pad(batch, share.size, divide_up(whole, stage_.replica.count));
     } else if (share.size == 0) {
       (*stage_.warn_once)(
-          "for_replica: a batch has fewer rows than there are replicas, so this one's share is "
-          "empty. "
-          "Give batch drop_remainder, or for_replica pad");
+          absl::StrCat("for_replica: a batch has fewer rows than there are replicas, so this one's "
+                       "share is empty. ",
+                       stage_.batch_size > 0 && stage_.batch_size < stage_.replica.count
+                           ? "Make the batch size at least the number of replicas"
+                           : "Give batch drop_remainder",
+                       ", or give for_replica pad"));
     }
   }
 
@@ -134,6 +137,7 @@ Dataset Dataset::for_replica(std::int64_t rank, std::int64_t count,
   node.needs_order = true;
   node.traits.replica = {rank, count};
   node.traits.padded_rows = options.pad;
+  node.traits.divided |= count > 1 && node.traits.reshuffled;
 
   // On a table, the state is a count of steps.
   const Node* batch = batch_behind(*node.input());

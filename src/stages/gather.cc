@@ -18,7 +18,7 @@ constexpr std::size_t kChunkBytes = 16 << 10;
 struct GatherSlot final : Slot {
   std::vector<Row> rows;
   Mutex mutex;
-  std::exception_ptr error ABSL_GUARDED_BY(mutex);  // From a lack of memory.
+  std::exception_ptr error ABSL_GUARDED_BY(mutex);  // From a lack of memory, or a changed file.
 };
 
 // Makes `out` a batch whose only row is rows [first, first + count) of `batch`.
@@ -60,8 +60,8 @@ class GatherWork final : public Work {
   void fill(Slot& any, std::int64_t begin, std::int64_t end) const noexcept override {
     auto& slot = static_cast<GatherSlot&>(any);
     const std::span<const Row> rows = std::span(slot.rows).subspan(begin, end - begin);
-    if (stage_.transform.empty()) return table_.gather(rows, slot.item.element, begin);
     try {
+      if (stage_.transform.empty()) return table_.gather(rows, slot.item.element, begin);
       gather_and_transform(rows, slot.item.element, begin);
     } catch (...) {
       const Lock lock(slot.mutex);
@@ -116,7 +116,7 @@ class GatherWork final : public Work {
 
 bool can_gather(const BatchStage& stage, const Node& rows) {
   const auto plain = [](const TensorSpec& spec) {
-    return spec.dtype != DType::kBytes && spec.shape.rank() + 2 <= Shape::kMaxRank;
+    return !is_string(spec.dtype) && spec.shape.rank() + 2 <= Shape::kMaxRank;
   };
   return stage.transform.elementwise() && std::ranges::all_of(rows.traits.spec->tensors(), plain);
 }

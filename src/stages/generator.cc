@@ -1,6 +1,9 @@
 #include "stages/generator.h"
 
+#include <atomic>
+
 #include "core/tensors.h"
+#include "runtime/format1.h"
 #include "runtime/node.h"
 
 namespace headrace {
@@ -13,7 +16,22 @@ struct Recipe {
   GeneratorFactory factory;
   std::optional<Spec> spec;
   GeneratorOptions options;
+  std::shared_ptr<std::atomic<bool>> has_yielded = std::make_shared<std::atomic<bool>>(false);
 };
+
+// Adds the start of each tensor to `hash`, which is cheap enough for every element.
+std::uint64_t add_glance(std::uint64_t hash, const Element& element) {
+  constexpr std::size_t kBytes = 32;
+  for (const Tensor& tensor : element.tensors()) {
+    if (!tensor.device().is_cpu() || tensor.shape().count() == 0) continue;
+    const std::string_view bytes =
+        is_string(tensor.dtype())
+            ? *tensor.data<std::string_view>()
+            : std::string_view(static_cast<const char*>(tensor.raw_data()), tensor.nbytes());
+    hash = stable_hash(bytes.substr(0, kBytes), hash + bytes.size());
+  }
+  return hash;
+}
 
 class GeneratorCursor final : public StatefulCursor {
  public:
@@ -28,12 +46,14 @@ class GeneratorCursor final : public StatefulCursor {
     ended_ = !element;
     state_is_current_ = false;
     if (ended_) {
+      if (position_ == 0) check_not_spent();
       take_state();
       generator_ = {};
       return false;
     }
-    ++position_;
+    if (position_++ == 0) *recipe_.has_yielded = true;
     out.element = *std::move(element);
+    if (recipe_.options.repeatable && !generator_.save) seen_ = add_glance(seen_, out.element);
     try {
       if (recipe_.spec && !out.error) check_signature(*recipe_.spec, out.element);
     } catch (...) {
@@ -43,6 +63,14 @@ class GeneratorCursor final : public StatefulCursor {
   }
 
  private:
+  void check_not_spent() const {
+    if (!*recipe_.has_yielded) return;
+    throw Error(Code::kFailedPrecondition,
+                "this pass is empty, though an earlier one was not, so the generator seems to be "
+                "used up; have the function start a new one each time that it is called",
+                kGeneratorName);
+  }
+
   // A generator that has thrown cannot be trusted to go on, so that is fatal.
   std::optional<Element> generate(Item& out) {
     context_.throw_if_stopped();
@@ -82,13 +110,15 @@ class GeneratorCursor final : public StatefulCursor {
     // Otherwise the thread that reads a generator is the one to start it.
     if (context_.resources->activity == Activity::kSaving && !generator_.next && !ended_) start();
     take_state();
-    state(position_, ended_, state_);
+    state(position_, ended_, state_, seen_);
   }
 
   void resume(State& state) {
     std::int64_t position = 0;
     bool ended = false;
+    std::uint64_t seen = 0;
     state(position, ended, state_);
+    state.since_format2(seen);
     if (!state_ && position == 0) return;
     start();
     if (state_ ? !generator_.save : !recipe_.options.repeatable) {
@@ -96,7 +126,12 @@ class GeneratorCursor final : public StatefulCursor {
            state_ ? "had state hooks" : "was repeatable",
            " when the checkpoint was made, and that has changed");
     }
-    if (!state_) return skip_exactly(position);
+    if (!state_) {
+      skip_exactly(position);
+      if (seen == 0 || seen == seen_) return;
+      fail(Code::kFailedPrecondition, "the checkpoint is from other data: the first ", position,
+           " elements of the generator, or of the Arrow stream, are not those that it saw");
+    }
     position_ = position;
     ended_ = ended;
     state_is_current_ = true;
@@ -109,6 +144,7 @@ class GeneratorCursor final : public StatefulCursor {
   bool ended_ = false;
   std::optional<std::string> state_;  // From the generator's hook.
   bool state_is_current_ = false;
+  std::uint64_t seen_ = 0;  // A hash of the elements so far, if restoring will make them again.
 };
 
 }  // namespace
@@ -117,7 +153,7 @@ Dataset generated(GeneratorFactory factory, std::optional<Spec> spec,
                   const GeneratorOptions& options) {
   Node node = Node::source(kGeneratorName);
   node.role = Role::kGenerator;
-  if (spec) node.identity += spec->to_string();
+  if (spec) node.identity += identity_of(*spec);
   node.limit_access(Access::kStream);
   node.traits.spec = spec;
   if (!options.repeatable) node.traits.unrepeatable = "a generator without repeatable = true";

@@ -5,7 +5,7 @@ namespace headrace {
 namespace internal {
 namespace {
 
-class GlobalShuffleStage final : public OrderStage {
+class GlobalShuffleStage final : public ShuffleStage {
  public:
   GlobalShuffleStage(ShuffleSeed seed, std::int64_t size) : seed_(seed), size_(size) {}
 
@@ -24,6 +24,14 @@ class GlobalShuffleStage final : public OrderStage {
         row.index = permute(row.index, size_, seed);
       }
     };
+  }
+
+  const ShuffleSeed& seed() const override { return seed_; }
+
+  std::shared_ptr<const ShuffleStage> with(const ShuffleSeed& seed) const override {
+    const auto copy = std::make_shared<GlobalShuffleStage>(*this);
+    copy->seed_ = seed;
+    return copy;
   }
 
  private:

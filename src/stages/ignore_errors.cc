@@ -118,6 +118,8 @@ Dataset Dataset::ignore_errors(const IgnoreErrorsOptions& options) const {
           absl::StrCat("a substitute needs random access, which ", node.traits.obstacle,
                        " does not have; put this before that stage, or drop the errors"));
   node.identity += "(substitute)";
+  node.traits.substitutes = true;
+  node.keep_history();
   node.depends_on_length = node.one_to_one = true;
   return std::move(node).finish(
       [log, written = Node::of(input)](const Node& self, const Context& context) {

@@ -1,6 +1,7 @@
 #include "stages/inner.h"
 
 #include "runtime/fingerprint.h"
+#include "runtime/format1.h"
 
 namespace headrace::internal {
 namespace {
@@ -42,6 +43,9 @@ class InnerCursor final : public StatefulCursor {
         fail(Code::kInvalidArgument,
              "the function's dataset has a to_device; put that after this stage");
       }
+      if (const auto& logs = context_.file_logs) {
+        for (const auto& log : *logs) log->watch(*written_);
+      }
       Resources& resources = *context_.resources;
       planned_ = resources.plan(
           context_.meter != nullptr ? resources.profile.label(*written_, context_.meter) : written_,
@@ -60,7 +64,9 @@ class InnerCursor final : public StatefulCursor {
     state(begun_, open, fingerprint);
     if (!open) return;
     if (state.restoring() && !begin()) std::rethrow_exception(outer_.error);
-    if (fingerprint != fingerprint_) {
+    const auto is_saved = [&](std::uint64_t own) { return own == fingerprint; };
+    if (!is_saved(fingerprint_) && !(context_.resources->restores_format1 &&
+                                     format1::had_position_fingerprint(*written_, is_saved))) {
       fail(Code::kFailedPrecondition, "the checkpoint is from another pipeline: the function of ",
            stage_, " now returns a different dataset");
     }

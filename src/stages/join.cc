@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/numbers.h"
 #include "core/tensors.h"
 
 namespace headrace::internal {
@@ -33,6 +34,24 @@ class EntryStage final : public OrderStage {
   std::optional<std::uint64_t> child_;
 };
 
+class ChildKeyStage final : public OrderStage {
+ public:
+  explicit ChildKeyStage(std::uint64_t index) : index_(index) {}
+
+  CursorPtr open(const Node& node, const Context& context) const override {
+    return node.input()->open(context.child(index_));
+  }
+
+  Reindexer reindexer(const Context& /*context*/) const override {
+    return [index = index_](std::span<Row> rows) {
+      for (Row& row : rows) row.context = row.context.child(index);
+    };
+  }
+
+ private:
+  std::uint64_t index_;
+};
+
 // Makes `spec` accept all that `other` does.
 void widen(Spec& spec, const Spec& other) {
   if (&spec.structure() != &other.structure()) {
@@ -42,7 +61,7 @@ void widen(Spec& spec, const Spec& other) {
   for (std::size_t i = 0; i < spec.tensors().size(); ++i) {
     TensorSpec& mine = spec.tensors()[i];
     const TensorSpec& theirs = other.tensors()[i];
-    if (mine.dtype != theirs.dtype || mine.shape.rank() != theirs.shape.rank()) {
+    if (!interchangeable(mine.dtype, theirs.dtype) || mine.shape.rank() != theirs.shape.rank()) {
       fail(Code::kInvalidArgument, field_name(spec.structure(), i), " is ", mine.to_string(),
            " in one dataset, but ", theirs.to_string(), " in another");
     }
@@ -50,6 +69,7 @@ void widen(Spec& spec, const Spec& other) {
     std::ranges::transform(mine.shape, theirs.shape, std::back_inserter(sizes),
                            [](std::int64_t a, std::int64_t b) { return a == b ? a : kUnknown; });
     mine.shape = Shape(sizes);
+    if (mine.dtype != theirs.dtype) mine.dtype = DType::kBytes;
   }
 }
 
@@ -58,6 +78,10 @@ void widen(Spec& spec, const Spec& other) {
 std::shared_ptr<const OrderStage> make_entry(std::int64_t first, std::int64_t end,
                                              std::optional<std::uint64_t> child) {
   return std::make_shared<EntryStage>(first, end, child);
+}
+
+std::shared_ptr<const OrderStage> child_key_stage(std::uint64_t index) {
+  return std::make_shared<ChildKeyStage>(index);
 }
 
 InStepCursor::InStepCursor(std::vector<CursorPtr> inputs)

@@ -25,6 +25,9 @@ class JoinStage : public Stage {
 std::shared_ptr<const OrderStage> make_entry(std::int64_t first, std::int64_t end,
                                              std::optional<std::uint64_t> child);
 
+// A stage that gives all that is before it the keys of child number `index`.
+std::shared_ptr<const OrderStage> child_key_stage(std::uint64_t index);
+
 // Reads its inputs in step, until one ends.
 class InStepCursor : public StatefulCursor {
  public:

@@ -2,6 +2,8 @@
 
 #include "core/errors.h"
 #include "core/file.h"
+#include "core/patterns.h"
+#include "core/tensors.h"
 #include "stages/slices.h"
 
 namespace headrace {
@@ -12,7 +14,9 @@ Dataset Dataset::list_files(const Files& files, const ListFilesOptions& options)
   std::vector<std::string> paths = in_stage("list_files", [&] { return expand(files); });
   std::ranges::sort(paths);
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  const Dataset sorted = slices("list_files", paths, paths);
+  const Tensor names = Tensors::as(DType::kText, paths);
+  const Dataset sorted =
+      slices("list_files", names, FileList(names, versions_of(paths), /*gives_paths=*/true));
   return options.shuffle ? sorted.shuffle({.seed = options.seed}) : sorted;
 }
 

@@ -48,6 +48,7 @@ Dataset mapped(Node node, Transform::Step step, const MapOptions& options) {
   }
   node.one_to_one = true;
   node.role = Role::kMap;
+  absl::StrAppend(&node.likeness, " ", options.num_parallel_calls.value_or(0));
   if (options.output_signature) node.traits.spec = step.signature = options.output_signature;
   // Overtaking would cost an operation on the pool its fusion, so it has to be asked for by name.
   const bool fusible = !step.function && !options.blocking;
@@ -67,6 +68,7 @@ Dataset map_with(const Dataset& input, std::string name, Function<Element> funct
                  const MapOptions& options) {
   Node node = Node::after(input, std::move(name));
   node.require_host();
+  node.likeness = function.likeness;
   Transform::Step step{node.name, node.traits.random_stages, std::move(function.call)};
   if (function.random) {
     node.identity += "(rng)";
@@ -129,6 +131,8 @@ Dataset Dataset::map(const Op& given, const MapOptions& options) const {
   } else {
     step.op = op;
   }
+  if (operation.blocks())
+    step.file_watchers = node.file_watchers = std::make_shared<FileWatchers>();
   node.traits.random_stages += operation.random_sequences();
   return mapped(std::move(node), std::move(step),
                 {.num_parallel_calls = options.num_parallel_calls.value_or(kAutotune),

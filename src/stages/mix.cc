@@ -171,13 +171,11 @@ Dataset Dataset::sample_from_datasets(const std::vector<Dataset>& datasets,
   for (const double weight : weights)
     absl::StrAppend(&node.adjustable, std::bit_cast<std::uint64_t>(weight), " ");
   if (options.stop_on_empty_dataset) node.identity += "stop";
+  const std::vector<std::uint64_t> seeds = node.traits.shuffle_seeds;
   const ShuffleSeed seed({options.seed, options.rerandomize_each_iteration.value_or(!options.seed)},
                          node);
-  node.traits.shuffle_seed.reset();
-  if (is_endless(datasets, settled)) {
-    node.traits.cardinality = kInfinite;
-    node.traits.reshuffled = false;
-  }
+  node.traits.shuffle_seeds = seeds;  // This one is no shuffle.
+  if (is_endless(datasets, settled)) node.traits.cardinality = kInfinite;
   return std::move(node).finish([settled, seed](const Node& self, const Context& context) {
     return std::make_unique<SampleCursor>(self, settled,
                                           seed.of_pass(context.key, *context.resources), context);

@@ -12,6 +12,9 @@ namespace internal {
 namespace {
 
 constexpr char kTokens[] = "tokens";
+constexpr char kLabels[] = "labels";
+constexpr char kAttentionMask[] = "attention_mask";
+constexpr std::int64_t kIgnoredLabel = -100;  // What PyTorch's cross-entropy leaves out.
 constexpr char kSegments[] = "segment_ids";
 constexpr char kPositions[] = "positions";
 
@@ -20,6 +23,10 @@ Spec row_spec(const Spec& spec, std::int64_t length) {
   const Structure& structure = spec.structure();
   if (structure.kind() == Structure::Kind::kTensor)
     return row_spec(Spec::dict({{kTokens, spec}}), length);
+  if (std::ranges::count(structure.children(), kTokens, &Structure::Child::name) == 0) {
+    fail(Code::kInvalidArgument, "there is no field \"tokens\" in ", structure.to_string(),
+         "; give the tokens that name with a map");
+  }
   const TensorSpec& tokens = spec[kTokens].tensor();
   if (!is_integer(tokens.dtype) || tokens.shape.rank() != 1) {
     fail(Code::kInvalidArgument, "the tokens must be a vector of integers, but are ",
@@ -28,7 +35,7 @@ Spec row_spec(const Spec& spec, std::int64_t length) {
   Spec row = spec;
   for (std::size_t i = 0; i < row.tensors().size(); ++i) {
     TensorSpec& field = row.tensors()[i];
-    if (field.shape.rank() == 0 || field.dtype == DType::kBytes) {
+    if (field.shape.rank() == 0 || is_string(field.dtype)) {
       fail(Code::kInvalidArgument, field_name(structure, i), " is ", field.to_string(),
            ", but every field must have numbers for each token; drop it with a map");
     }
@@ -43,10 +50,36 @@ Spec row_spec(const Spec& spec, std::int64_t length) {
   return row;
 }
 
-// The padding and the end token. Throws unless they fit.
-std::pair<Tensor, Tensor> special_tokens(const PackOptions& options, DType dtype) {
-  return {scalar_as(dtype, Tensor::scalar(options.pad_value), "pad_value"),
-          scalar_as(dtype, Tensor::scalar(options.eos.value_or(0)), "eos")};
+// What a field has in the padding, and at the end of each sequence, in place of 0.
+struct Marks {
+  const char* field;
+  Tensor padding;
+  Tensor end;
+};
+
+// For the tokens, for labels that are tokens too, and for a mask that must let the end token be
+// seen. Throws unless the values fit.
+std::vector<Marks> marks_for(const Spec& row, const PackOptions& options) {
+  const auto value = [&](const char* field, std::int64_t number, const char* what) {
+    return scalar_as(row[field].dtype(), Tensor::scalar(number), what);
+  };
+  const auto has_integers = [&](const char* field) {
+    return std::ranges::any_of(row.structure().children(), [&](const Structure::Child& child) {
+      return child.name == field && child.structure == &Structure::tensor() &&
+             is_integer(row[field].dtype());
+    });
+  };
+  const std::int64_t eos = options.eos.value_or(0);
+  std::vector<Marks> all = {
+      {kTokens, value(kTokens, options.pad_value, "pad_value"), value(kTokens, eos, "eos")}};
+  if (has_integers(kLabels)) {
+    all.push_back({kLabels,
+                   value(kLabels, kIgnoredLabel, "\"labels\" must be signed, since its padding"),
+                   value(kLabels, eos, "eos")});
+  }
+  if (has_integers(kAttentionMask))
+    all.push_back({kAttentionMask, value(kAttentionMask, 0, ""), value(kAttentionMask, 1, "")});
+  return all;
 }
 
 // Holds the sequences that the next row starts with. A failed one comes out alone, at once.
@@ -92,9 +125,9 @@ class PackCursor final : public StatefulCursor {
             Tensors::structure(Structure::Kind::kDict, {{kTokens, &Structure::tensor()}});
         Tensors::reset(sequence, lone);
       }
-      // An empty list from Python comes as float32.
+      // An empty list from Python comes as float64.
       if (const Tensor& tokens = sequence[kTokens].tensor();
-          tokens.spec() == TensorSpec{{0}, DType::kFloat32}) {
+          tokens.spec() == TensorSpec{{0}, DType::kFloat64}) {
         sequence = sequence.with(kTokens, std::vector<std::int64_t>());
       }
       if (held_.empty()) learn_layout(sequence);
@@ -114,7 +147,7 @@ class PackCursor final : public StatefulCursor {
     row_spec_ = row_spec(spec, length_);
     for (TensorSpec& field : spec.tensors()) field.shape = field.shape.row().batched(kUnknown);
     sequence_spec_ = std::move(spec);
-    std::tie(pad_, eos_) = special_tokens(options_, sequence[kTokens].dtype());
+    marks_ = marks_for(row_spec_, options_);
   }
 
   void make_row(Element& row) {
@@ -123,7 +156,7 @@ class PackCursor final : public StatefulCursor {
       fields[i] = Tensors::view(row_spec_.tensors()[i], {}, nullptr);
     allocate_together(memory_, fields);
     for (const Tensor& field : fields) std::memset(Tensors::writable(field), 0, field.nbytes());
-    fill(row[kTokens].tensor(), pad_);
+    for (const Marks& marks : marks_) fill(row[marks.field].tensor(), marks.padding);
 
     std::int32_t done = 0;
     for (std::int64_t at = 0; at < length_ && done < std::ssize(held_);) {
@@ -151,7 +184,8 @@ class PackCursor final : public StatefulCursor {
                     Tensors::writable(from[i]) + given_ * size, own * size);
       }
     }
-    if (own < count) fill(Tensors::rows(row[kTokens].tensor(), at + own, 1), eos_);
+    for (const Marks& marks : marks_)
+      fill(Tensors::rows(row[marks.field].tensor(), at + own, count - own), marks.end);
     const auto start_of = [&](const char* name) {
       return const_cast<std::int32_t*>(row[name].data<std::int32_t>()) + at;
     };
@@ -182,8 +216,7 @@ class PackCursor final : public StatefulCursor {
   // Those of held_.
   Spec sequence_spec_;
   Spec row_spec_;
-  Tensor pad_;
-  Tensor eos_;
+  std::vector<Marks> marks_;
 };
 
 }  // namespace
@@ -204,7 +237,7 @@ Dataset Dataset::pack(std::int64_t length, const PackOptions& options) const {
   if (std::optional<Spec>& spec = node.traits.spec) {
     in_stage(node.name, [&] {
       spec = row_spec(*spec, length);
-      special_tokens(options, (*spec)[kTokens].dtype());
+      marks_for(*spec, options);
     });
   }
   return std::move(node).finish([length, options](const Node& self, const Context& context) {

@@ -10,7 +10,7 @@ Dataset Dataset::padded_batch(std::int64_t batch_size, const PaddedBatchOptions&
   Node node = Node::after(*this, absl::StrCat("padded_batch(", batch_size, ")"));
   require_whole_examples(node);
   const Padding padding = in_stage(node.name, [&] { return Padding(options, node.traits.spec); });
-  node.identity += padding.identity();
+  padding.describe(node);
   node.traits.spec = in_stage(node.name, [&] { return padding.padded_spec(); });
   describe_batches(node, {{batch_size}, options.drop_remainder});
   node.group_size = batch_size;
@@ -19,7 +19,7 @@ Dataset Dataset::padded_batch(std::int64_t batch_size, const PaddedBatchOptions&
   stage->size = batch_size;
   stage->drop_remainder = options.drop_remainder;
   stage->combine = [padding](std::span<Item> rows, BlockPool& memory, Element& batch) {
-    padding.stack(rows, kUnknown, memory, batch);
+    padding.stack(rows, std::nullopt, memory, batch);
   };
   return std::move(node).finish(std::move(stage));
 }

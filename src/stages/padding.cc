@@ -6,6 +6,7 @@
 
 #include "core/numbers.h"
 #include "core/tensors.h"
+#include "runtime/format1.h"
 #include "stages/stack.h"
 
 namespace headrace::internal {
@@ -52,9 +53,9 @@ void copy_column(std::span<const Item> rows, std::size_t index, const TensorSpec
 
 // Field `index` of the rows, once the open sizes of `target` are settled.
 Shape room_for(std::span<const Item> rows, std::size_t index, const Shape& target,
-               std::int64_t open_size) {
+               std::optional<std::size_t> length_axis, std::int64_t length) {
   std::vector<std::int64_t> sizes(target.begin(), target.end());
-  std::ranges::replace(sizes, kUnknown, open_size);
+  if (length_axis) sizes[*length_axis] = length;
   const Shape limit(sizes);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const Element& element = rows[row].element;
@@ -68,6 +69,33 @@ Shape room_for(std::span<const Item> rows, std::size_t index, const Shape& targe
     }
   }
   return Shape(sizes);
+}
+
+// Which of the open axes of field `index` is its length. If the spec leaves just one open, it is
+// that one. Otherwise it is the first that has each row's length, or failing that the first that
+// varies.
+std::optional<std::size_t> length_axis_of(std::span<const Item> rows, std::size_t index,
+                                          const Shape& target, bool spec_is_known,
+                                          std::span<const std::int64_t> lengths) {
+  std::vector<std::size_t> open;
+  for (std::size_t axis = 0; axis < target.rank(); ++axis) {
+    if (target[axis] == kUnknown) open.push_back(axis);
+  }
+  if (spec_is_known && open.size() == 1) return open.front();
+  const auto size_in = [&](const Item& row, std::size_t axis) {
+    return row.element.tensors()[index].shape()[axis];
+  };
+  for (const std::size_t axis : open) {
+    if (std::ranges::equal(rows, lengths, {}, [&](const Item& row) { return size_in(row, axis); }))
+      return axis;
+  }
+  for (const std::size_t axis : open) {
+    const auto differs = [&](const Item& row) {
+      return size_in(row, axis) != size_in(rows.front(), axis);
+    };
+    if (std::ranges::any_of(rows, differs)) return axis;
+  }
+  return std::nullopt;
 }
 
 // An empty list from Python has no dtype of its own, so only tensors with values have a say in
@@ -113,15 +141,25 @@ Padding::Padding(PaddedBatchOptions options, std::optional<Spec> known)
   for (std::size_t i = 0; known_ && i < known_->tensors().size(); ++i) value_for(*known_, i);
 }
 
-std::string Padding::identity() const {
+std::string Padding::identity(bool narrow_floats) const {
   WireWriter out;
   for (const auto& [path, shape] : options_.padded_shapes) out.string(path + shape.to_string());
   for (const auto& [path, value] : options_.padding_values) {
     out.string(path);
-    out.element(value);
+    out.setting(narrow_floats && value.dtype() == DType::kFloat64
+                    ? format1::with_floats(value, DType::kFloat32)
+                    : value);
   }
   for (const auto& [path, name] : options_.lengths) out.string(absl::StrCat(path, ":", name));
   return std::move(out.bytes());
+}
+
+void Padding::describe(Node& node) const {
+  node.identity += identity(false);
+  if (identity(true) == identity(false)) return;
+  node.format1_forms = [now = identity(false), was = identity(true)] {
+    return std::vector<Format1Form>{{now, was}, {now, now}};
+  };
 }
 
 template <typename Leaf>
@@ -180,32 +218,40 @@ Tensor Padding::value_for(const Spec& spec, std::size_t index) const {
   const DType dtype = spec.tensors()[index].dtype;
   const std::string path = spec.structure().path(index);
   const Tensor* value = setting_for(options_.padding_values, path);
-  const bool is_text = dtype == DType::kBytes;
+  const bool is_text = is_string(dtype);
   // A number for every field is not meant for strings, nor the other way round.
   if (value == nullptr ||
-      (!options_.padding_values.contains(path) && is_text != (value->dtype() == DType::kBytes))) {
+      (!options_.padding_values.contains(path) && is_text != is_string(value->dtype()))) {
     return is_text ? Tensor::scalar("") : Tensors::allocate({{}, dtype});
   }
   return scalar_as(dtype, *value, "the padding value for " + field_name(spec.structure(), index));
 }
 
-void Padding::stack(std::span<const Item> rows, std::int64_t open_size, BlockPool& memory,
-                    Element& batch) const {
+void Padding::stack(std::span<const Item> rows, const std::optional<Boundary>& boundary,
+                    BlockPool& memory, Element& batch) const {
   const Spec spec = known_ ? *known_ : ranks_of(rows);
   check_ranks(spec, rows);
   Spec room = targets(spec);
-  for (std::size_t i = 0; i < room.tensors().size(); ++i) {
+  std::vector<std::optional<std::size_t>> axes(room.tensors().size());
+  for (std::size_t i = 0; boundary && i < axes.size(); ++i)
+    axes[i] =
+        length_axis_of(rows, i, room.tensors()[i].shape, known_.has_value(), boundary->lengths);
+  // Rows of one size, under a length function that adds to it, give nothing else to go by.
+  const bool undecided =
+      boundary && std::ranges::none_of(axes, [](auto axis) { return axis.has_value(); });
+  for (std::size_t i = 0; i < axes.size(); ++i) {
     Shape& shape = room.tensors()[i].shape;
-    shape = room_for(rows, i, shape, open_size);
+    if (undecided && shape.rank() > 0 && shape[0] == kUnknown) axes[i] = 0;
+    shape = room_for(rows, i, shape, axes[i], boundary ? boundary->size : kUnknown);
   }
   allocate_batch(room, std::ssize(rows), memory, batch);
   for (std::size_t i = 0; i < room.tensors().size(); ++i) {
     Tensor& column = batch.tensors()[i];
     const Tensor value = value_for(spec, i);
-    if (column.dtype() == DType::kBytes) {
+    if (is_string(column.dtype())) {
       std::vector strings(column.shape().count(), value.item<std::string_view>());
       copy_column(rows, i, room.tensors()[i], reinterpret_cast<std::byte*>(strings.data()));
-      column = Tensors::copy_strings(column.shape(), strings);
+      column = Tensors::copy_strings(column.spec(), strings);
     } else {
       fill(column, value);
       copy_column(rows, i, room.tensors()[i], Tensors::writable(column));
@@ -221,8 +267,8 @@ void Padding::stack(std::span<const Item> rows, std::int64_t open_size, BlockPoo
 }
 
 Tensor scalar_as(DType dtype, const Tensor& value, std::string_view what) {
-  if (value.dtype() == dtype) return value;
-  if (dtype == DType::kBytes || value.dtype() == DType::kBytes) {
+  if (interchangeable(value.dtype(), dtype)) return value;
+  if (is_string(dtype) || is_string(value.dtype())) {
     fail(Code::kInvalidArgument, what, " is ", name_of(value.dtype()), ", but must be ",
          name_of(dtype));
   }

@@ -8,6 +8,7 @@
 #include "core/block_pool.h"
 #include "headrace/options.h"
 #include "runtime/item.h"
+#include "runtime/node.h"
 
 namespace headrace::internal {
 
@@ -17,17 +18,25 @@ class Padding {
   // `known` is the rows' spec, if there is one. Throws if the options do not fit it.
   Padding(PaddedBatchOptions options, std::optional<Spec> known);
 
-  // All that affects the output.
-  std::string identity() const;
+  // Adds all that affects the output to the identity of `node`.
+  void describe(Node& node) const;
 
   // What a row is after padding, with its lengths, if the spec is known.
   std::optional<Spec> padded_spec() const;
 
-  // Sizes that may vary are padded to `open_size`, or if that is kUnknown to the rows' largest.
-  void stack(std::span<const Item> rows, std::int64_t open_size, BlockPool& memory,
+  // What the length of each field is padded to, and the length that the user gave each row.
+  struct Boundary {
+    std::int64_t size;
+    std::span<const std::int64_t> lengths;
+  };
+
+  // Other sizes that may vary are padded to the rows' largest.
+  void stack(std::span<const Item> rows, const std::optional<Boundary>& boundary, BlockPool& memory,
              Element& batch) const;
 
  private:
+  std::string identity(bool narrow_floats) const;
+
   // The sizes asked for in each field of `spec`, which may be kUnknown.
   Spec targets(const Spec& spec) const;
   Tensor value_for(const Spec& spec, std::size_t index) const;

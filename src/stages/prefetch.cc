@@ -9,6 +9,7 @@ Dataset Dataset::prefetch(std::int64_t buffer_size) const {
   require(buffer_size >= kAutotune, node.name, "the buffer size must be at least 0, or AUTOTUNE");
   if (node.traits.placement && node.traits.placement->limited) buffer_size = 0;
   node.identity.clear();
+  node.likeness = std::to_string(buffer_size);
   node.relays = node.one_to_one = true;
   node.limit_access(Access::kStream);
   return std::move(node).finish([buffer_size](const Node& self, const Context& context) {

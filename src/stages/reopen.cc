@@ -1,28 +1,10 @@
 #include "stages/reopen.h"
 
 #include "runtime/node.h"
+#include "stages/join.h"
 
 namespace headrace::internal {
 namespace {
-
-// Gives a shard keys of its own, as its positions are those of every other shard.
-class ShardKeyStage final : public OrderStage {
- public:
-  explicit ShardKeyStage(std::int64_t shard) : shard_(shard) {}
-
-  CursorPtr open(const Node& node, const Context& context) const override {
-    return node.input()->open(context.child(shard_));
-  }
-
-  Reindexer reindexer(const Context& /*context*/) const override {
-    return [shard = shard_](std::span<Row> rows) {
-      for (Row& row : rows) row.context = row.context.child(shard);
-    };
-  }
-
- private:
-  std::int64_t shard_;
-};
 
 // The source of files that `node` follows element for element, or null.
 const FileSource* source_of(const Node& node) {
@@ -36,6 +18,7 @@ Node on_source(const Node& node, const Node& source) {
     Node replaced = source;
     replaced.traits.options = node.traits.options;
     replaced.traits.spec = node.traits.spec;
+    replaced.traits.history = node.traits.history;
     return replaced;
   }
   Node copy = node;
@@ -74,7 +57,8 @@ Dataset shard_files(const Dataset& dataset, std::string name, std::int64_t count
   node.relays = node.one_to_one = true;
   node.gives_runs = node.input()->gives_runs;
   if (count > 1) node.traits.shard = split_mix(node.traits.shard, index);
-  return std::move(node).finish(std::make_shared<ShardKeyStage>(index));
+  // A shard gets keys of its own, as its positions are those of every other shard.
+  return std::move(node).finish(child_key_stage(index));
 }
 
 }  // namespace headrace::internal

@@ -122,7 +122,6 @@ Dataset Dataset::repeat(std::int64_t count) const {
   node.depends_on_length = true;
   node.relays = true;
   node.gives_runs = node.input()->gives_runs;
-  if (count == -1) node.traits.reshuffled = false;  // Nobody divides an endless stream with skip.
   const std::int64_t input_size = node.traits.cardinality;
   node.traits.cardinality = repeated_size(input_size, count);
   return std::move(node).finish(std::make_shared<RepeatStage>(count, input_size));

@@ -21,9 +21,6 @@ class Table {
   virtual void gather(std::span<const Row> rows, const Element& batch,
                       std::int64_t first) const = 0;
 
-  // See Stage::digest.
-  virtual std::uint64_t digest() const { return 0; }
-
   // Reads a row as an item.
   void read(const Row& row, Item& out) const {
     out.start(row.context, row.index);
@@ -45,7 +42,6 @@ class RowsStage final : public Stage {
 
   // Returns a RowCursor.
   CursorPtr open(const Node& node, const Context& context) const override;
-  std::uint64_t digest() const override { return table_->digest(); }
 
  private:
   std::shared_ptr<const Table> table_;

@@ -42,6 +42,8 @@ Dataset Dataset::scan(Element initial_state, ScanFunction function) const {
   Node node = Node::after(*this, "scan");
   node.limit_access(Access::kStream);
   node.hold_elements();
+  node.held_spec = spec_of(initial_state);
+  node.likeness = unique_likeness();
   node.traits.spec.reset();
   node.traits.batched = false;
   return std::move(node).finish(

@@ -12,15 +12,26 @@ class ShuffleSeed {
  public:
   // Also describes the stage in `node`.
   ShuffleSeed(const ShuffleOptions& options, Node& node)
-      : seed_(options.seed.value_or(0) + node.traits.shard),
+      : given_(options.seed),
+        seed_(options.seed.value_or(0) + node.traits.shard),
         reshuffles_(options.reshuffle_each_iteration),
         stage_(node.traits.random_stages++) {
     absl::StrAppend(&node.identity, options.seed.value_or(0), reshuffles_ ? "" : "fixed");
     node.depends_on_length = true;
     node.require_host();
-    if (!reshuffles_) return;
-    node.traits.reshuffled = true;
-    node.traits.shuffle_seed = options.seed;
+    node.keep_history();
+    node.traits.reshuffled |= reshuffles_;
+    if (given_) node.traits.shuffle_seeds.push_back(*given_);
+  }
+
+  // The user's own seed.
+  const std::optional<std::uint64_t>& given() const { return given_; }
+
+  // The same seed, as if the shuffle were random stage number `stage` of its pipeline.
+  ShuffleSeed as_stage(int stage) const {
+    ShuffleSeed seed = *this;
+    seed.stage_ = stage;
+    return seed;
   }
 
   std::uint64_t of_pass(const Key& context, const Resources& resources) const {
@@ -28,9 +39,17 @@ class ShuffleSeed {
   }
 
  private:
+  std::optional<std::uint64_t> given_;
   std::uint64_t seed_;
   bool reshuffles_;
   int stage_;
+};
+
+// Either kind of shuffle.
+class ShuffleStage : public OrderStage {
+ public:
+  virtual const ShuffleSeed& seed() const = 0;
+  virtual std::shared_ptr<const ShuffleStage> with(const ShuffleSeed& seed) const = 0;
 };
 
 }  // namespace headrace::internal

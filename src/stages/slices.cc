@@ -2,9 +2,11 @@
 
 #include <cstring>
 
+#include "core/arithmetic.h"
 #include "core/file.h"
 #include "core/memory.h"
 #include "core/tensors.h"
+#include "runtime/format1.h"
 #include "stages/rows.h"
 #include "stages/stack.h"
 
@@ -29,25 +31,47 @@ void copy_rows(std::span<const Row> rows, const std::byte* column, std::byte* ou
 template <std::size_t kSize>
 constexpr std::integral_constant<std::size_t, kSize> kConstant;
 
-// A column may be a file far larger than memory, so past 64 MiB only evenly spaced pieces count.
-std::uint64_t digest_of(const Tensor& column, std::uint64_t hash) {
-  if (column.dtype() == DType::kBytes) {
-    for (const std::string_view text : column.values<std::string_view>())
-      hash = stable_hash(text, hash);
+// A glance takes evenly spaced pieces, which for a small column are all of it.
+std::uint64_t digest_of(const Tensor& column, Depth depth, std::uint64_t hash) {
+  constexpr std::size_t kPieces = 64;
+  constexpr std::size_t kPieceBytes = 1024;
+  if (is_string(column.dtype())) {
+    const auto strings = column.values<std::string_view>();
+    const bool whole = depth == Depth::kWhole;
+    for (std::size_t i = 0; i < strings.size();
+         i += whole ? 1 : divide_up(strings.size(), 16 * kPieces))
+      hash = bulk_hash(strings[i].substr(0, whole ? std::string_view::npos : kPieceBytes), hash);
     return hash;
   }
-  constexpr std::size_t kPieces = 1024;
-  constexpr std::size_t kPieceBytes = 64 << 10;
   const std::string_view bytes(static_cast<const char*>(column.raw_data()), column.nbytes());
+  if (depth == Depth::kWhole) return bulk_hash(bytes, hash);
   const std::size_t step = std::max(kPieceBytes, bytes.size() / kPieces);
   for (std::size_t at = 0; at < bytes.size(); at += step)
-    hash = stable_hash(bytes.substr(at, kPieceBytes), hash);
+    hash = bulk_hash(bytes.substr(at, kPieceBytes), hash);
   return hash;
+}
+
+auto digest_of(const Element& columns) {
+  return [columns](Depth depth) {
+    std::uint64_t hash = 0;
+    for (const Tensor& column : columns.tensors()) hash = digest_of(column, depth, hash);
+    return hash;
+  };
+}
+
+void describe_format1(Node& node, const Element& columns) {
+  node.format1_forms = [columns] {
+    std::vector<Format1Form> forms;
+    for (const Spec& old : format1::narrowings(spec_of(columns)))
+      forms.push_back({identity_of(spec_of(columns)), identity_of(old),
+                       [=] { return format1::digest(columns, old); }});
+    return forms;
+  };
 }
 
 class SlicesTable final : public Table {
  public:
-  SlicesTable(Element columns, bool of_files) : columns_(std::move(columns)), of_files_(of_files) {
+  explicit SlicesTable(Element columns) : columns_(std::move(columns)) {
     for (const Tensor& column : columns_.tensors()) {
       row_bytes_.push_back(array_bytes({column.shape().row(), column.dtype()}));
     }
@@ -71,33 +95,31 @@ class SlicesTable final : public Table {
     }
   }
 
-  std::uint64_t digest() const override {
-    if (of_files_) return 0;
-    std::uint64_t hash = 0;
-    for (const Tensor& column : columns_.tensors()) hash = digest_of(column, hash);
-    return hash;
-  }
-
  private:
   Element columns_;
-  bool of_files_;
   std::vector<std::size_t> row_bytes_;
 };
 
 }  // namespace
 
-Dataset slices(std::string name, Element columns, const std::vector<std::string>& files) {
+Dataset slices(std::string name, Element columns, const std::optional<FileList>& files) {
   Node node = Node::source(std::move(name));
   const std::int64_t size = in_stage(node.name, [&] { return row_count(columns); });
   in_stage(node.name, [&] { check_on_host(columns); });
   Spec spec = spec_of(columns);
   for (TensorSpec& leaf : spec.tensors()) leaf.shape = leaf.shape.row();
-  node.identity += columns.to_string();
-  node.depend_on_files(files, sizes_of(files));
+  node.identity += identity_of(spec_of(columns));
+  if (files) {
+    node.depend_on_files(*files);
+  } else {
+    node.identity += "0";  // The fingerprint of no files.
+    describe_format1(node, columns);
+  }
+  if (!files || !files->gives_paths()) node.digest = digest_of(columns);
   node.traits.spec = std::move(spec);
   node.traits.cardinality = size;
-  return std::move(node).finish(std::make_shared<RowsStage>(
-      std::make_shared<SlicesTable>(std::move(columns), !files.empty()), size));
+  return std::move(node).finish(
+      std::make_shared<RowsStage>(std::make_shared<SlicesTable>(std::move(columns)), size));
 }
 
 }  // namespace internal

@@ -65,6 +65,9 @@ std::vector<Dataset> Dataset::split(const std::vector<double>& sizes, std::uint6
       !whole.traits.reshuffled, whole.name,
       "the shuffle before this changes with each epoch, which would mix the parts; split first, "
       "which draws at random, and shuffle each part");
+  require(!whole.traits.substitutes, whole.name,
+          "ignore_errors would put rows of one part in another; split first, and substitute within "
+          "each part");
   whole.depends_on_length = true;
   const std::int64_t count = whole.traits.cardinality;
   std::vector<Dataset> parts;
@@ -73,6 +76,7 @@ std::vector<Dataset> Dataset::split(const std::vector<double>& sizes, std::uint6
     Node node = whole;
     absl::StrAppend(&node.identity, "(", first, ", ", end, ", ", seed, ")");
     node.traits.cardinality = end - first;
+    mark_as_cut(node, Cut::Kind::kPart, first);
     parts.push_back(std::move(node).finish(std::make_shared<PartStage>(first, count, seed)));
     first = end;
   }

@@ -29,7 +29,7 @@ bool place(Element& element, const Element& batch, std::int64_t row) {
     if (!is_row_of(tensors[i].spec(), batch.tensors()[i].spec())) return false;
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    if (tensors[i].dtype() == DType::kBytes) continue;
+    if (is_string(tensors[i].dtype())) continue;
     const std::size_t size = array_bytes(tensors[i].spec());
     std::byte* target = Tensors::writable(batch.tensors()[i]) + row * size;
     if (target != tensors[i].raw_data()) std::memcpy(target, tensors[i].raw_data(), size);
@@ -41,7 +41,7 @@ bool place(Element& element, const Element& batch, std::int64_t row) {
 void unplace(Element& element, const Element& batch, std::int64_t row) {
   for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
     const Tensor& column = batch.tensors()[i];
-    if (column.dtype() != DType::kBytes) element.tensors()[i] = column.row(row);
+    if (!is_string(column.dtype())) element.tensors()[i] = column.row(row);
   }
 }
 
@@ -51,22 +51,24 @@ void stack_strings(std::span<const Item> rows, Element& batch) {
   constexpr std::size_t kLarge = 1 << 20;
   for (std::size_t i = 0; i < batch.tensors().size(); ++i) {
     Tensor& column = batch.tensors()[i];
-    if (column.dtype() != DType::kBytes) continue;
+    if (!is_string(column.dtype())) continue;
     std::vector<std::string_view> strings;
     strings.reserve(column.shape().count());
+    TensorSpec spec = column.spec();
     for (const Item& row : rows) {
+      if (row.element.tensors()[i].dtype() == DType::kBytes) spec.dtype = DType::kBytes;
       const auto values = row.element.tensors()[i].values<std::string_view>();
       strings.insert(strings.end(), values.begin(), values.end());
     }
     std::size_t size = 0;
     for (const std::string_view text : strings) size += text.size();
     if (size < std::max(strings.size() * kLong, kLarge)) {
-      column = Tensors::copy_strings(column.shape(), strings);
+      column = Tensors::copy_strings(spec, strings);
       continue;
     }
     std::vector<Tensor> owners;
     for (const Item& row : rows) owners.push_back(row.element.tensors()[i]);
-    column = Tensors::share_strings(column.shape(), std::move(strings), std::move(owners));
+    column = Tensors::share_strings(spec, std::move(strings), std::move(owners));
   }
 }
 
@@ -81,11 +83,11 @@ void check_alike(std::span<const Item> rows) {
     for (std::size_t i = 0; i < first.tensors().size(); ++i) {
       const TensorSpec& expected = first.tensors()[i].spec();
       const TensorSpec& actual = other.tensors()[i].spec();
-      if (actual == expected) continue;
+      if (expected.accepts(actual)) continue;
       fail(Code::kInvalidArgument, field_name(first.structure(), i), " is ", expected.to_string(),
            whereabouts(rows, 0), " but ", actual.to_string(), whereabouts(rows, row),
-           actual.dtype == expected.dtype ? "; resize first, or use padded_batch"
-                                          : "; cast them to one dtype first");
+           interchangeable(actual.dtype, expected.dtype) ? "; resize first, or use padded_batch"
+                                                         : "; cast them to one dtype first");
     }
   }
 }

@@ -1,7 +1,6 @@
 // skip and shard, which both keep positions first, first + step, first + 2 * step, and so on.
 #include "stages/stride.h"
 
-#include "core/warnings.h"
 #include "stages/reopen.h"
 
 namespace headrace {
@@ -75,12 +74,7 @@ Dataset Dataset::skip(std::int64_t count) const {
   if (count == -1) return take(0);
   Node node = Node::after(*this, absl::StrCat("skip(", count, ")"));
   require(count >= 0, node.name, "the count must be at least 0, or -1 for all");
-  if (count > 0 && node.traits.reshuffled) {
-    warn(node.name +
-         " follows a shuffle that changes with each epoch, so it leaves out other elements each "
-         "time. "
-         "To hold out validation data, use split");
-  }
+  if (count > 0) mark_as_cut(node, Cut::Kind::kSkip, count);
   return strided(std::move(node), {count, 1});
 }
 
@@ -92,6 +86,7 @@ Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index,
           absl::StrCat("the index must be from 0 to ", num_shards - 1));
   if (options.by_file) return shard_files(*this, node.name, num_shards, index);
   node.needs_order = true;
+  node.traits.divided |= num_shards > 1 && node.traits.reshuffled;
   if (num_shards > 1) node.traits.shard = split_mix(node.traits.shard, index);
   return strided(std::move(node), {index, num_shards});
 }

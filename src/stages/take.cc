@@ -63,6 +63,7 @@ Dataset Dataset::take(std::int64_t count) const {
   node.identity = "take";
   node.length = count;
   node.relays = true;
+  if (count > 0) mark_as_cut(node, Cut::Kind::kTake, count);
   std::int64_t& size = node.traits.cardinality;
   if (count == 0 || (count > 0 && size == kInfinite)) size = count;
   if (count > 0 && size != kUnknown) size = std::min(size, count);

@@ -12,14 +12,9 @@ namespace {
 class CallContext final : public JointContext {
  public:
   // `column` is the batch's tensor for the result, or null.
-  CallContext(const Op& op, Item& item, int random_stage, BlockPool& memory, const Tensor* column,
-              std::int64_t row)
-      : op_(op),
-        item_(item),
-        random_stage_(random_stage),
-        memory_(memory),
-        column_(column),
-        row_(row) {}
+  CallContext(const Transform::Step& step, const Op& op, Item& item, BlockPool& memory,
+              const Tensor* column, std::int64_t row)
+      : op_(op), item_(item), step_(step), memory_(memory), column_(column), row_(row) {}
 
   Rng rng(int index) const override {
     // Any other sequence belongs to another stage.
@@ -27,10 +22,13 @@ class CallContext final : public JointContext {
       fail(Code::kFailedPrecondition, "apply() asked for rng(", index,
            "); override random_sequences() to return more than that");
     }
-    return item_.key.rng(random_stage_ + index);
+    return item_.key.rng(step_.random_stage + index);
   }
 
-  void set_file(const Tensor& path) override { item_.from.set_file(path); }
+  void set_file(const Tensor& path) override {
+    item_.from.set_file(path);
+    if (step_.file_watchers != nullptr) step_.file_watchers->tell(item_.from.file);
+  }
 
   Tensor& sibling(const std::string& name) override {
     return item_.element.tensors()[find_sibling(op_, item_.element.structure(), name)];
@@ -45,7 +43,7 @@ class CallContext final : public JointContext {
 
   const Op& op_;
   Item& item_;
-  int random_stage_;
+  const Transform::Step& step_;
   BlockPool& memory_;
   const Tensor* column_;
   std::int64_t row_;
@@ -61,8 +59,8 @@ void apply_op(const Transform::Step& step, const Op& op, Item& item, BlockPool& 
   const Element* batch = destination.batch;
   const bool in_place = step.is_final && batch != nullptr && &batch->structure() == &structure &&
                         promised.shape.rank() > 0;
-  CallContext context(op, item, step.random_stage, memory,
-                      in_place ? &batch->tensors()[index] : nullptr, destination.row);
+  CallContext context(step, op, item, memory, in_place ? &batch->tensors()[index] : nullptr,
+                      destination.row);
   tensor = op.operation()->apply(tensor, context);
   if (!promised.accepts(tensor.spec())) {
     fail(Code::kInvalidArgument, "apply() gave ", tensor.spec().to_string(),

@@ -7,6 +7,7 @@
 
 #include "core/block_pool.h"
 #include "headrace/operation.h"
+#include "runtime/file_log.h"
 #include "runtime/item.h"
 #include "runtime/stopwatch.h"
 
@@ -40,7 +41,8 @@ class Transform {
     Native native{};
     RunWise run_wise{};  // A quicker way to do what `native` does, if there is one.
     std::optional<Spec> signature{};
-    bool is_final = true;        // Whether no later step reads its result.
+    std::shared_ptr<FileWatchers> file_watchers{};  // To be told of each file that `op` names.
+    bool is_final = true;                           // Whether no later step reads its result.
     Account* account = nullptr;  // For its time, if it has been fused into another stage.
   };
 

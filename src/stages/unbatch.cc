@@ -75,6 +75,7 @@ using namespace internal;
 
 Dataset Dataset::unbatch() const {
   Node node = Node::after(*this, "unbatch");
+  node.holds_elements = true;
   node.vary_length();
   node.traits.batched = false;
   node.traits.batch_size = 0;

@@ -13,6 +13,7 @@ class UserFunction {
   // Also describes it in `node`.
   UserFunction(Function<Result> function, Node& node)
       : call_(std::move(function.call)), stage_(node.traits.random_stages) {
+    node.likeness += function.likeness;
     if (!function.random) return;
     node.identity += "(rng)";
     ++node.traits.random_stages;

@@ -4,9 +4,9 @@
 
 #include "core/arithmetic.h"
 #include "core/tensors.h"
-#include "core/warnings.h"
 #include "stages/join.h"
 #include "stages/range.h"
+#include "stages/shuffle.h"
 
 namespace headrace {
 namespace internal {
@@ -74,7 +74,11 @@ class ZipStage final : public JoinStage {
   }
 
   std::shared_ptr<const Stage> in_step() const override {
-    return std::make_shared<ZipStage>(layout_, std::vector<bool>(own_key_.size()));
+    return with_keys(std::vector<bool>(own_key_.size()));
+  }
+
+  std::shared_ptr<const Stage> with_keys(std::vector<bool> own_key) const {
+    return std::make_shared<ZipStage>(layout_, std::move(own_key));
   }
 
  private:
@@ -87,20 +91,48 @@ std::int64_t shorter(std::int64_t a, std::int64_t b) {
   return a == kInfinite || b == kInfinite ? std::max(a, b) : std::min(a, b);
 }
 
-// In tf.data, equal seeds keep such inputs aligned.
-Dataset warned_of_twin_shuffles(Node node) {
-  for (auto input = node.inputs.begin(); input != node.inputs.end(); ++input) {
-    const Traits& one = (*input)->traits;
-    if (one.shuffle_seed && std::any_of(node.inputs.begin(), input, [&](const NodePtr& other) {
-          return other->traits.shuffle_seed == one.shuffle_seed &&
-                 other->traits.cardinality == one.cardinality;
-        })) {
-      warn(
-          "zip: each input is shuffled in its own way, even with equal seeds. To keep rows "
-          "together, zip first and then shuffle");
-      break;
-    }
+// Input number `branch` of a zip, remade to run on the zip's own key. Its shuffles that were given
+// a seed then draw the same order as their twins in other inputs. Everything else in it still has
+// random numbers of its own, since the branch's key takes over just before the first such shuffle.
+NodePtr sharing_seeded_shuffles(const NodePtr& node, std::uint64_t branch) {
+  const std::vector<std::uint64_t>& seeds = node->traits.shuffle_seeds;
+  if (seeds.empty()) {
+    Node rekeyed = Node::after(Node(*node).finish(), "zip");
+    rekeyed.identity.clear();
+    rekeyed.relays = rekeyed.one_to_one = rekeyed.unwritten = true;
+    rekeyed.gives_runs = node->gives_runs;
+    return Node::of(std::move(rekeyed).finish(child_key_stage(branch)));
   }
+  const auto copy = std::make_shared<Node>(*node);
+  const auto* zip = node->as<ZipStage>();
+  for (std::size_t i = 0; i < copy->inputs.size(); ++i)
+    copy->inputs[i] =
+        sharing_seeded_shuffles(node->inputs[i], zip != nullptr ? split_mix(branch, i) : branch);
+  if (zip != nullptr) copy->stage = zip->in_step();
+  if (const auto* shuffle = node->as<ShuffleStage>()) {
+    // Twins may come after different numbers of random stages, so only seeded shuffles are counted.
+    const std::uint64_t stage = shuffle->seed().given()
+                                    ? seeds.size() - 1
+                                    : split_mix(branch, node->traits.random_stages) >> 33;
+    copy->stage = shuffle->with(shuffle->seed().as_stage(static_cast<int>(stage)));
+  }
+  return copy;
+}
+
+// As in tf.data, inputs that were given equal seeds shuffle alike.
+Dataset with_twins_aligned(Node node) {
+  std::vector<bool> own_key;
+  const std::vector<NodePtr> written = node.inputs;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    const std::vector<std::uint64_t>& seeds = written[i]->traits.shuffle_seeds;
+    const auto has_a_twin_in = [&](const NodePtr& other) {
+      return &other != &written[i] &&
+             std::ranges::find_first_of(seeds, other->traits.shuffle_seeds) != seeds.end();
+    };
+    own_key.push_back(std::ranges::none_of(written, has_a_twin_in));
+    if (!own_key.back()) node.inputs[i] = sharing_seeded_shuffles(written[i], i);
+  }
+  node.stage = node.as<ZipStage>()->with_keys(std::move(own_key));
   return std::move(node).finish();
 }
 
@@ -111,7 +143,7 @@ Node zipped(std::string name, Structure::Kind kind, const std::vector<ZipInput>&
   for (const ZipInput& input : inputs) datasets.push_back(input.dataset);
   Node node = Node::after(datasets, std::move(name));
   node.depends_on_length = node.needs_order = true;
-  node.traits.shuffle_seed.reset();
+
   node.traits.cardinality = kInfinite;
   Layout layout{kind, {}};
   std::vector<bool> own_key;
@@ -144,14 +176,14 @@ using namespace internal;
 Dataset Dataset::zip(const std::vector<Dataset>& datasets) {
   std::vector<ZipInput> inputs;
   for (const Dataset& dataset : datasets) inputs.push_back({dataset});
-  return warned_of_twin_shuffles(zipped("zip", Structure::Kind::kTuple, inputs));
+  return with_twins_aligned(zipped("zip", Structure::Kind::kTuple, inputs));
 }
 
 Dataset Dataset::zip(const std::vector<std::pair<std::string, Dataset>>& datasets) {
   std::vector<ZipInput> inputs;
   for (const auto& [name, dataset] : datasets) inputs.push_back({dataset, name});
   std::ranges::sort(inputs, {}, &ZipInput::name);
-  return warned_of_twin_shuffles(zipped("zip", Structure::Kind::kDict, inputs));
+  return with_twins_aligned(zipped("zip", Structure::Kind::kDict, inputs));
 }
 
 Dataset Dataset::enumerate(std::int64_t start) const {

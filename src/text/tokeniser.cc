@@ -21,7 +21,7 @@ Tokeniser::Tokeniser(std::string_view kind, std::uint64_t model, const Frame& fr
 }
 
 TensorSpec Tokeniser::output_spec(const TensorSpec& input) const {
-  if (input != TensorSpec{{}, DType::kBytes}) {
+  if (!TensorSpec{{}, DType::kBytes}.accepts(input)) {
     fail(Code::kInvalidArgument, "expected one string, but got ", input.to_string());
   }
   return {{kUnknown}, DType::kInt64};

@@ -66,7 +66,7 @@ Dataset read_rows(const fs::path& path, const ColumnNames& names, std::optional<
                   bool index) {
   const Dataset rows =
       io::csv(path, {.columns = {names.text, names.label},
-                     .dtypes = {{names.text, DType::kBytes}, {names.label, DType::kBytes}},
+                     .dtypes = {{names.text, DType::kText}, {names.label, DType::kText}},
                      .quotes = quotes,
                      .read = {.index = index}});
   if (rows.cardinality() == 0) fail(Code::kInvalidArgument, path.string(), " has no rows");

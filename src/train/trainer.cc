@@ -67,7 +67,7 @@ class Trainer {
   Report run() {
     out_ << "data: " << describe(data_, settings_) << "\nmodel: " << describe_run() << ", on "
          << backends_.front()->description() << std::endl;
-    const report::OutputFile samples(model_.sampler ? samples_path() : "");
+    const report::OutputFile samples(model_.sampler ? samples_path() : "", "\x89PNG");
     Report report = fit();
     out_ << absl::StreamFormat("%s\ntraining time: %.1f s\n", std::string(64, '-'),
                                report.speed.seconds());

@@ -22,6 +22,11 @@ printf '\0\0\10\3\0\0\0\12\0\0\0\4\0\0\0\4%0160d' 0 >"$data/train-images-idx3-ub
 printf '\0\0\10\1\0\0\0\12\0\1\0\1\0\1\0\1\0\1' >"$data/train-labels-idx1-ubyte"
 
 expect 0 "epoch 3/3" train --data_dir="$data" --num_epochs=3 --batch_size=2 --device=cpu
+echo "my,data" >"$data/mine"
+for flag in csv report; do
+  for _ in first again; do expect 0 "" train --num_batches=1 --num_warmup_batches=0 --device=cpu --$flag="$data/$flag"; done
+  expect 1 "is left as it is" train --device=cpu --$flag="$data/mine"
+done
 expect 0 "headrace 0." --version
 expect 1 "see headrace --help"
 expect 1 "No such file or directory" train --data_dir="$data/none"

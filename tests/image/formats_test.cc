@@ -56,7 +56,7 @@ TEST(Formats, AreToldApartByContentAndCropAlike) {
                   Dataset::from_tensors(Tensor::scalar(file)).map(image::decode()).map(crop))),
               contents(applied(crop, image)));
     EXPECT_ERROR(decoded(file, {.max_pixels = 100}), "51 by 37");
-    for (std::size_t size = 12; size < file.size() - 1; size += 23)
+    for (std::size_t size = 12; size < file.size() - 12; size += 23)
       EXPECT_ERROR(decoded(file.substr(0, size)), "truncated");
   }
 }
@@ -79,8 +79,69 @@ TEST(Formats, GiveTheChannelsThatAreAskedFor) {
   const std::string mask = encode_png(pixel({2}), {0, 0, 0, 128, 0, 0, 0, 128, 0});
   EXPECT_THAT(values(mask, {}), ElementsAre(0, 128, 0));
   EXPECT_THAT(values(mask, {.channels = 1, .palette_indices = true}), ElementsAre(2));
-  EXPECT_ERROR(values(rgba, {.channels = 1, .palette_indices = true}), "not 8-bit indices");
+  EXPECT_ERROR(values(rgba, {.channels = 1, .palette_indices = true}), "not indices");
   EXPECT_ERROR(image::decode({.palette_indices = true}), "needs channels=1");
+}
+
+TEST(Formats, KeepSixteenBitsOnRequestAndNeverDropThemFromGreyUnasked) {
+  const std::vector<std::uint16_t> levels = {0, 1, 300, 65535};
+  png_image png{
+      .version = PNG_IMAGE_VERSION, .width = 4, .height = 1, .format = PNG_FORMAT_LINEAR_Y};
+  std::string file(1024, '\0');
+  std::size_t size = file.size();
+  png_image_write_to_memory(&png, file.data(), &size, 0, levels.data(), 0, nullptr);
+  EXPECT_ERROR(decoded(file), "set dtype");
+  EXPECT_EQ(vector_of<std::uint16_t>(decoded(file, {.channels = 1, .dtype = DType::kUInt16})),
+            levels);
+  EXPECT_THAT(vector_of<std::uint16_t>(
+                  decoded(file, {.channels = 4, .dtype = DType::kUInt16}).row(0).row(2)),
+              ElementsAre(300, 300, 300, 65535));
+  EXPECT_THAT(vector_of<std::uint8_t>(decoded(file, {.channels = 1, .dtype = DType::kUInt8})),
+              ElementsAre(0, 0, 1, 255));
+  const std::string narrow =
+      encode_png(Tensor(std::vector<std::uint8_t>{2, 255}).reshape({1, 2, 1}));
+  EXPECT_THAT(vector_of<std::uint16_t>(decoded(narrow, {.channels = 1, .dtype = DType::kUInt16})),
+              ElementsAre(514, 65535));
+  EXPECT_THAT(vector_of<std::uint16_t>(decoded(
+                  narrow, {.channels = 1, .palette_indices = true, .dtype = DType::kUInt16})),
+              ElementsAre(2, 255));
+}
+
+TEST(Formats, NeedNoEndMarkerButEveryBlock) {
+  const Tensor image = make_image(160, 90, 3);
+  const std::string png = encode_png(image);
+  EXPECT_EQ(contents(decoded(png.substr(0, png.size() - 12))), contents(image));
+  for (const JpegStyle& style : {JpegStyle{}, {.progressive = true}, {.restart_interval = 3}}) {
+    const std::string file = encode_jpeg(image, style);
+    const std::string zeros(20'000, '\0');
+    EXPECT_EQ(contents(decoded(file.substr(0, file.size() - 2) + zeros)), contents(decoded(file)));
+    const std::string most = file.substr(0, file.size() * 9 / 10);
+    for (const std::string& bad : {most + "\xFF\xD9", most + zeros}) {
+      for (const std::size_t index_bytes : {0, 1 << 20}) {
+        const Dataset whole = Dataset::from_tensors(Tensor::scalar(bad))
+                                  .map(image::decode({.index_bytes = index_bytes}));
+        EXPECT_ERROR(first_of(whole), "truncated");
+        EXPECT_ERROR(first_of(whole.map(image::center_crop(8))), "truncated");
+      }
+    }
+  }
+}
+
+TEST(Folders, ForValidationTakeTheirLabelsFromTheOneForTraining) {
+  const TempDir dir;
+  for (const char* name : {"train/cat/1.jpg", "train/dog/1.bmp", "train/fox/1.TIFF",
+                           "val/fox/1.png", "test/cow/1.png", "test/fox/1.png", "other/fox/1.png"})
+    dir.write(name, "");
+  const auto label_in = [&](const char* name, const Strings& classes = {}) {
+    return value_of(first_of(image::folder(dir.path() / name, {classes}))["label"]);
+  };
+  EXPECT_EQ(image::folder(dir.path() / "train").cardinality(), 3);
+  EXPECT_EQ(label_in("val/"), 2);
+  EXPECT_THAT(image::class_names(dir.path() / "val"), ElementsAre("cat", "dog", "fox"));
+  EXPECT_ERROR(label_in("test"), "has the class \"cow\"");
+  EXPECT_EQ(label_in("other"), 0);
+  EXPECT_EQ(label_in("other", {"ant", "fox"}), 1);
+  EXPECT_ERROR(label_in("train", {"cat", "dgo"}), "correct the name");
 }
 
 TEST(Formats, DecodeOrFailWhenDamaged) {

@@ -154,8 +154,9 @@ TEST(Folder, ErrorsNameTheirFilesAndSpareOtherBatches) {
                 .batch(2)
                 .prefetch()),
       ElementsAre(HasSubstr("uint8[2,20,20,3]"),
-                  "error: decode: the JPEG file is truncated (" + cut + ")", HasSubstr("a/5.jpg"),
-                  HasSubstr("6.jpg but uint8[20,30,3] in " + wide), HasSubstr("uint8[2,20,20,3]")));
+                  ::testing::AllOf(HasSubstr("decode: the JPEG file is truncated"), HasSubstr(cut)),
+                  HasSubstr("a/5.jpg"), HasSubstr("6.jpg but uint8[20,30,3] in " + wide),
+                  HasSubstr("uint8[2,20,20,3]")));
 }
 
 TEST(Folder, IgnoringABadPhotoNamesItAndKeepsBatchesFull) {

@@ -50,20 +50,24 @@ TEST_F(Csv, KeepsWhatIsQuotedAndCountsItsLines) {
 
 TEST_F(Csv, InfersOnlyWhatLosesNothing) {
   EXPECT_EQ(dtype_of("1\n-2\n"), DType::kInt64);
-  EXPECT_EQ(dtype_of("1\n2.5\n"), DType::kFloat32);
-  EXPECT_EQ(dtype_of("1700000000.25\n"), DType::kFloat64);
+  EXPECT_EQ(dtype_of("1\n2.5\n"), DType::kFloat64);
   EXPECT_EQ(dtype_of("TRUE\nfalse\n"), DType::kBool);
-  EXPECT_EQ(dtype_of("90210\n01234\n"), DType::kBytes);
-  EXPECT_EQ(dtype_of("123456789012345678901\n"), DType::kBytes);
+  EXPECT_EQ(dtype_of("90210\n01234\n"), DType::kText);
+  EXPECT_EQ(dtype_of("123456789012345678901\n"), DType::kText);
 }
 
-TEST_F(Csv, WarnsOfNumbersThatAreReadAsStrings) {
+TEST_F(Csv, NeverTurnsNumbersIntoTextUnnoticed) {
   Warnings warnings;
-  const char* text = "x\n1\n2\n#DIV/0!\n";
-  EXPECT_THAT(read(text), ElementsAre("x=1", "x=2", "x=#DIV/0!"));
-  read(text, {.dtypes = {{"x", DType::kBytes}}});
+  for (const std::string cell : {"#DIV/0!", "$1234.5", "12 %", "(5.00)"}) {
+    const std::string text = "x\n1\n2\n" + cell + "\n";
+    EXPECT_ERROR(open(text), "looks like numbers, but has \"" + cell);
+    EXPECT_THAT(read(text, {.dtypes = {{"x", DType::kText}}}),
+                ElementsAre("x=1", "x=2", "x=" + cell));
+  }
+  EXPECT_ERROR(open("x;y\n1\u00A0234,5;1\n0,5;2\n"), "column \"x\"");
+  EXPECT_THAT(read("x\n1\n2\nPC 17599\n"), ElementsAre("x=1", "x=2", "x=PC 17599"));
   EXPECT_THAT(warnings.take(),
-              ElementsAre(::testing::HasSubstr(R"("x" has numbers, but also "#DIV/0!")")));
+              ElementsAre(::testing::HasSubstr(R"("x" has numbers, but also "PC 17599")")));
 }
 
 TEST_F(Csv, NeverRetypesALateValue) {
@@ -82,8 +86,8 @@ TEST_F(Csv, NeverRetypesALateValue) {
 TEST_F(Csv, KeepsWholeUnits) {
   std::string text = "x\n";
   for (int i = 0; i < 10'000; ++i) text += "0.5\n";
-  EXPECT_THAT(rows(open(text + "123456789\n").skip(10'000)),
-              ElementsAre(error_with("float32, which cannot hold")));
+  EXPECT_THAT(rows(open(text + "9007199254740993\n").skip(10'000)),
+              ElementsAre(error_with("float64, which cannot hold")));
   EXPECT_THAT(read("x\n10.0\n1.05\n", {.dtypes = {{"x", DType::kInt64}}}),
               ElementsAre("x=10", error_with("1.05")));
 }

@@ -27,7 +27,7 @@ std::string checksum(std::string_view bytes) {
 
 std::string text_of(const Tensor& tensor) {
   const std::string text =
-      tensor.dtype() == DType::kBytes
+      is_string(tensor.dtype())
           ? absl::StrJoin(Strings(tensor.values<std::string_view>().begin(),
                                   tensor.values<std::string_view>().end()),
                           " ")

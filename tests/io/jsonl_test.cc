@@ -63,12 +63,15 @@ TEST_F(Jsonl, GivesAnIrregularColumnAsTextWhenAsked) {
   EXPECT_THAT(read("{'a': [[1], [2, 3]]}"), ElementsAre(error_with("lists of 1 and of 2")));
 }
 
+TEST_F(Jsonl, ReadsTheNumbersThatPythonWrites) {
+  EXPECT_THAT(read("{'a': NaN}\n{'a': -Infinity}"), ElementsAre("a=nan", "a=-inf"));
+}
+
 TEST_F(Jsonl, SaysWhatIsWrong) {
   EXPECT_THAT(read("{'a': 1}\n{'a': \n{'a': 3}\n"),
               ElementsAre("a=1", error_with("not valid JSON", "line 2"), "a=3"));
   EXPECT_ERROR(read("[\n {\n  'a': 1\n }\n]\n"), "one JSON document");
   EXPECT_ERROR(read("{'a': 1}\n{'a': true}"), "values of several kinds");
-  EXPECT_ERROR(read("{'a': NaN}"), "no NaN or Infinity");
   EXPECT_ERROR(read("[{'a': 1}, {'a': 2}]"), "one JSON document");
   EXPECT_THAT(
       read("{'a': 1}\n{'a': " + std::string(100'000, '[') + std::string(100'000, ']') + "}"),

@@ -129,10 +129,10 @@ TEST_P(Records, CrossTheEdgesOfBuffers) {
 
 TEST_P(Records, ResumeWithoutReadingWhatCameBefore) {
   const std::string path = write("big", Strings(200, std::string(20'000, 'x')));
-  const Dataset dataset = read();
-  const std::string state = saved_after(dataset, 190);
-  EXPECT_LT(state.size(), 200);
+  const std::string state = saved_after(read(), 190);
+  EXPECT_LT(state.size(), 250);
   std::fstream(path).seekp(2 << 20) << std::string(100'000, '\1');
+  const Dataset dataset = read();
   Iterator resumed = dataset.iterator(state);
   EXPECT_TRUE(drain(resumed) == drain(dataset.take(10)));
   EXPECT_FALSE(drain(dataset.skip(190)) == drain(dataset.take(10)));
@@ -141,8 +141,8 @@ TEST_P(Records, ResumeWithoutReadingWhatCameBefore) {
 TEST_P(Records, RefuseTheCheckpointOfOtherFiles) {
   write_shards();
   const std::string state = saved_after(read(), 2);
-  write("4", {"e0"});
-  EXPECT_ERROR(read().iterator(state), "a file differs");
+  const std::string added = write("4", {"e0"});
+  EXPECT_ERROR(read().iterator(state), added + " is new");
 }
 
 TEST_P(Records, GainRandomAccessFromAnIndex) {

@@ -38,7 +38,8 @@ TEST_F(WebDataset, PicksTypesAndFillsFields) {
 }
 
 TEST_F(WebDataset, ReadsArchivesThatWereJoined) {
-  EXPECT_THAT(read(two_ + tar_file({{"c.jpg", "C"}}), {.columns = {"jpg"}}),
+  EXPECT_THAT(read(two_ + std::string(10240 - two_.size(), '\0') + tar_file({{"c.jpg", "C"}}),
+                   {.columns = {"jpg"}}),
               ElementsAre("jpg=A", "jpg=B", "jpg=C"));
 }
 

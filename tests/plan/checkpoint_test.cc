@@ -46,7 +46,7 @@ TEST(Checkpoint, OfATableIsSmallAndRestoresWithoutWork) {
   const Dataset dataset =
       Dataset::range(1'000'000).shuffle().shuffle(10'000).map(count).batch(1000);
   const std::string state = saved_after(dataset.prefetch(), 20);
-  EXPECT_LT(state.size(), 100);
+  EXPECT_LT(state.size(), 200);
   calls = 0;
   Iterator restored = dataset.iterator(state);
   const Element batch = next_of(restored);
@@ -122,8 +122,8 @@ TEST(Checkpoint, IsRefusedIfDamagedOrNewer) {
     error_of([&] { dataset.iterator(resealed(altered)).next(); });
   }
   std::string newer = state;
-  newer[8] = 2;
-  EXPECT_ERROR(dataset.iterator(resealed(newer)), "has format 2");
+  newer[8] = 3;
+  EXPECT_ERROR(dataset.iterator(resealed(newer)), "has format 3");
 }
 
 // It starts wherever `start` is, so replaying a new one would give other numbers.

@@ -1,4 +1,5 @@
 // Stored checkpoints depend on every value here. A failure means that a change would break them.
+// The checkpoints in hexadecimal are of format 1, and tests/stored has more of each format.
 #include "absl/strings/escaping.h"
 #include "tests/support/helpers.h"
 #include "tests/support/photos.h"
@@ -14,8 +15,10 @@ void expect_stable(const Dataset& dataset, const Ints& first, const Ints& rest, 
   Iterator iterator = dataset.iterator(3);
   EXPECT_EQ(vector_of<std::int64_t>(next_of(iterator).tensor()), first);
   const std::string state = iterator.save();
-  ASSERT_EQ(absl::BytesToHexString(state), hex);
   EXPECT_EQ(ints(dataset.iterator(state)), rest);
+  Iterator migrated = dataset.iterator(absl::HexStringToBytes(hex));
+  EXPECT_EQ(migrated.save(), dataset.iterator(state).save());
+  EXPECT_EQ(ints(std::move(migrated)), rest);
 }
 
 TEST(Stability, OfATable) {

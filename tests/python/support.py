@@ -18,7 +18,7 @@ def plain(element):
         return {name: plain(value) for name, value in element.items()}
     if isinstance(element, tuple):
         return tuple(map(plain, element))
-    return element if isinstance(element, bytes) else element.tolist()
+    return element if isinstance(element, bytes | str) else element.tolist()
 
 
 def values(dataset):

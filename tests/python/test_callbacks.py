@@ -32,7 +32,7 @@ def test_a_returned_list_is_fields_or_one_tensor():
     assert first(D.range(1).map(lambda _: [1, 2])).tolist() == [1, 2]
     assert values(D.range(1).map(lambda _: [np.zeros(1), 2])) == [([0], 2)]
     assert values(D.range(1).map(lambda n: [n / 2, n])) == [(0.0, 0)]
-    assert values(D.range(1).map(lambda _: ["a.jpg", 3])) == [(b"a.jpg", 3)]
+    assert values(D.range(1).map(lambda _: ["a.jpg", 3])) == [("a.jpg", 3)]
     assert first(D.range(1).map(lambda n: [101, n, np.uint8(2)])).tolist() == [101, 0, 2]
 
 
@@ -57,7 +57,7 @@ def test_calls_that_release_the_gil_overlap_and_never_use_the_pool():
             return name.read().strip()
 
     dataset = D.range(12).map(hr.ops.cast("int32")).map(meet, 6).batch(12)
-    assert set(first(dataset)) == {b"hr-blocking"}
+    assert set(first(dataset)) == {"hr-blocking"}
 
 
 def test_a_thread_keeps_its_locals_between_calls():

@@ -39,7 +39,7 @@ def test_inspection():
     dataset = D.from_tensor_slices({"x": np.zeros((5, 3), "uint8"), "s": list("abcde")}).batch(2)
     assert dataset.element_spec == {
         "x": hr.TensorSpec((None, 3), "uint8"),
-        "s": hr.TensorSpec((None,), hr.string),
+        "s": hr.TensorSpec((None,), str),
     }
     assert len(dataset) == 3
     assert dataset.repeat().cardinality() == hr.data.INFINITE_CARDINALITY
@@ -118,7 +118,7 @@ def test_a_folder_of_photos(tmp_path):
         (tmp_path / name / "1.jpg").write_text("not a photo")
     assert hr.image.class_names(tmp_path) == ["cats", "dogs"]
     dataset = hr.image.folder(tmp_path, classes=["dogs"])
-    assert values(dataset) == [{"image": bytes(tmp_path / "dogs/1.jpg"), "label": 0}]
+    assert values(dataset) == [{"image": str(tmp_path / "dogs/1.jpg"), "label": 0}]
     with pytest.raises(hr.Error, match=r"^decode: .*dogs/1.jpg"):
         first(dataset.map(hr.ops.read_file().on("image")).map(hr.image.decode().on("image")))
 

@@ -17,14 +17,10 @@ import headrace as hr
 from support import first, plain, public_file, run_program, values
 
 
-def encoded(row):
-    return {name: value.encode() for name, value in row.items()}
-
-
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
 def test_compression_is_known_by_content(tmp_path, compress):
-    lines = [b"line %d" % i for i in range(100_000)]
-    (path := tmp_path / "données.txt").write_bytes(packed := compress(b"\n".join(lines)))
+    lines = [f"line {i}" for i in range(100_000)]
+    (path := tmp_path / "données.txt").write_bytes(packed := compress("\n".join(lines).encode()))
     assert values(hr.io.text_lines(path).batch(len(lines))) == [lines]
     path.write_bytes(packed[:-9])
     with pytest.raises(hr.errors.DataLossError, match=r"cut short.*données\.txt"):
@@ -44,22 +40,22 @@ def test_csv_reads_what_python_writes(tmp_path, seed):
         writer = csv.DictWriter(out, "abc", delimiter=rng.choice(",;\t"), quoting=quoting)
         writer.writeheader()
         writer.writerows(rows)
-    assert values(hr.io.csv(path, quotes=True)) == list(map(encoded, rows))
+    assert values(hr.io.csv(path, quotes=True)) == rows
 
 
 def test_csv_reads_public_samples():
     folder = public_file("formats/csv")
     for path in folder.glob("csvs/*.csv"):
         expected = json.loads((folder / f"json/{path.stem}.json").read_text("utf-8"))
-        table = hr.io.csv(path, dtypes=dict.fromkeys(expected[0], hr.string))
-        assert values(table) == list(map(encoded, expected)), path
+        table = hr.io.csv(path, dtypes=dict.fromkeys(expected[0], str))
+        assert values(table) == expected, path
 
 
 def test_csv_takes_its_options(tmp_path):
     (path := tmp_path / "t.csv").write_text('a title\n1;0,1;"x\n2;;y\n')
     options = {"names": ["n", "f", "s"], "skip_lines": 1, "delimiter": ";", "decimal": ","}
     table = hr.io.csv(path, dtypes={"f": np.float64}, defaults={"f": 0.3}, quotes=False, **options)
-    assert values(table.batch(2)) == [{"n": [1, 2], "f": [0.1, 0.3], "s": [b'"x', b"y"]}]
+    assert values(table.batch(2)) == [{"n": [1, 2], "f": [0.1, 0.3], "s": ['"x', "y"]}]
     assert len(hr.io.csv(path, columns="n", quotes=False, index=True, **options)) == 2
     with pytest.raises(TypeError, match="skip_lines"):
         hr.io.csv(path, header=1)
@@ -70,7 +66,7 @@ def test_csv_takes_its_options(tmp_path):
 def test_jsonl_reads_what_python_writes(tmp_path):
     rows = [{"text": "é😀" * i, "meta": {"id": 2**62 + i}, "ids": [i] * i} for i in range(3)]
     (path := tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    assert values(hr.io.jsonl(path)) == [{**row, "text": row["text"].encode()} for row in rows]
+    assert values(hr.io.jsonl(path)) == rows
     assert values(hr.io.jsonl(path, columns=["ids"]).padded_batch(3)) == [
         {"ids": [[0, 0], [1, 0], [2, 2]]}
     ]
@@ -84,7 +80,7 @@ def test_webdataset_reads_long_and_foreign_names(tmp_path, style):
             member = tarfile.TarInfo(f"{key}.cls")
             member.size = 1
             archive.addfile(member, io.BytesIO(b"%d" % i))
-    expected = [{"__key__": key.encode(), "cls": i} for i, key in enumerate(keys)]
+    expected = [{"__key__": key, "cls": i} for i, key in enumerate(keys)]
     for index in False, True:
         shards = tmp_path / "train-{07..07}.tar"
         assert values(hr.io.webdataset(shards, dtypes={"cls": "int64"}, index=index)) == expected

@@ -64,7 +64,7 @@ def test_a_device_tensor_describes_itself():
     tensor, text = first(D.from_tensors((np.zeros((2, 3), "int16"), "a")).to_device("cuda:0"))
     assert (tensor.shape, tensor.dtype, str(tensor.device)) == ((2, 3), "int16", "cuda:0")
     assert tensor.__dlpack_device__() == (2, 0)
-    assert text == b"a"
+    assert text == "a"
 
 
 @pytest.mark.parametrize("copy", [True, False])

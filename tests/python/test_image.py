@@ -13,7 +13,7 @@ def test_boxes_masks_and_labels_follow_a_crop():
     image, mask, target = first(D.from_tensors((IMAGE, IMAGE[..., 0], target)).map(crop))
     assert (image == IMAGE[:, 1:3]).all()
     assert (mask == image[..., 0]).all()
-    assert plain(target) == {"boxes": [[1, 0, 2, 1]], "class": [8], "name": [b"b"]}
+    assert plain(target) == {"boxes": [[1, 0, 2, 1]], "class": [8], "name": ["b"]}
 
 
 def test_an_image_may_have_no_boxes():

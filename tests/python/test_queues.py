@@ -12,7 +12,7 @@ from support import D, finish_program, plain, run_program, start_program, values
 @pytest.mark.parametrize(
     ("arguments", "one", "many", "expected"),
     [
-        ((), (1, "a"), ([1], ["a"]), (1, b"a")),
+        ((), (1, "a"), ([1], ["a"]), (1, "a")),
         (("float32",), 1.5, ([1.5],), 1.5),
         (("int32", ()), [4], [4], 4),
         ((["int32"], [[1]]), [4], [[4]], [4]),
@@ -71,7 +71,8 @@ def test_a_producers_error_stops_all_and_reaches_join():
     threads = hr.QueueRunner(queue, [itertools.count(), lambda: 1 / 0]).create_threads(coordinator)
     for thread in threads:
         thread.start()
-    values(D.from_queue(queue))
+    with pytest.raises(ZeroDivisionError):
+        values(D.from_queue(queue))
     coordinator.request_stop(KeyError("too late"))
     with pytest.raises(ZeroDivisionError):
         coordinator.join(threads)

@@ -1,36 +1,14 @@
-"""Checkpoints and caches, across processes and releases."""
+"""Checkpoints and caches, across processes."""
 
-import json
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import headrace as hr
+from stored import Walk, every_stage
 from support import D, finish_program, plain, run_program, start_program, values
-
-STORED = Path(__file__).parents[1] / "stored"
-
-
-class Walk:
-    """Random numbers that only their state can repeat. The object outlives its passes."""
-
-    def __init__(self, seed=None):
-        self.rng, self.step = np.random.default_rng(seed), 0
-
-    def __iter__(self):
-        while self.step < 6:
-            self.step += 1
-            yield self.rng.integers(1000)
-        self.step = 0
-
-    def state_dict(self):
-        return {"rng": self.rng.bit_generator.state, "step": self.step}
-
-    def load_state_dict(self, state):
-        self.rng.bit_generator.state, self.step = state["rng"], state["step"]
 
 
 class CalledWalk(Walk):
@@ -96,76 +74,13 @@ def test_saving_says_what_is_missing_or_broken():
         iterator.save()
 
 
-def every_stage():
-    """Stored checkpoints are of this, so it must not change."""
-    train, rest = D.range(40).split([30, 10], seed=1)
-    table = train.shuffle().shard(2, 1).concatenate(rest).shuffle(4).ignore_errors(substitute=True)
-    walk = D.from_generator(lambda: Walk(3)).repeat().take_while(lambda x: x >= 0)
-    mixed = D.sample_from_datasets([table.repeat(), walk], [2, 1], seed=2)
-    chosen = D.choose_from_datasets([mixed, D.range(7).cache().repeat()], D.range(2).repeat())
-    runs = chosen.enumerate().interleave(lambda i, x: D.range(i % 3 + 1).map(lambda n: x + n), 3, 2)
-    sums = runs.skip(1).scan(0, lambda total, x: (total + x, (total + x) % 97)).filter(lambda x: x)
-    sequences = sums.window(3, 2).map(lambda w: w[: w[0] % 3 + 1]).shuffle(3)
-    padded = sequences.bucket_by_sequence_length(len, [2], [2, 3]).unbatch().padded_batch(2, [3])
-    packed = padded.rebatch([1, 2]).unbatch().pack(7, eos=99).map(lambda row: row["tokens"])
-    return packed.batch(5).for_replica(1, 2).take(9)
-
-
-def on_a_table():
-    return D.range(50).shuffle().repeat(2).batch(8).for_replica(2, 3, pad=True)
-
-
-def on_files():
-    files = STORED / "format1/files"
-    parse = hr.io.parse_example({"n": hr.io.FixedLenFeature([], hr.int64)})
-    readers = (
-        hr.io.tfrecord(files / "*.tfrecord", num_parallel_reads=2, shuffle_files=True).map(parse),
-        hr.io.webdataset(files / "rows.tgz", columns=["cls"], dtypes={"cls": "int64"}),
-        hr.io.csv(files / "rows.csv").shuffle(2),
-        hr.io.jsonl(files / "rows.jsonl").shuffle(),
-        hr.io.text_lines(files / "rows.csv").map(hr.text.wordpiece(files / "vocab.txt")),
-        hr.io.npy(files / "rows.npy"),
-        hr.io.tokens(files / "rows.npy", hr.uint8, 2, 1),
-    )
-    return D.zip(readers)
-
-
-def cached(path, function):
-    rows = {"n": np.arange(3), "text": ["a", "", "ccc"], "x": np.eye(3, dtype="float16")}
-    return D.from_tensor_slices(rows).shuffle().map(function).cache(path)
-
-
-def as_json(elements):
-    return json.loads(json.dumps(values(elements), default=bytes.decode))
-
-
-@pytest.mark.parametrize("pipeline", [every_stage, on_a_table, on_files])
-def test_stored_checkpoints_open(pipeline):
-    expected = json.loads((STORED / "format1/expected.json").read_text())[pipeline.__name__]
-    state = (STORED / f"format1/{pipeline.__name__}.checkpoint").read_bytes()
-    assert as_json(pipeline().iterator(epoch=2)) == expected
-    assert as_json(pipeline().iterator(state)) == expected[4:]
-
-
-def test_a_stored_cache_opens(tmp_path):
-    expected = json.loads((STORED / "format1/expected.json").read_text())["cached"]
-    path = shutil.copy(STORED / "format1/rows.cache", tmp_path)
-    assert as_json(cached(path, lambda _: 1 / 0)) == expected
-
-
-def test_a_stored_cache_of_files_opens(tmp_path):
-    path = shutil.copy(STORED / "format1/files.cache", tmp_path)
-    stored = on_files().map(lambda *_: 1 / 0).cache(path)
-    assert values(stored) == values(on_files().cache()) != []
-
-
 @pytest.mark.parametrize(
     "source",
     [
         hr.io.text_lines,
-        D.list_files,
+        lambda path: D.list_files(path).map(hr.ops.read_file()),
         lambda path: hr.io.tokens(path, hr.uint8, 2),
-        lambda path: hr.image.folder(path.parents[1]),
+        lambda path: hr.image.folder(path.parents[1]).map(hr.ops.read_file().on("image")),
     ],
 )
 def test_a_cache_follows_its_files_contents_but_not_their_folder(tmp_path, source):
@@ -176,23 +91,22 @@ def test_a_cache_follows_its_files_contents_but_not_their_folder(tmp_path, sourc
         return values(source(path).cache(tmp_path / "cache"))
 
     assert through_cache("first", "0123") == through_cache("moved", "0123")
-    with pytest.raises(hr.errors.FailedPreconditionError, match="the data differs"):
+    with pytest.raises(hr.errors.FailedPreconditionError, match=r"changed/cats/1.jpg has changed"):
         through_cache("changed", "0124")
 
 
 @pytest.mark.parametrize(("count", "size"), [(200, 1), (1, 200 << 20)])
-def test_a_cache_samples_many_files_and_large_ones(tmp_path, count, size):
+def test_a_cache_notices_one_byte_of_many_files_or_a_large_one(tmp_path, count, size):
     (tmp_path / "data" / "a folder").mkdir(parents=True)
     paths = [tmp_path / "data" / f"{i:03}" for i in range(count)]
     for path in paths:
         with path.open("wb") as file:
             file.truncate(size)
     values(D.list_files(tmp_path / "data/*").cache(tmp_path / "cache"))
-    for path in paths[count // 2 :]:
-        with path.open("r+b") as file:
-            file.seek(size // 2)
-            file.write(b"1")
-    with pytest.raises(hr.errors.FailedPreconditionError, match="the data differs"):
+    with paths[-1].open("r+b") as file:
+        file.seek(size // 3)
+        file.write(b"1")
+    with pytest.raises(hr.errors.FailedPreconditionError, match=f"{paths[-1]} has changed"):
         values(D.list_files(tmp_path / "data/*").cache(tmp_path / "cache"))
 
 
@@ -202,7 +116,8 @@ def test_a_new_process_resumes_with_other_threads():
         next(iterator)
     program = f"""
         sys.path.insert(0, {str(Path(__file__).parent)!r})
-        from test_resume import every_stage, hr, values
+        from stored import every_stage, hr
+        from support import values
         print(values(every_stage().with_options(hr.Options(threads=16)).iterator({iterator.save()})))
     """
     assert run_program(program) == str(values(iterator))
@@ -228,7 +143,8 @@ def test_a_cache_survives_a_kill_and_a_rival(tmp_path):
         process.stdin.write("\n")
         process.stdin.flush()
     assert [finish_program(process) for process in rivals] == ["780"] * 2
-    rows = D.range(40).map(lambda _: 1 / 0).cache(path)
+    assert path.exists()
+    rows = D.range(40).map(lambda x: np.full(20_000, x)).cache(path)
     assert [plain(row[0]) for row in rows] == list(range(40))
 
 

@@ -47,7 +47,7 @@ def test_inner_datasets_keep_their_callbacks_alive():
 
 def test_windows_are_datasets_where_tf_data_has_them():
     windows = D.from_tensor_slices((range(4), list("abcd"))).window(3, 1, drop_remainder=True)
-    assert [(values(n), values(s)) for n, s in windows.skip(1)] == [([1, 2, 3], [b"b", b"c", b"d"])]
+    assert [(values(n), values(s)) for n, s in windows.skip(1)] == [([1, 2, 3], ["b", "c", "d"])]
     sums = windows.shuffle(1).flat_map(lambda n, _: n.batch(3)).map(np.sum)
     assert values(sums) == values(windows.map(lambda n, _: n.sum())) == [3, 6]
 
@@ -80,7 +80,7 @@ def test_padding_is_nested_as_the_elements_are():
     rows = yielding(({"a": [0.5], "s": ["x"]}, 1), ({"a": [1.0, 2.0], "s": ["y", "z"]}, 2))
     padded = rows.padded_batch(2, ({"a": [3]}, []), ({"a": -0.25, "s": "_"}, None))
     assert values(padded) == [
-        ({"a": [[0.5, -0.25, -0.25], [1, 2, -0.25]], "s": [[b"x", b"_"], [b"y", b"z"]]}, [1, 2])
+        ({"a": [[0.5, -0.25, -0.25], [1, 2, -0.25]], "s": [["x", "_"], ["y", "z"]]}, [1, 2])
     ]
     fields = rows.map(lambda fields, _: fields)
     assert first(fields.padded_batch(2, lengths={"a": "n"}))["n"].tolist() == [1, 2]
@@ -114,10 +114,11 @@ def test_ignore_errors_reports_python_exceptions():
 
 def test_split_is_the_answer_to_skip_after_shuffle():
     dataset = D.range(10).map(lambda x: x)
-    with pytest.warns(hr.PipelineWarning, match="use split") as caught:
-        leaky = dataset.shuffle(10).skip(2)
-        assert leaky.element_spec.dtype == np.int64 and len(values(leaky.repeat(2))) == 16
-    assert len(caught) == 1
+    shuffled = dataset.shuffle(10)
+    rest = shuffled.skip(2)
+    assert rest.element_spec.dtype == np.int64 and len(values(rest.repeat(2))) == 16
+    with pytest.raises(hr.errors.FailedPreconditionError, match="use split"):
+        values(shuffled.take(2))
     train, test = dataset.split([0.8, 0.2])
     assert sorted(values(train.shuffle()) + values(test)) == list(range(10))
 
@@ -158,8 +159,8 @@ def test_replicas():
 
 
 def test_an_empty_list_takes_its_neighbours_dtype():
-    words = D.from_tensor_slices(["", "a b"]).map(bytes.split)
-    assert values(words.padded_batch(2)) == [[[b"", b""], [b"a", b"b"]]]
+    words = D.from_tensor_slices(["", "a b"]).map(str.split)
+    assert values(words.padded_batch(2)) == [[["", ""], ["a", "b"]]]
     assert first(yielding([], [1], []).pack(4, eos=9))["tokens"].tolist() == [9, 1, 9, 9]
 
 

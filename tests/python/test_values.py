@@ -28,7 +28,7 @@ def test_every_dtype_survives_slicing_mapping_and_batching(dtype):
     [
         ([1, 2], "int64", [1, 2]),
         (range(2), "int64", [0, 1]),
-        ([1, 2.5], "float32", [1, 2.5]),
+        ([1, 2.5], "float64", [1, 2.5]),
         ([True, False], "bool", [True, False]),
         ([(1, 2), (3, 4)], "int64", [[1, 2], [3, 4]]),
         ([np.float64(1), np.float64(2)], "float64", [1, 2]),
@@ -39,8 +39,8 @@ def test_every_dtype_survives_slicing_mapping_and_batching(dtype):
         (np.broadcast_to(np.int8(7), (2, 1)), "int8", [[7], [7]]),
         (np.zeros((2, 0)), "float64", [[], []]),
         (["é", b"a\0"], "object", ["é".encode(), b"a\0"]),
-        (np.array([["a"], ["bc"]]), "object", [[b"a"], [b"bc"]]),
-        ([Path("a/b"), "\udcff"], "object", [b"a/b", b"\xff"]),
+        (np.array([["a"], ["bc"]]), "object", [["a"], ["bc"]]),
+        ([Path("a/b"), "\udcff"], "object", ["a/b", "\udcff"]),
     ],
 )
 def test_sources_take_what_people_have(given, dtype, expected):
@@ -50,12 +50,12 @@ def test_sources_take_what_people_have(given, dtype, expected):
 
 def test_nesting_is_kept():
     data = ({"b": [1], "a": ([2.5], ["x"])}, [True])
-    assert values(D.from_tensor_slices(data)) == [({"a": (2.5, b"x"), "b": 1}, True)]
-    assert values(D.from_tensors({"n": 3, "s": "text"})) == [{"n": 3, "s": b"text"}]
+    assert values(D.from_tensor_slices(data)) == [({"a": (2.5, "x"), "b": 1}, True)]
+    assert values(D.from_tensors({"n": 3, "s": "text"})) == [{"n": 3, "s": "text"}]
 
 
-def test_a_host_dlpack_tensor_is_borrowed():
-    data = np.zeros(3)
+def test_a_host_dlpack_tensor_is_copied():
+    data = np.ones(3)
 
     class Foreign:
         __dlpack__ = data.__dlpack__
@@ -63,14 +63,14 @@ def test_a_host_dlpack_tensor_is_borrowed():
 
     dataset = D.from_tensor_slices(Foreign())
     data[1] = 5
-    assert values(dataset) == [0, 5, 0]
+    assert values(dataset) == [1, 1, 1]
 
 
 def test_a_memory_map_is_borrowed(tmp_path):
-    writer = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", "int32", (3, 2))
+    huge = np.lib.format.open_memmap(tmp_path / "a.npy", "w+", "uint8", (2**36, 2))
+    huge[-1] = 9
     dataset = D.from_tensor_slices(np.load(tmp_path / "a.npy", mmap_mode="r"))
-    writer[2] = 9
-    assert values(dataset) == [[0, 0], [0, 0], [9, 9]]
+    assert values(dataset.skip(2**36 - 2)) == [[0, 0], [9, 9]]
 
 
 def test_a_borrowed_array_lives_as_long_as_it_is_needed():
@@ -184,7 +184,7 @@ def test_a_signature_converts(value, dtype, expected):
         (1e300, ((), "float32"), r"holds a value of size 1e\+300, which overflows float32"),
         (1.5, ((), "int32"), "holds the float 1.5, but the signature says int32"),
         (np.nan, ((), "int32"), "holds the float nan"),
-        ("a", ((), "float32"), "is bytes, but the signature says float32"),
+        ("a", ((), "float32"), "is str, but the signature says float32"),
         (1, ((), "string"), "is int64, but the signature says bytes"),
         (None, ((), "int32"), "holds an object of type NoneType; expected numbers"),
     ],
@@ -240,7 +240,7 @@ def test_a_value_that_holds_itself_is_refused():
 
 def test_specs_take_any_spelling():
     assert hr.TensorSpec([None, 2], np.float32) == hr.TensorSpec((-1, 2), "f4")
-    assert hr.TensorSpec(3, str) == hr.TensorSpec((3,), hr.string)
+    assert hr.TensorSpec(3, bytes) == hr.TensorSpec((3,), hr.string) != hr.TensorSpec(3, str)
     assert hr.TensorSpec((), hr.bfloat16).dtype == "bfloat16"
     with pytest.raises(ValueError, match="rank must be known"):
         hr.TensorSpec(None)

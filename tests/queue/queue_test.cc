@@ -83,13 +83,13 @@ TEST(QueueRunner, ClosesTheQueueAfterItsLastProducer) {
   EXPECT_FALSE(coordinator.should_stop());
 }
 
-TEST(QueueRunner, HandsAnErrorToTheCoordinator) {
+TEST(QueueRunner, HandsAnErrorToTheConsumerAndTheCoordinator) {
   const FIFOQueue queue(1);
   Coordinator coordinator;
   QueueRunner(queue, {counting(0, INT64_MAX),
                       []() -> std::optional<Element> { throw std::domain_error("mine"); }})
       .start(coordinator);
-  ints(Dataset::from_queue(queue));
+  EXPECT_THROW(ints(Dataset::from_queue(queue)), std::domain_error);
   EXPECT_TRUE(coordinator.wait_for_stop(1h));
   coordinator.request_stop(std::make_exception_ptr(std::range_error("too late")));
   EXPECT_THROW(coordinator.join(), std::domain_error);

@@ -74,10 +74,11 @@ TEST_F(Cache, NoticesAnotherPipeline) {
   const Dataset data = Dataset::from_tensor_slices(Ints{1, 2, 3});
   drain(data.take(2).cache(path));
   EXPECT_EQ(ints(data.prefetch().take(2).cache(path).with_options({.threads = 1})), (Ints{1, 2}));
-  for (const Dataset& other : {data.take(3), data.skip(1), data.take(2).with_options({.seed = 1}),
-                               Dataset::from_tensor_slices(Ints{1, 5, 3}).take(2)}) {
-    EXPECT_ERROR(other.cache(path).iterator(), "cache: the cache is from another pipeline");
-  }
+  EXPECT_ERROR(data.take(3).cache(path).iterator(), "another pipeline: take(3) is another stage");
+  EXPECT_ERROR(data.skip(1).cache(path).iterator(), "skip(1) is another stage");
+  EXPECT_ERROR(data.take(2).with_options({.seed = 1}).cache(path).iterator(), "was 0, and is 1");
+  EXPECT_ERROR(Dataset::from_tensor_slices(Ints{1, 5, 3}).take(2).cache(path).iterator(),
+               "the data of from_tensor_slices differs");
   EXPECT_ERROR(data.cache(dir.write("notes", "my own file, of some length")).iterator(),
                "not a Headrace cache");
   EXPECT_ERROR(data.cache(dir.path()), "is a folder");
@@ -119,9 +120,9 @@ TEST_F(Cache, NeverGivesAWrongStreamFromADamagedFile) {
     expect_refused(sound.substr(0, i));
   }
   std::string newer = sound;
-  newer[8] = 2;
+  newer[8] = 3;
   dir.write("data", newer);
-  EXPECT_ERROR(cached.iterator(), "has format 2");
+  EXPECT_ERROR(cached.iterator(), "has format 3");
 }
 
 TEST_F(Cache, LeavesNothingOnAFullDisk) {

@@ -18,15 +18,6 @@ TEST(Zip, NestsAndKeepsRowsTogetherUnderAShuffle) {
   EXPECT_ERROR(Dataset::zip(std::vector<Dataset>()), "at least 1 dataset");
 }
 
-TEST(Zip, ShufflesEachInputApartAndSaysSo) {
-  Warnings warnings;
-  const Dataset shuffled = Dataset::range(50).shuffle({.seed = 3});
-  const Element both = first_of(Dataset::zip({shuffled, shuffled}).batch(50));
-  EXPECT_NE(vector_of<std::int64_t>(both[0].tensor()), vector_of<std::int64_t>(both[1].tensor()));
-  Dataset::zip({Dataset::range(50).shuffle(), Dataset::range(50).shuffle()});
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("zip first and then shuffle")));
-}
-
 TEST(Enumerate, KeepsTheOrderOfItsInput) {
   const Dataset shuffled = Dataset::range(9).shuffle();
   const Element both = first_of(shuffled.enumerate(-2).batch(9));

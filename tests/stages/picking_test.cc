@@ -31,14 +31,6 @@ TEST(Split, RefusesWhatWouldLeak) {
   EXPECT_ERROR(range.split({1.5, -0.5}), "negative");
 }
 
-TEST(Skip, WarnsAfterAShuffleThatChanges) {
-  Warnings warnings;
-  Dataset::range(10).shuffle({.reshuffle_each_iteration = false}).skip(2);
-  Dataset::range(10).shuffle().repeat().skip(2);
-  drain(Dataset::range(10).shuffle(4).skip(2).repeat(3));
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("use split")));
-}
-
 TEST(Filter, KeepsAFailedPredicateAsAnError) {
   const auto predicate = [](const Element& element) {
     return value_of(failing_at(1)(element)) > 0;

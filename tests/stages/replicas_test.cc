@@ -123,14 +123,14 @@ TEST(ForReplica, PadsSoThatEachSampleCountsOnce) {
   }
 }
 
-TEST(ForReplica, WarnsOnceOfEmptySharesAndCountedEpochs) {
+TEST(ForReplica, WarnsOnceOfEmptySharesWithAdviceThatFits) {
   Warnings warnings;
   const Dataset last =
       Dataset::from_tensor_slices(Strings{"a", "b", "c"}).batch(2).for_replica(2, 3);
   EXPECT_THAT(drain(last), ElementsAre("bytes[0]", "bytes[0]"));
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("drop_remainder, or for_replica pad")));
-  for (int epoch = 0; epoch < 3; ++epoch) last.iterator();
-  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("give each epoch's number")));
+  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("at least the number of replicas")));
+  drain(Dataset::range(4).batch(3).for_replica(2, 3));
+  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("Give batch drop_remainder")));
 }
 
 TEST(ForReplica, RefusesToComeBeforeTheBatch) {

@@ -83,7 +83,7 @@ TEST(ListFiles, SortsAndShufflesOnRequest) {
   const TempDir dir;
   Strings expected;
   for (const char* name : {"B.txt", "a [1].txt", "a.txt", "c.txt", "d.txt", "é.txt"}) {
-    expected.push_back("bytes[] " + dir.write(name, ""));
+    expected.push_back("str[] " + dir.write(name, ""));
   }
   dir.write("other.csv", "");
   const std::string pattern = dir.path() / "*.txt";

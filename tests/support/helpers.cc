@@ -77,7 +77,7 @@ std::string contents(const Element& element) {
     if (tensor.dtype() == DType::kInt64) {
       for (const std::int64_t value : tensor.values<std::int64_t>())
         text.append(" ").append(std::to_string(value));
-    } else if (tensor.dtype() == DType::kBytes) {
+    } else if (is_string(tensor.dtype())) {
       for (const std::string_view value : tensor.values<std::string_view>())
         text.append(" ").append(value);
     } else {

@@ -2,19 +2,41 @@
 // move-only.
 #pragma once
 
+#include <atomic>
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <typeinfo>
 #include <utility>
 
 #include "headrace/element.h"
 #include "headrace/rng.h"
 
 namespace headrace::internal {
+
+// A string that no other call gives.
+inline std::string unique_likeness() {
+  static std::atomic<std::uint64_t> count = 0;
+  return std::to_string(++count);
+}
+
+// Equal for two callables only if their code and what they have captured are known to be.
+template <typename F>
+std::string likeness_of(const F& function) {
+  std::string likeness = typeid(F).name();
+  if constexpr (std::has_unique_object_representations_v<F> && !std::is_empty_v<F>) {
+    likeness.append(reinterpret_cast<const char*>(&function), sizeof(F));
+  } else if constexpr (!std::is_empty_v<F>) {
+    likeness = unique_likeness();
+  }
+  return likeness;
+}
 
 // A function of an element, and perhaps of its random numbers.
 template <typename Result>
@@ -26,7 +48,8 @@ struct Function {
 
   template <typename F>
     requires std::invocable<F&, const Element&> || std::invocable<F&, const Element&, Rng&>
-  Function(F function) : random(std::invocable<F&, const Element&, Rng&>) {
+  Function(F function)
+      : random(std::invocable<F&, const Element&, Rng&>), likeness(likeness_of(function)) {
     call = [held = std::make_shared<F>(std::move(function))](const Element& element,
                                                              [[maybe_unused]] Rng& rng) {
       if constexpr (std::invocable<F&, const Element&, Rng&>) {
@@ -48,6 +71,7 @@ struct Function {
 
   Call call;
   bool random;
+  std::string likeness{};
 };
 
 // One pass of Dataset::from_generator.

@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, get_args
 
 from .errors import InvalidArgumentError
 
@@ -35,6 +35,15 @@ def flag(name: str, value: object) -> bool:
 
 def optional_flag(name: str, value: object) -> bool | None:
     return None if value is None else flag(name, value)
+
+
+def choice(name: str, given: str, literal: Any) -> int:
+    """The place of `given` among the strings of a Literal, in any case."""
+    choices = get_args(literal)
+    for number, each in enumerate(choices):
+        if str(given).lower() == each.lower():
+            return number
+    raise InvalidArgumentError(f"the {name} must be one of {choices}, but got {given!r}")
 
 
 def field_name(name: object) -> str:

@@ -2,14 +2,32 @@
 
 import contextlib
 import os
-from collections.abc import Sized
+import sys
+from collections.abc import Iterator, Sized
 from typing import Any
 
-from .errors import FailedPreconditionError
+from ._loans import LEAST_BORROWED
+from .errors import FailedPreconditionError, InvalidArgumentError
 
 
 def is_table(data: Any) -> bool:
     return isinstance(data, Sized)
+
+
+def detached(table: Any) -> Any:
+    """`table`, or a copy if its columns may be arrays that the user can still change."""
+    library = type(table).__module__.partition(".")[0]
+    if library == "pandas":
+        return table.copy(deep=True)
+    if library == "polars" and table.estimated_size() < LEAST_BORROWED:
+        return table.reverse().reverse()
+    if library == "pyarrow" and hasattr(table, "schema") and table.nbytes < LEAST_BORROWED:
+        pyarrow = sys.modules[library]
+        stream = pyarrow.BufferOutputStream()
+        with pyarrow.ipc.new_stream(stream, table.schema) as writer:
+            writer.write(table)
+        return pyarrow.ipc.open_stream(stream.getvalue()).read_all()
+    return table
 
 
 def capsule(data: Any) -> object:
@@ -20,7 +38,21 @@ def capsule(data: Any) -> object:
             "from_arrow needs a table or a reader that has __arrow_c_stream__, or a function that "
             f"returns one, but got a {type(data).__name__}"
         )
+    if (pyarrow := sys.modules.get("pyarrow")) and isinstance(data, pyarrow.RecordBatchReader):
+        data = pyarrow.RecordBatchReader.from_batches(data.schema, _checked_batches(data))
     return data.__arrow_c_stream__()
+
+
+def _checked_batches(reader: Any) -> Iterator[Any]:
+    """Arrow's C interface gives each batch's memory without its types, so they are checked here."""
+    for batch in reader:
+        if (batch.schema.names, batch.schema.types) != (reader.schema.names, reader.schema.types):
+            found, expected = (
+                ", ".join(f"{field.name}: {field.type}" for field in each.schema)
+                for each in (batch, reader)
+            )
+            raise InvalidArgumentError(f"a batch has ({found}), but the schema says ({expected})")
+        yield batch
 
 
 class Passes:

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _core, _frameworks, _generators
+from . import _core, _frameworks, _generators, _lineage, _loans, _states
 from ._arguments import flag, optional_integer
 from ._options import INFINITE_CARDINALITY
 from ._recipes import Recorded, made_by
@@ -32,6 +32,8 @@ class Base(Recorded):
         self._inputs = inputs
         self._native: _core.Dataset = build(*(dataset._native for dataset in inputs))
         self._inferred: _core.Dataset | None = None
+        self._mapped: frozenset[_loans.MappedFile] = frozenset()
+        self._mapped = self._mapped.union(*(dataset._mapped for dataset in inputs))
         self._janitor = _core.Janitor()  # It goes last, and frees the arrays that were borrowed.
         _core.issue_warnings()
 
@@ -42,7 +44,9 @@ class Base(Recorded):
 
     @classmethod
     def _rows_of(cls, tensors: Any) -> Self:
-        return cls._holding(_core.Values(tensors, "from_tensor_slices"), sliced=True)
+        dataset = cls._holding(_core.Values(tensors, "from_tensor_slices"), sliced=True)
+        dataset._mapped = _loans.mapped_files(tensors)
+        return dataset
 
     @classmethod
     def _holding(cls, values: _core.Values, sliced: bool) -> Self:
@@ -65,10 +69,17 @@ class Base(Recorded):
     def __reduce__(self) -> tuple[Any, ...]:
         if self._recipe is None:
             raise TypeError("a dataset over a queue cannot be pickled")
-        return *super().__reduce__(), {"epoch": self._native.next_epoch}
+        return *super().__reduce__(), {"epoch": self._counting.next_epoch}
 
     def __setstate__(self, state: dict[str, int]) -> None:
-        self._native.next_epoch = state["epoch"]
+        self._counting.next_epoch = state["epoch"]
+
+    @functools.cached_property
+    def _counting(self) -> _core.Dataset:
+        """The native dataset, once it knows which others it shares its count of epochs with."""
+        if self._native.has_history:
+            self._native.count_epochs_as(_lineage.likeness(self))
+        return self._native
 
     # Inspection.
 
@@ -106,10 +117,13 @@ class Base(Recorded):
 
     def __len__(self) -> int:
         count = self.cardinality()
+        if count == INFINITE_CARDINALITY:
+            raise TypeError("the dataset never ends")
         if count < 0:
+            stage = self._native.hider_of_length
             raise TypeError(
-                "the dataset never ends"
-                if count == INFINITE_CARDINALITY
+                f"the dataset's length is unknown, since that of {stage} shows only once it is read"
+                if stage
                 else "the dataset's length is unknown; a reader of files needs index=True for it"
             )
         return count
@@ -123,20 +137,32 @@ class Base(Recorded):
 
     # Iteration.
 
-    def iterator(self, state: bytes | None = None, *, epoch: int | None = None) -> _core.Iterator:
-        """Starts the next epoch, or the given one, or carries on from `Iterator.save()`."""
-        return self._open(state, epoch, self._rows_of if self._windows else None)
+    def iterator(
+        self, state: bytes | None = None, *, epoch: int | None = None, trusted: bool = False
+    ) -> _core.Iterator:
+        """Starts the next epoch, or the given one, or carries on from `Iterator.save()`.
 
-    def _open(self, state: bytes | None, epoch: int | None, convert: Any) -> _core.Iterator:
+        A generator's saved state may hold only plain data and arrays, unless the checkpoint is
+        `trusted` to run code.
+        """
+        return self._open(state, epoch, self._rows_of if self._windows else None, trusted)
+
+    def _open(
+        self, state: bytes | None, epoch: int | None, convert: Any, trusted: bool = False
+    ) -> _core.Iterator:
         if state is not None and epoch is not None:
             raise InvalidArgumentError("a saved state has its own epoch, so give only one of them")
         if state is not None and not isinstance(state, bytes | bytearray | memoryview):
             raise TypeError(
                 f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
             )
+        for file in self._mapped:
+            file.check()
         saved = None if state is None else bytes(state)
-        iterator = self._native.iterator(saved, optional_integer("epoch", epoch), convert)
-        vars(iterator)["_dataset"] = self  # For its callbacks.
+        trust = _states.Trust(saved) if flag("trusted", trusted) and saved else None
+        native = self._counting if epoch is None else self._native
+        iterator = native.iterator(saved, optional_integer("epoch", epoch), convert)
+        vars(iterator).update(_dataset=self, _trust=trust)  # For its callbacks.
         return iterator
 
     def __iter__(self) -> _core.Iterator:

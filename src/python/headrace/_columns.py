@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ._arguments import field_name
 from ._spec import dtype_name
 from .errors import InvalidArgumentError
@@ -27,11 +25,7 @@ def dtypes(value: ByName) -> dict[str, str]:
 
 
 def defaults(value: ByName) -> dict[str, Any]:
-    # A Python float must not be rounded before its column's dtype is known.
-    return {
-        name: np.float64(default) if isinstance(default, float) else default
-        for name, default in _items("defaults", value)
-    }
+    return dict(_items("defaults", value))
 
 
 def _items(argument: str, value: ByName) -> list[tuple[str, Any]]:

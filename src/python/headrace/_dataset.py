@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from . import _arguments, _arrow, _columns, _core, _generators, _spec, ops
+from . import _arguments, _arrow, _columns, _core, _generators, _lineage, _spec, ops
 from ._arguments import Files, Path, flag, integer, optional_flag, optional_integer, seed_bits
 from ._callbacks import Callback, labelled
 from ._grouping import Grouping
@@ -18,8 +18,8 @@ from ._values import stream_address
 class Dataset(Grouping):
     """A recipe for a sequence of elements: a source, then stages.
 
-    An element is a NumPy array or scalar, `bytes`, or a tuple or dict of elements. A dataset never
-    changes: each stage returns a new one. Each `iter()` is a new epoch, with a new shuffle.
+    An element is a NumPy array or scalar, `str`, `bytes`, or a tuple or dict of elements. A dataset
+    never changes: each stage returns a new one. Each `iter()` is a new epoch, with a new shuffle.
     """
 
     # Sources.
@@ -38,15 +38,15 @@ class Dataset(Grouping):
 
     @staticmethod
     def from_tensors(tensors: Any) -> Dataset:
-        """One element. Its arrays are borrowed, as in `from_tensor_slices`."""
+        """One element. Its arrays are copied or borrowed, as in `from_tensor_slices`."""
         return Dataset._holding(_core.Values(tensors, "from_tensors"), sliced=False)
 
     @staticmethod
     def from_tensor_slices(tensors: Any) -> Dataset:
         """The rows of an array or list, or of each one in nested tuples and dicts.
 
-        Arrays in row-major order are borrowed, so do not change them while the dataset is in use.
-        Others are copied once.
+        Memory maps, and NumPy arrays of 64 MiB or more, are borrowed if they are in row-major
+        order, and are read-only until the dataset has gone. Anything else is copied.
         """
         return Dataset._rows_of(tensors)
 
@@ -138,6 +138,7 @@ class Dataset(Grouping):
         """
         choice = _columns.names("columns", columns), _columns.defaults(defaults)
         if _arrow.is_table(data):
+            data = _arrow.detached(data)
             dataset = Dataset._source(_core.from_arrow_table(_arrow.capsule(data), *choice))
         else:
             passes = _arrow.Passes(data)
@@ -156,7 +157,9 @@ class Dataset(Grouping):
         """The paths that match a shell pattern or a list of them, sorted unless `shuffle`."""
         patterns = _arguments.patterns(file_pattern)
         return Dataset._source(
-            _core.list_files(patterns, flag("shuffle", shuffle), seed_bits(seed))
+            _core.list_files(
+                patterns, flag("shuffle", shuffle), None if seed is None else seed_bits(seed)
+            )
         )
 
     @staticmethod
@@ -166,12 +169,15 @@ class Dataset(Grouping):
             raise TypeError(f"from_queue takes an hr.FIFOQueue, but got {type(queue)}")
         return Dataset._source(queue._native.dataset())
 
-    # Several inputs. Each has shuffles and random numbers of its own.
+    # Several inputs. Each has random numbers of its own.
 
     @staticmethod
     @recorded
     def zip(*args: Any, datasets: Any = None) -> Dataset:
-        """One element from each dataset, nested as they are, until the shortest ends."""
+        """One element from each dataset, nested as they are, until the shortest ends.
+
+        Inputs whose shuffles were given equal seeds shuffle alike.
+        """
         if (datasets is None) == (not args):
             raise TypeError("zip takes datasets, or one tuple or dict of them")
         nested = datasets if not args else args[0] if len(args) == 1 else args
@@ -237,13 +243,17 @@ class Dataset(Grouping):
     # Keeping and reading ahead.
 
     @recorded
-    def cache(self, filename: Path = "") -> Dataset:
+    def cache(self, filename: Path = "", *, version: str | int | None = None) -> Dataset:
         """Keeps the first whole pass, in memory or in a file, and then gives that.
 
-        A file from another pipeline is refused. A change inside a function goes unnoticed, so
-        delete the file after one.
+        A stale file is refused, and left as it is. The stages, their data and files, and the code
+        and captured values of functions are compared. A few elements are also made again, unless
+        `version` is given as your word for all the rest.
         """
-        return self._relay(lambda native: native.cache(os.fsencode(filename)))
+        path = os.fsencode(filename)
+        digests = _lineage.function_digests(self, path, with_files=version is None) if path else []
+        word = None if version is None else str(version)
+        return self._relay(lambda native: native.cache(path, word, digests))
 
     @recorded
     def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:

@@ -26,7 +26,7 @@ class TorchView:
             if isinstance(value, DeviceTensor):
                 shared = torch.from_dlpack(value)
                 return _owned_by_torch(shared, stream) if copy and shared.is_cuda else shared
-            if isinstance(value, bytes) or value.dtype == object:
+            if isinstance(value, bytes | str) or value.dtype == object:
                 return value
             return torch.from_numpy(np.asarray(value))
 
@@ -34,9 +34,11 @@ class TorchView:
         self._copy = copy
         self._to_torch = to_torch
 
-    def iterator(self, state: bytes | None = None, *, epoch: int | None = None) -> Iterator:
+    def iterator(
+        self, state: bytes | None = None, *, epoch: int | None = None, trusted: bool = False
+    ) -> Iterator:
         """As `Dataset.iterator`."""
-        return self._dataset._open(state, epoch, self._to_torch)
+        return self._dataset._open(state, epoch, self._to_torch, trusted)
 
     def __iter__(self) -> Iterator:
         return self.iterator()
@@ -76,7 +78,7 @@ def tf_dataset(dataset: Base) -> Any:
 
     def tf_spec(spec: TensorSpec) -> Any:
         name = dtype_name(spec.dtype)
-        return tf.TensorSpec(spec.shape, "string" if name == "bytes" else name)
+        return tf.TensorSpec(spec.shape, "string" if name in ("bytes", "str") else name)
 
     result = tf.data.Dataset.from_generator(
         lambda: dataset._open(None, None, None),

@@ -7,13 +7,13 @@ pass starts with that and then goes on.
 
 import contextlib
 import copy
-import pickle
 import threading
 import weakref
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
+from . import _states
 from .errors import FailedPreconditionError
 
 
@@ -74,12 +74,18 @@ def _owner(generator: Any) -> Any:
     return generator
 
 
+# Hugging Face's IterableDataset keeps a loaded state here, and starts every later pass from it.
+_STARTING_STATE = "_starting_state_dict"
+
+
 class _HookedPass:
     """A pass whose state is in `holder`. It ends any earlier one that still reads from that."""
 
     _latest: ClassVar["weakref.WeakValueDictionary[int, _HookedPass]"] = (
         weakref.WeakValueDictionary()
     )
+
+    _resumed: ClassVar["weakref.WeakValueDictionary[int, Any]"] = weakref.WeakValueDictionary()
 
     def __init__(self, holder: Any) -> None:
         self.iterator: Iterator[Any] = iter(())
@@ -103,11 +109,15 @@ class _HookedPass:
     def save(self) -> bytes:
         with self._lock:
             self._check()
-            return pickle.dumps(self._holder.state_dict(), protocol=5)
+            return _states.dump(self._holder.state_dict())
 
     def load(self, state: bytes | None) -> None:
         if state is not None:
-            self._holder.load_state_dict(pickle.loads(state))
+            self._holder.load_state_dict(_states.load(state))
+            if hasattr(self._holder, _STARTING_STATE):
+                self._resumed[id(self._holder)] = self._holder
+        elif self._resumed.pop(id(self._holder), None) is not None:
+            setattr(self._holder, _STARTING_STATE, None)
 
     def _check(self) -> None:
         if self._superseded:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _core
 from ._arguments import field_name, flag, integer, optional_integer
 from ._callbacks import Callback
@@ -76,8 +74,8 @@ class Grouping(Transforms):
         """Padded batches of similar lengths.
 
         Bucket i takes lengths below `bucket_boundaries[i]`, and the last one the rest, so there is
-        one more batch size than there are boundaries. `pad_to_bucket_boundary` pads the sizes that
-        may vary to the boundary less one. The other arguments are those of `padded_batch`.
+        one more batch size than there are boundaries. `pad_to_bucket_boundary` pads each field's
+        length to the boundary less one. The other arguments are those of `padded_batch`.
         """
         callback = Callback("element_length_func", element_length_func)
         settings = (
@@ -138,7 +136,8 @@ class Grouping(Transforms):
 
         An element is a vector of integers, or a dict of "tokens" and other fields to pack in step.
         `eos` is added after each. Unless `split`, one never carries on in the next row. Padding has
-        the segment id 0.
+        the segment id 0. A field called "labels" gets `eos` too, and -100 in the padding, and
+        one called "attention_mask" gets 1 for `eos`.
         """
         settings = (
             integer("length", length),
@@ -174,11 +173,7 @@ def _padding(
 ) -> _core.Padding:
     return _core.padding(
         {path: _sizes(shape) for path, shape in _by_path(shapes, _is_shape)},
-        {
-            # A Python float would otherwise be rounded to float32.
-            path: np.float64(value) if isinstance(value, float) else value
-            for path, value in _by_path(values, lambda part: not isinstance(part, tuple))
-        },
+        dict(_by_path(values, lambda part: not isinstance(part, tuple))),
         flag("drop_remainder", drop_remainder),
         {field_name(field): field_name(name) for field, name in (lengths or {}).items()},
     )

@@ -37,7 +37,7 @@ def dtype_name(dtype: Any) -> str:
         raise TypeError("a dtype is needed, but got None")
     resolved = np.dtype(dtype)
     if resolved.kind in "OSUT":
-        return "bytes"
+        return "str" if resolved.kind in "UT" else "bytes"
     if resolved.name == "bfloat16" or (resolved.kind in "biuf" and resolved.itemsize <= 8):
         return str(resolved.name)
     raise InvalidArgumentError(f"the dtype must be of real numbers or strings, but got {resolved}")
@@ -47,7 +47,8 @@ def dtype_name(dtype: Any) -> str:
 class TensorSpec:
     """The shape and dtype of a tensor. A size of None is unknown.
 
-    `dtype` is a NumPy dtype: `object` for byte strings. For bfloat16 it is that word.
+    `dtype` is a NumPy dtype: `object` for `bytes`, and `np.dtype(str)` for text.
+    For bfloat16 it is that word.
     """
 
     shape: tuple[int | None, ...]

@@ -36,7 +36,7 @@ class Coordinator:
             self._error = None if isinstance(error, OutOfRangeError) else error
             self._stop.set()
         for queue in self._queues:
-            queue.close(cancel_pending_enqueues=True)
+            self._close(queue)
 
     def should_stop(self) -> bool:
         return self._stop.is_set()
@@ -87,7 +87,14 @@ class Coordinator:
     def _close_on_stop(self, queue: FIFOQueue) -> None:
         self._queues.append(queue)
         if self.should_stop():
+            self._close(queue)
+
+    def _close(self, queue: FIFOQueue) -> None:
+        """After a failure, what the queue has left must not pass for all of the data."""
+        if self._error is None or isinstance(self._error, CancelledError):
             queue.close(cancel_pending_enqueues=True)
+        else:
+            queue._native.fail_with(self._error)
 
 
 class QueueRunner:
@@ -119,6 +126,7 @@ class QueueRunner:
         """Starts the threads, and returns them.
 
         A producer's exception stops `coord`, and a stop closes the queue and cancels its enqueues.
+        Once the queue is empty, its consumers get that exception in place of the end.
         """
         return self.create_threads(coord=coord, start=True)
 

@@ -11,12 +11,12 @@ with no area is dropped, with its row of each of `labels`.
 import numbers
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
 from . import _core
-from ._arguments import Path, flag, integer, optional_integer, patterns
+from ._arguments import Path, choice, flag, integer, optional_integer, patterns
 from ._dataset import Dataset
 from ._op import Op
 from ._recipes import recorded
@@ -48,15 +48,19 @@ _Method = Literal["nearest", "bilinear", "bicubic"]
 def folder(directory: Path, classes: Iterable[str] | None = None) -> Dataset:
     """`{"image": path, "label": int64}` for each image under each class folder, in sorted order.
 
-    `classes` names the folders to read, in the order of their labels. The default is
-    `class_names(directory)`.
+    `classes` names the folders to read, in the order of their labels, and some may be absent. The
+    default is `class_names(directory)`.
     """
     names = [] if classes is None else patterns(classes)
     return Dataset._source(_core.image_folder(os.fsencode(directory), names))
 
 
 def class_names(directory: Path) -> list[str]:
-    """The names of the folders in `directory`, sorted, without hidden ones."""
+    """The classes that `folder` gives labels to: the folders in `directory`, sorted.
+
+    For a folder such as "val" that lacks some classes of the training folder beside it, they are
+    that folder's, so that the labels agree.
+    """
     return _core.class_names(os.fsencode(directory))
 
 
@@ -69,12 +73,16 @@ def decode(
     palette_indices: bool = False,
     max_pixels: int = 2**28,
     index_bytes: int | None = None,
+    dtype: Any = None,
 ) -> Op:
-    """Turns the bytes of a JPEG, PNG or WebP file into a uint8 image: RGB, grey (1) or RGBA (4).
+    """Turns the bytes of a JPEG, PNG or WebP file into an image: RGB, grey (1) or RGBA (4).
 
     `apply_orientation` turns it upright, as its EXIF data says. With `min_size`, a JPEG is decoded
     at a half, a quarter or an eighth of its size, if no side then falls below that. With
     `palette_indices` and one channel, a PNG gives the numbers that it stores, as a mask should.
+
+    `dtype` is uint8 or uint16, and levels other than indices are scaled to its range. The default
+    is uint8, but a grey PNG of 16 bits needs it said.
 
     `index_bytes` limits this operation's index of JPEG files, which makes crops quicker from a
     file's second visit on and changes no pixel. 0 turns it off. The default is 1/32 of memory.
@@ -87,6 +95,7 @@ def decode(
             flag("palette_indices", palette_indices),
             integer("max_pixels", max_pixels),
             optional_integer("index_bytes", index_bytes, 0),
+            None if dtype is None else dtype_name(dtype),
         )
     )
 
@@ -97,7 +106,7 @@ def resize(size: int | Sequence[int], *, method: _Method = "bilinear") -> Op:
 
     "nearest" takes any image. The others antialias, and take uint8 images of up to 4 channels.
     """
-    number = _choice("method", method, _Method)
+    number = choice("method", method, _Method)
     if isinstance(size, Iterable):
         return Op(_core.resize(_sides(size), number))
     return Op(_core.resize_shorter_side(integer("size", size), number))
@@ -125,7 +134,7 @@ def random_resized_crop(
 ) -> Op:
     """A random part, resized. `scale` bounds its share of the area, and `ratio` its aspect."""
     bounds = _pair("scale", scale), _pair("ratio", ratio)
-    return Op(_core.random_resized_crop(_sides(size), *bounds, _choice("method", method, _Method)))
+    return Op(_core.random_resized_crop(_sides(size), *bounds, choice("method", method, _Method)))
 
 
 @recorded
@@ -168,7 +177,7 @@ def random_erasing(
             _number("probability", probability),
             *bounds,
             _number("value", value),
-            _choice("layout", layout, _Layout),
+            choice("layout", layout, _Layout),
         )
     )
 
@@ -185,7 +194,7 @@ def mixup(alpha: float = 0.2) -> Op:
 @recorded
 def cutmix(alpha: float = 1, layout: _Layout = "HWC") -> Op:
     """As `mixup`, but it pastes a rectangle from the other image. `layout` is that of the input."""
-    return Op(_core.cutmix(_number("alpha", alpha), _choice("layout", layout, _Layout)))
+    return Op(_core.cutmix(_number("alpha", alpha), choice("layout", layout, _Layout)))
 
 
 @recorded
@@ -201,16 +210,8 @@ def normalize(
     """
     means, deviations = (np.asarray(values, float).ravel().tolist() for values in (mean, std))
     return Op(
-        _core.normalize(means, deviations, _choice("layout", layout, _Layout), dtype_name(dtype))
+        _core.normalize(means, deviations, choice("layout", layout, _Layout), dtype_name(dtype))
     )
-
-
-def _choice(name: str, given: str, literal: Any) -> int:
-    choices = get_args(literal)
-    for number, choice in enumerate(choices):
-        if str(given).lower() == choice.lower():
-            return number
-    raise InvalidArgumentError(f"the {name} must be one of {choices}, but got {given!r}")
 
 
 def _number(name: str, value: float) -> float:

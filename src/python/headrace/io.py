@@ -10,13 +10,15 @@ take these:
     max_record_bytes    By default 1 GiB for a TFRecord or a tar sample, and 64 MiB for a line.
 
 For tables, `columns` names those to read, `dtypes` overrides what is inferred from the start of the
-first file, and `defaults` has a scalar to take the place of a missing value.
+first file, and `defaults` has a scalar to take the place of a missing value. `floats` is the dtype
+of the columns that are inferred to hold floats.
 """
 
-from typing import Any
+import codecs
+from typing import Any, Literal
 
 from . import _columns, _core
-from ._arguments import Files, flag, integer, optional_flag, optional_integer, patterns
+from ._arguments import Files, choice, flag, integer, optional_flag, optional_integer, patterns
 from ._columns import ByName, Names
 from ._convert import Array
 from ._dataset import Dataset
@@ -49,6 +51,9 @@ __all__ = [
 ]
 
 
+_BlankRows = Literal["skip", "keep"]  # In the order of the C++ enum.
+
+
 @recorded
 def tfrecord(
     files: Files,
@@ -77,8 +82,8 @@ def webdataset(
 ) -> Dataset:
     """Dicts of the consecutive members of tar files that share a name up to its first dot.
 
-    Each is `bytes` under its extension, in lower case, and "__key__" is the name. `dtypes` is for
-    members that hold one number as text, as in `{"cls": "int64"}`.
+    Each is `bytes` under its extension, in lower case, and "__key__" is the name, as `str`.
+    `dtypes` is for members that hold text or one number, as in `{"txt": str, "cls": "int64"}`.
     """
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
     table = _table(columns, dtypes, defaults)
@@ -89,14 +94,15 @@ def webdataset(
 def text_lines(
     files: Files,
     *,
+    encoding: str = "utf-8",
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """Every line, as `bytes` without its line ending."""
+    """Every line, as `str` without its line ending."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset._source(_core.text_lines(patterns(files), reading))
+    return Dataset._source(_core.text_lines(patterns(files), reading, _encoding(encoding)))
 
 
 @recorded
@@ -112,17 +118,23 @@ def csv(
     skip_lines: int | None = None,
     decimal: str = ".",
     quotes: bool | None = None,
+    encoding: str = "utf-8",
+    floats: Any = "float64",
+    blank_rows: _BlankRows | None = None,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
 ) -> Dataset:
-    """A dict of scalars for each row of CSV or TSV files. Blank rows are passed over.
+    """A dict of scalars for each row of CSV or TSV files. Empty lines are passed over.
 
     The first row has the names, unless `header` is False or `names` are given. With neither, they
     are "0", "1" and so on. By default the delimiter is whichever of , ; | and the tab divides the
     rows evenly, and the lines to skip are those above the table with only one cell. With
     `quotes=False`, a quotation mark is like any other character.
+
+    `blank_rows` is "skip" or "keep", for rows of only delimiters. They are skipped by default, but
+    if every column has a default, such a row is an error until you say which.
     """
     if not isinstance(header, bool | None):
         raise TypeError(f"header must be True or False, but got {header!r}; see also skip_lines")
@@ -136,6 +148,9 @@ def csv(
         _character("decimal", decimal),
         optional_flag("quotes", quotes),
         _reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
+        _encoding(encoding),
+        dtype_name(floats),
+        None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
     )
     return Dataset._source(native)
 
@@ -147,6 +162,7 @@ def jsonl(
     columns: Names = None,
     dtypes: ByName = None,
     defaults: ByName = None,
+    floats: Any = "float64",
     max_depth: int = 64,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
@@ -160,15 +176,14 @@ def jsonl(
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
     table = _table(columns, dtypes, defaults)
     depth = integer("max_depth", max_depth, 1, 1000)
-    return Dataset._source(_core.jsonl(patterns(files), *table, depth, reading))
+    return Dataset._source(_core.jsonl(patterns(files), *table, depth, reading, dtype_name(floats)))
 
 
 @recorded
 def npy(files: Files, *, columns: Names = None) -> Dataset:
     """The rows of npy files, or dicts of the rows of npz files, with random access.
 
-    The files are memory-mapped, and must not change while in use. A compressed npz is unpacked
-    into memory.
+    The files are memory-mapped. A compressed npz is unpacked into memory.
     """
     return Dataset._source(_core.npy(patterns(files), _columns.names("columns", columns)))
 
@@ -215,6 +230,15 @@ def _table(
     columns: Names, dtypes: ByName, defaults: ByName
 ) -> tuple[list[str], dict[str, str], dict[str, Any]]:
     return _columns.names("columns", columns), _columns.dtypes(dtypes), _columns.defaults(defaults)
+
+
+def _encoding(name: str) -> str:
+    """Python's own name for it, which the system is likelier to know than an alias."""
+    try:
+        known_as = codecs.lookup(name).name
+    except LookupError:
+        return name
+    return "macintosh" if known_as == "mac-roman" else known_as
 
 
 def _character(name: str, value: str) -> str:

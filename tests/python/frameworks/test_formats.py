@@ -97,7 +97,7 @@ def test_parallel_reads_come_in_the_same_order(tmp_path):
 def test_public_shards_give_the_same_samples(name):
     path = str(public_file(f"formats/webdataset/{name}"))
     theirs = [
-        {"__key__": sample["__key__"].encode()}
+        {"__key__": sample["__key__"]}
         | {field: value for field, value in sample.items() if not field.startswith("__")}
         for sample in webdataset.WebDataset(path, shardshuffle=False)
     ]

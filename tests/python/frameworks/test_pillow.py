@@ -46,7 +46,8 @@ def test_decoding_is_exact(folder, pattern):
             continue
         with Image.open(path) as image:
             expected = pillow(image, "RGB").astype(int)
-            error = np.abs(applied(path.read_bytes(), hr.image.decode()) - expected).max()
+            decoded = applied(path.read_bytes(), hr.image.decode(dtype=hr.uint8))
+            error = np.abs(decoded - expected).max()
             assert error <= (1 if image.mode == "CMYK" else 0), path
 
 
@@ -54,10 +55,14 @@ def test_every_png_in_grey_with_alpha_and_as_indices():
     for path in files("formats/png", "*.png"):
         data = path.read_bytes()
         with Image.open(path) as image:
-            assert (applied(data, hr.image.decode(1)) == pillow(image, "L")).all(), path
+            grey, rgba = (applied(data, hr.image.decode(n, dtype=hr.uint8)) for n in (1, 4))
+            assert (grey == pillow(image, "L")).all(), path
+            if image.mode == "I;16":
+                levels = applied(data, hr.image.decode(1, dtype=hr.uint16))
+                assert (levels == np.atleast_3d(image)).all(), path
             # Pillow misses the one transparent colour of some depths.
             if image.mode == "P" or "transparency" not in image.info:
-                assert (applied(data, hr.image.decode(4)) == pillow(image, "RGBA")).all(), path
+                assert (rgba == pillow(image, "RGBA")).all(), path
             if image.mode == "P":
                 indices = applied(data, hr.image.decode(1, palette_indices=True))
                 assert (indices == np.atleast_3d(image)).all(), path

@@ -26,7 +26,7 @@ def folder(tmp_path_factory):
     for name, text in {
         "0.cls": "3",
         "corpus.txt": "one\ntwo\n",
-        "sales.csv": "zip,price\n01234,5\n56789,\n",
+        "sales.csv": "zip,price\n02139,5\n56789,\n",
         "train.csv": "text,label\nred,1\n",
         "vocab.txt": "[UNK]\n[CLS]\n[SEP]\nred\n",
     }.items():

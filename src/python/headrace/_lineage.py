@@ -1,0 +1,77 @@
+"""What the calls that made a dataset tell of it, beyond what the engine can see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from . import _named_files
+from ._digests import DIALECT, digest
+from ._recipes import Recipe, Recorded
+
+if TYPE_CHECKING:
+    from ._base import Base
+
+
+def function_digests(
+    dataset: Base, cache: bytes, *, with_files: bool
+) -> list[tuple[str, str, str]]:
+    """For a cache file: a name, a dialect and a digest for each stage that runs Python."""
+    found = []
+    for recipe in _recipes(dataset, lambda _: False):
+        if parts := _python_parts(recipe):
+            name = recipe.function.__name__
+            if isinstance(own := getattr(parts[0], "__name__", None), str):
+                name += f"({own})"
+            hashed = digest(parts, lasting=True)
+            if with_files:
+                is_arrow = recipe.function.__name__ == "from_arrow"
+                hashed += _named_files.digest(parts, cache=cache, with_folders=is_arrow)
+            found.append((name, DIALECT, hashed.hex()))
+    return found
+
+
+def likeness(dataset: Base) -> int:
+    """Equal for datasets that were derived from one shuffle by equal calls."""
+    calls = [
+        (recipe.function.__name__, [_setting(value) for value in recipe.args], recipe.keywords)
+        for recipe in _recipes(dataset, _is_first_shuffle)
+    ]
+    return int.from_bytes(digest(calls, lasting=False)[:8], "little")
+
+
+def _is_first_shuffle(dataset: Base) -> bool:
+    return dataset._native.has_history and not any(
+        earlier._native.has_history for earlier in dataset._inputs
+    )
+
+
+def _recipes(dataset: Base, stops_at: Callable[[Base], bool]) -> Iterator[Recipe]:
+    left, seen = [dataset], set()
+    while left:
+        dataset = left.pop()
+        if id(dataset) not in seen and not stops_at(dataset):
+            seen.add(id(dataset))
+            left += dataset._inputs
+            if dataset._recipe is not None:
+                yield dataset._recipe
+
+
+def _setting(argument: Any) -> Any:
+    """An input counts by its own recipe."""
+    return None if hasattr(argument, "_inputs") and isinstance(argument, Recorded) else argument
+
+
+def _python_parts(recipe: Recipe) -> list[Any]:
+    """The arguments that decide the output, and that the engine cannot see into."""
+    given = [*recipe.args, *(value for _, value in sorted(recipe.keywords.items()))]
+    match recipe.function.__name__:
+        case "from_indexable":
+            return given[:1]
+        case "from_generator":
+            return [given[0], given[3]]
+        case "scan":
+            return sorted(given[1:], key=callable, reverse=True)
+        case "range":
+            return []
+    return list(filter(callable, given))

@@ -1,0 +1,98 @@
+"""Loads the state that a checkpoint holds for a generator, without running code from it."""
+
+import io
+import pickle
+import weakref
+from collections import OrderedDict
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .errors import FailedPreconditionError
+
+_PLAIN = {
+    "builtins": {"bool", "bytearray", "complex", "dict", "float", "frozenset", "int", "list"}
+    | {"range", "set", "slice", "str", "tuple"},
+    "collections": {"Counter", "OrderedDict", "defaultdict", "deque"},
+    "numpy": {"dtype"},
+    "numpy._core.multiarray": {"scalar"},
+    "numpy._core.numeric": {"_frombuffer"},
+    "torch._utils": {"_rebuild_tensor_v2"},
+}
+
+
+class Trust:
+    """While this lives, the states in `checkpoint` may hold any object, on any thread."""
+
+    def __init__(self, checkpoint: bytes) -> None:
+        self.checkpoint = checkpoint
+        _trusts.add(self)
+
+
+_trusts: "weakref.WeakSet[Trust]" = weakref.WeakSet()
+
+
+def dump(state: Any) -> bytes:
+    return pickle.dumps(state, protocol=5)
+
+
+def load(state: bytes) -> Any:
+    if any(state in trust.checkpoint for trust in list(_trusts)):
+        return pickle.loads(state)
+    return _PlainUnpickler(io.BytesIO(state)).load()
+
+
+def _empty_array(*_: object) -> Any:
+    return np.empty(0)
+
+
+def _torch_storage(saved: bytes) -> Any:
+    import torch
+
+    return torch.load(io.BytesIO(saved), weights_only=True)
+
+
+# The real ones could be given any memory to read as objects, or any pickle to load.
+_STAND_INS = {
+    ("numpy", "ndarray"): None,
+    ("numpy._core.multiarray", "_reconstruct"): _empty_array,
+    ("torch.storage", "_load_from_bytes"): _torch_storage,
+}
+
+
+_STEPS: Any = pickle._Unpickler.dispatch
+
+
+class _PlainUnpickler(pickle._Unpickler):
+    """The unpickler that is written in Python, since only that one lets BUILD be checked."""
+
+    stack: list[Any]
+
+    def _build(self) -> None:
+        """Sets an object's state, which could otherwise alter a class or forge a dtype."""
+        target, state = self.stack[-2:]
+        if isinstance(target, np.dtype):
+            natural: Any = np.dtype(target.str).__reduce__()
+            is_plain = isinstance(state, tuple) and state[2:8] == natural[2][2:8]
+        else:
+            is_plain = type(target) in (np.ndarray, OrderedDict)
+        if not is_plain:
+            _refuse(f"a {type(target).__name__} with a state of its own")
+        _STEPS[pickle.BUILD[0]](self)
+
+    dispatch = _STEPS | {pickle.BUILD[0]: _build}
+
+    def find_class(self, module: str, name: str) -> Any:
+        known_as = module.replace("numpy.core.", "numpy._core.")
+        if (known_as, name) in _STAND_INS:
+            return _STAND_INS[known_as, name]
+        if name in _PLAIN.get(known_as, ()):
+            return super().find_class(module, name)
+        _refuse(f"{module}.{name}")
+
+
+def _refuse(what: str) -> NoReturn:
+    raise FailedPreconditionError(
+        f"restore: a generator's saved state holds {what}, and loading that could run any code; "
+        "if you trust the checkpoint, write iterator(state, trusted=True)"
+    )
