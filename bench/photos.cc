@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "bench/turns.h"
-#include "core/process.h"
+#include "core/system/process.h"
 #include "headrace/headrace.h"
-#include "image/decoder.h"
-#include "image/pass.h"
+#include "image/codecs/decoder.h"
+#include "image/ops/chain.h"
 #include "tests/support/photos.h"
 
 namespace headrace::bench {
@@ -27,7 +27,7 @@ struct Crop {
 
 // A function in the crop's place in the pipeline gets the crop's random numbers.
 std::vector<Crop> crops_of(const Dataset& files, const Op& crop) {
-  const image::Move& move = dynamic_cast<const image::Pass&>(*crop.operation()).moves.front();
+  const image::Move& move = dynamic_cast<const image::Chain&>(*crop.operation()).moves.front();
   std::vector<Crop> crops;
   const Dataset recorded = files.map([&](const Element& photo, Rng& rng) {
     const auto decoder = image::open_jpeg(photo["image"].item<std::string_view>(), {}, nullptr);

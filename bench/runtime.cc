@@ -2,10 +2,10 @@
 #include <thread>
 
 #include "bench/turns.h"
-#include "core/clocks.h"
-#include "core/process.h"
+#include "core/system/clocks.h"
+#include "core/system/process.h"
 #include "headrace/headrace.h"
-#include "plan/run.h"
+#include "plan/iterator_impl.h"
 
 namespace headrace::bench {
 namespace {
@@ -30,7 +30,7 @@ void cost_of_statistics(benchmark::State& state) {
           .prefetch();
   const auto read = [&](bool timed) {
     constexpr int kBatches = 20'000;
-    Run run(Node::of(slices), 0, Activity::kReading, timed);
+    IteratorImpl run(Node::of(slices), 0, Activity::kReading, timed);
     Element batch;
     for (int i = 0; i < kBatches; ++i) run.next(batch);
     return 32.0 * kBatches;

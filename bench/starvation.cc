@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "headrace/ops.h"
-#include "starve/report.h"
+#include "tools/starve/report.h"
 
 namespace headrace::bench {
 namespace {

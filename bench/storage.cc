@@ -11,7 +11,7 @@
 
 #include "absl/strings/str_format.h"
 #include "bench/turns.h"
-#include "core/clocks.h"
+#include "core/system/clocks.h"
 #include "headrace/headrace.h"
 
 namespace headrace::bench {

@@ -34,6 +34,13 @@ function(headrace_provides_api target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endfunction()
 
+# Sets `result` to the .cc files in the folders that follow, at any depth.
+function(headrace_sources result)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${patterns})
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
 # headrace_library(core a.cc b.cc) makes headrace_core.
 function(headrace_library name)
   add_library(headrace_${name} STATIC ${ARGN})

@@ -1,10 +1,11 @@
+// A block of GPU memory, and the events that say when it may be used again.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
-#include "core/block_pool.h"
-#include "core/mutex.h"
+#include "core/memory/block_pool.h"
+#include "core/system/mutex.h"
 #include "cuda/runtime.h"
 
 namespace headrace::cuda {

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "core/accelerator.h"
 #include "core/errors.h"
-#include "core/launcher.h"
+#include "core/memory/accelerator.h"
+#include "core/system/launcher.h"
 #include "core/warnings.h"
 #include "cuda/runtime.h"
 #include "cuda/staging.h"

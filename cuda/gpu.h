@@ -1,3 +1,4 @@
+// Finding a GPU, and making it an Accelerator.
 #pragma once
 
 #include "headrace/device.h"

@@ -1,5 +1,5 @@
 // Part of headrace::core. NVTX is only headers, and needs neither the runtime nor a driver.
-#include "runtime/nvtx.h"
+#include "runtime/metrics/nvtx.h"
 
 #include <nvtx3/nvToolsExt.h>
 

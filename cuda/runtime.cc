@@ -1,7 +1,7 @@
 #include "cuda/runtime.h"
 
 #include "core/errors.h"
-#include "core/process.h"
+#include "core/system/process.h"
 
 namespace headrace::cuda {
 

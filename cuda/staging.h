@@ -1,9 +1,10 @@
+// Copying elements to a GPU through pinned memory, ahead of the loop.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 
-#include "core/accelerator.h"
+#include "core/memory/accelerator.h"
 
 namespace headrace::cuda {
 

@@ -1,8 +1,9 @@
+// The kernel that runs image::normalize on a GPU.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
-#include "core/standardization.h"
+#include "core/memory/standardization.h"
 
 namespace headrace::cuda {
 

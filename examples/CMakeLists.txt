@@ -1,4 +1,4 @@
-foreach(name squares custom_operation explain)
+foreach(name squares custom_operation two_fields explain)
   headrace_program(example_${name} ${name}.cc)
   target_link_libraries(example_${name} PRIVATE headrace::core)
   add_test(NAME example_${name} COMMAND example_${name})
@@ -6,6 +6,7 @@ endforeach()
 set_tests_properties(example_squares PROPERTIES PASS_REGULAR_EXPRESSION "^0 1 4 9 \nresumed\n16 25 36 49 \n64 81 \n$")
 set_tests_properties(example_explain PROPERTIES PASS_REGULAR_EXPRESSION "The limit is stage 2, map")
 set_tests_properties(example_custom_operation PROPERTIES PASS_REGULAR_EXPRESSION "float32\\[4,3\\]")
+set_tests_properties(example_two_fields PROPERTIES PASS_REGULAR_EXPRESSION "^mid 10.5, spread 1\nmid 31.5, spread 3\n$")
 
 if(HEADRACE_CUDA)
   headrace_program(example_own_stream own_stream.cc)

@@ -24,61 +24,13 @@ function(headrace_test name)
     PROPERTIES TIMEOUT 300)
 endfunction()
 
+headrace_sources(sources core image io ops plan python runtime stages storage text)
+list(FILTER sources EXCLUDE REGEX "tests/(io/files|runtime/allocation_test)\\.cc$")
 headrace_test(library_test
-  SOURCES
-    core/block_pool_test.cc
-    core/data_test.cc
-    core/dlpack_test.cc
-    core/launcher_test.cc
-    core/random_test.cc
-    core/resources_test.cc
-    explain/stats_test.cc
-    explain/verdict_test.cc
-    fuzz/targets.cc
-    fuzz/targets_test.cc
-    image/augment_test.cc
-    image/companions_test.cc
-    image/formats_test.cc
-    image/geometry_test.cc
-    image/photos_test.cc
-    image/seek_test.cc
-    io/csv_test.cc
-    io/idx_test.cc
-    io/jsonl_test.cc
-    io/mapped_test.cc
-    io/records_test.cc
-    io/storage_test.cc
-    io/tfrecord_test.cc
-    io/webdataset_test.cc
-    io/whole_files_test.cc
-    ops/ops_test.cc
-    plan/checkpoint_test.cc
-    plan/divide_test.cc
-    plan/plan_test.cc
-    plan/stability_test.cc
-    python/gil_watch_test.cc
-    queue/queue_test.cc
-    runtime/pacing_test.cc
-    runtime/policy_test.cc
-    runtime/simulated_host.cc
-    runtime/tuner_test.cc
-    runtime/window_test.cc
-    stages/cache_test.cc
-    stages/conformance_test.cc
-    stages/grouping_test.cc
-    stages/history_test.cc
-    stages/interleave_test.cc
-    stages/joins_test.cc
-    stages/map_batch_test.cc
-    stages/picking_test.cc
-    stages/replicas_test.cc
-    stages/shuffle_test.cc
-    stages/sources_test.cc
-    support/storage.cc
-    text/tokenisers_test.cc
-    ../src/train/checkpoint_format.cc
+  SOURCES ${sources} fuzz/targets.cc fuzz/targets_test.cc support/storage.cc
+../src/tools/train/checkpoint_format.cc
   LIBRARIES headrace_all absl::str_format hwy::hwy PkgConfig::headrace_webp PNG::PNG TBB::tbb ZLIB::ZLIB)
-set_source_files_properties(../src/train/checkpoint_format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(../src/tools/train/checkpoint_format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
 
 headrace_test(property_test SOURCES abuse/property_test.cc abuse/random_pipeline.cc)
@@ -87,7 +39,7 @@ add_test(NAME random_pipelines_on_one_cpu
 set_tests_properties(random_pipelines_on_one_cpu PROPERTIES ENVIRONMENT HEADRACE_SEEDS=500-600)
 
 if(HEADRACE_SANITIZE MATCHES fuzzer)
-  headrace_program(fuzzer fuzz/fuzzer.cc fuzz/targets.cc ../src/train/checkpoint_format.cc)
+  headrace_program(fuzzer fuzz/fuzzer.cc fuzz/targets.cc ../src/tools/train/checkpoint_format.cc)
   target_link_libraries(fuzzer PRIVATE headrace_test_support headrace_all)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
@@ -101,21 +53,15 @@ if(NOT HEADRACE_SANITIZE)
 endif()
 
 if(HEADRACE_TRAINER)
-  headrace_test(train_test
-    SOURCES
-      train/graph_test.cc
-      train/layers_test.cc
-      train/models_test.cc
-      train/reports_test.cc
-      train/team_test.cc
-      train/trainer_test.cc
-    LIBRARIES headrace_train)
-  target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+  headrace_sources(sources tools/train)
+  list(FILTER sources EXCLUDE REGEX "/(descriptors|gpu_trainer)_test\\.cc$")
+  headrace_test(train_test SOURCES ${sources} LIBRARIES headrace_train)
+target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
   if(HEADRACE_CUDNN)
-    add_library(gpu_trainer_cases OBJECT train/gpu_trainer_test.cc)
+    add_library(gpu_trainer_cases OBJECT tools/train/gpu_trainer_test.cc)
     headrace_test_settings(gpu_trainer_cases)
     target_link_libraries(gpu_trainer_cases PUBLIC headrace_test_support headrace_train)
-    target_sources(train_test PRIVATE train/descriptors_test.cc)
+    target_sources(train_test PRIVATE tools/train/descriptors_test.cc)
     target_link_libraries(train_test PRIVATE gpu_trainer_cases)
   endif()
   # oneDNN has other kernels for each instruction set, and each adds its sums up in another order.
@@ -124,12 +70,25 @@ if(HEADRACE_TRAINER)
       --gtest_filter=Layers/Gradients.*:BatchNorm.*:Convolution.*:Plan.*:Team.*:Checkpoint.OfFormat1*)
     set_tests_properties(arithmetic_up_to_${isa} PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=${isa})
   endforeach()
-  headrace_test(starve_test SOURCES starve/starve_test.cc LIBRARIES headrace_starve)
-  add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/test.sh $<TARGET_FILE:headrace>)
+  headrace_test(starve_test SOURCES tools/starve/starve_test.cc LIBRARIES headrace_starve)
+  add_test(NAME command_line COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/cli/test.sh $<TARGET_FILE:headrace>)
 endif()
 
 if(NOT HEADRACE_SANITIZE)
   add_subdirectory(docs)
+
+  # Two classes of one name, in files that never meet, would link and then misbehave. One file that
+  # includes every header of the library makes that an error.
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/*.h)
+  list(FILTER headers EXCLUDE REGEX "^(python|tools)/")
+  list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+  string(JOIN "" source ${headers})
+  file(CONFIGURE OUTPUT every_header.cc CONTENT "@source@" @ONLY)
+  add_library(every_header OBJECT ${CMAKE_CURRENT_BINARY_DIR}/every_header.cc)
+  headrace_test_settings(every_header)
+  target_include_directories(every_header SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(every_header PRIVATE headrace_all absl::str_format hwy::hwy JPEG::JPEG simdjson::simdjson)
+  set_target_properties(every_header PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 endif()
 
 if(HEADRACE_INSTALL AND NOT HEADRACE_SANITIZE)

@@ -1,3 +1,4 @@
+// Dataset: the sources, and the stages that a pipeline is built from.
 #pragma once
 
 #include <concepts>

@@ -1,3 +1,4 @@
+// Where tensors live, and the CUDA streams that use them.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// The types that a tensor's values may have.
 #pragma once
 
 #include <concepts>

@@ -1,3 +1,4 @@
+// What a dataset yields: a tensor, or tuples and dicts of tensors.
 #pragma once
 
 #include <concepts>
@@ -128,7 +129,7 @@ class Nested {
   // The structure when there are no leaves, which is also the case after a move.
   const Structure& hollow() const;
 
-  const Structure* structure_ = nullptr;
+  StructureRef structure_;
   std::vector<Leaf> leaves_;
 };
 

@@ -1,3 +1,4 @@
+// The exception that Headrace throws, and where its warnings go.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// How a source is told which files to read.
 #pragma once
 
 #include <concepts>

@@ -6,6 +6,7 @@
 #include "headrace/dlpack.h"
 #include "headrace/element.h"
 #include "headrace/error.h"
+#include "headrace/file_system.h"
 #include "headrace/image.h"
 #include "headrace/io.h"
 #include "headrace/iterator.h"

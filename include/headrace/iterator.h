@@ -1,3 +1,4 @@
+// Reading a dataset, saving the position, and asking how the pipeline is doing.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 #include "headrace/stats.h"
 
 namespace headrace::internal {
-class Run;
+class IteratorImpl;
 }
 
 #pragma GCC visibility push(default)
@@ -64,12 +65,12 @@ class Iterator {
 
  private:
   friend class Dataset;
-  friend class internal::Run;
-  explicit Iterator(std::unique_ptr<internal::Run> run);
+  friend class internal::IteratorImpl;
+  explicit Iterator(std::unique_ptr<internal::IteratorImpl> impl);
 
-  internal::Run& run() const;
+  internal::IteratorImpl& impl() const;
 
-  std::unique_ptr<internal::Run> run_;
+  std::unique_ptr<internal::IteratorImpl> impl_;
 };
 
 // An input iterator. The element that it shows is released when it advances.

@@ -1,72 +1,31 @@
+// Operations: the work that a pipeline runs in parallel, fuses, and writes straight into batches.
+// Derive from Operation to turn one tensor into another, or from FieldOperation for anything else.
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "headrace/element.h"
 #include "headrace/rng.h"
 #include "headrace/tensor.h"
+
+namespace headrace::internal {
+struct Standardization;
+}
 
 #pragma GCC visibility push(default)
 namespace headrace {
 
-// What an Operation may ask of the pipeline during one call.
-class OpContext {
- public:
-  // Makes the call's result, like Tensor::build. The memory is pooled, and is the element's row of
-  // its batch when a batch follows, which saves a copy. Call it at most once.
-  template <Number T, typename Fill>
-  Tensor build(const Shape& shape, Fill&& fill) {
-    return allocate({shape, dtype_of<T>()}).template filled<T>(std::forward<Fill>(fill));
-  }
-
-  // The start of this element's random sequence `index`, below Operation::random_sequences().
-  virtual Rng rng(int index) const = 0;
-
-  // Names the element, in later error messages, after `path`: one byte string.
-  virtual void set_file(const Tensor& path) = 0;
-
- protected:
-  ~OpContext() = default;
-
- private:
-  virtual Tensor allocate(const TensorSpec& spec) = 0;
-};
-
-// A function from tensor to tensor that a pipeline may run on many threads at once, and fuse with
-// its neighbours. Derive from it to add one of your own. Every method must be thread-safe.
-class Operation {
- public:
-  virtual ~Operation() = default;
-
-  // The name with every argument that affects the result, such as "one_hot(10)". It appears in
-  // error messages, and a checkpoint only restores a pipeline with the same names.
-  virtual std::string name() const = 0;
-
-  // Describes the result, and throws an Error if the input is unfit. It is called when the
-  // pipeline is built, if the input's spec is known by then, and before every apply().
-  virtual TensorSpec output_spec(const TensorSpec& input) const = 0;
-
-  // An exception fails this element only.
-  virtual Tensor apply(const Tensor& input, OpContext& context) const = 0;
-
-  // Whether apply() waits, for a file say. It then runs on plain threads instead of the pool.
-  virtual bool blocks() const { return false; }
-
-  // Whether it is meant for one example, so that applying it after batch is an error.
-  virtual bool refuses_batches() const { return false; }
-
-  // Whether each value of the result depends on the same value of the input alone, and apply()
-  // cannot fail. It may then be given many rows of a batch at once.
-  virtual bool elementwise() const { return false; }
-
-  // How many random sequences apply() takes from its context.
-  virtual int random_sequences() const { return 0; }
-};
+// The way from an element down to one of its parts: numbers for tuples, and names for dicts.
+using FieldPath = std::vector<std::variant<std::size_t, std::string>>;
 
 // The names of some fields: none, one, or a list. A tuple's fields are numbers, and dots go deeper,
 // as in "1.boxes".
@@ -102,13 +61,174 @@ struct Companions {
   FieldNames labels{};
 };
 
-// An Operation and the field that it applies to: what Dataset::map takes.
+// What an operation may ask of the pipeline during one call.
+class OpContext {
+ public:
+  // Makes the call's result, like Tensor::build. The memory is pooled, and is the element's row of
+  // its batch when a batch follows, which saves a copy. Call it at most once.
+  template <Number T, typename Fill>
+  Tensor build(const Shape& shape, Fill&& fill) {
+    return allocate({shape, dtype_of<T>()}).template filled<T>(std::forward<Fill>(fill));
+  }
+
+  // The start of this element's random sequence `index`, below random_sequences().
+  virtual Rng rng(int index) const = 0;
+
+  // Names the element, in later error messages, after `path`: one byte string.
+  virtual void set_file(const Tensor& path) = 0;
+
+ protected:
+  ~OpContext() = default;
+
+ private:
+  virtual Tensor allocate(const TensorSpec& spec) = 0;
+};
+
+// An element, or its spec, as an operation sees it. The operand is the part that Op::on() chose, or
+// else the whole element. Names start from the operand if that is a tuple or a dict, and otherwise
+// from the tuple or dict that holds the operand. A tuple's fields are numbers, and dots go deeper,
+// as in "1.boxes". A reference lasts until the next set() or replace_operand().
+template <typename Leaf>
+class FieldView {
+ public:
+  // Both arguments must outlive the view.
+  FieldView(Nested<Leaf>& whole, const FieldPath& path) : whole_(whole), path_(path) {}
+
+  // Throws if the operand is a tuple or a dict.
+  Leaf& operand();
+
+  // Throws if there is no such tensor, saying what there is.
+  Leaf& operator[](std::string_view name);
+
+  // Replaces the tensor `name`. If there is none, this adds a field to the dict.
+  void set(std::string_view name, Leaf value);
+
+  // Puts a tensor, a tuple or a dict in the operand's place.
+  void replace_operand(const Nested<Leaf>& value);
+
+ protected:
+  Nested<Leaf>& whole_;
+  const FieldPath& path_;
+};
+
+extern template class FieldView<Tensor>;
+extern template class FieldView<TensorSpec>;
+
+using FieldSpecs = FieldView<TensorSpec>;
+
+// The element of one call of a FieldOperation. Only the pipeline makes these.
+class Fields : public FieldView<Tensor>, public OpContext {
+ public:
+  // Makes the tensor `name` as OpContext::build() makes a result, and then calls set() with it.
+  template <Number T, typename Fill>
+  void build_field(std::string_view name, const Shape& shape, Fill&& fill) {
+    set(name,
+        allocate_field(name, {shape, dtype_of<T>()}).template filled<T>(std::forward<Fill>(fill)));
+  }
+
+ protected:
+  using FieldView::FieldView;
+  ~Fields() = default;
+
+ private:
+  virtual Tensor allocate_field(std::string_view name, const TensorSpec& spec) = 0;
+};
+
+// A function from named fields to named fields. Every method must be thread-safe.
+class FieldOperation {
+ public:
+  virtual ~FieldOperation() = default;
+
+  // The name with every argument that affects the result, such as "one_hot(10)". It appears in
+  // error messages, and a checkpoint only restores a pipeline with the same names.
+  virtual std::string name() const = 0;
+
+  // Changes the specs as apply_to_fields() will change the tensors, and throws an Error if the
+  // fields are unfit. It is called when the pipeline is built, if the input's spec is known by
+  // then. Each result is then checked against it.
+  virtual void describe_fields(FieldSpecs& specs) const = 0;
+
+  // An exception fails this element only.
+  virtual void apply_to_fields(Fields& fields) const = 0;
+
+  // What the pipeline must know.
+
+  // Arguments that affect the result, and are too long for name(). Checkpoints compare these too.
+  virtual std::string identity() const { return {}; }
+
+  // How many random sequences each call takes from OpContext::rng().
+  virtual int random_sequences() const { return 0; }
+
+  // Whether a call waits, for a file say. Calls then run on plain threads instead of the pool.
+  virtual bool blocks() const { return false; }
+
+  // Whether the operation is meant for one example, so that applying it after batch is an error.
+  virtual bool refuses_batches() const { return false; }
+
+  // Whether a row of the result depends on other rows of the batch, as in mixup.
+  virtual bool mixes_rows() const { return false; }
+
+  // What the operation may offer. No offer changes a result.
+
+  // True if a call only replaces its operand with another tensor, and reads no other field. Earlier
+  // operations on other fields can then write into the batch too.
+  virtual bool keeps_to_operand() const { return false; }
+
+  // True if a call on a stack of rows gives the stack of the rows' results. The pipeline may then
+  // pass many rows at once, with one more dimension in front of every field. If such a call throws,
+  // the rows are passed again one by one.
+  virtual bool takes_runs() const { return false; }
+
+  // The same operation, for inputs that are known to be batches, or null if that changes nothing.
+  virtual std::shared_ptr<const FieldOperation> for_batches() const { return nullptr; }
+
+  // The same operation, which also changes `companions`, or null if it has no use for them.
+  virtual std::shared_ptr<const FieldOperation> with(const Companions& /*companions*/) const {
+    return nullptr;
+  }
+
+  // Two operations on one operand may merge. The later one describes its work in recipe(). If the
+  // earlier one understands that, followed_by() gives an operation with exactly the results and
+  // errors of both. That operation has both's random sequences, in order, and puts the name of the
+  // one at fault in each Error's stage.
+  virtual std::any recipe() const { return {}; }
+  virtual std::shared_ptr<const FieldOperation> followed_by(const std::any& /*recipe*/) const {
+    return nullptr;
+  }
+
+  // Whether the operation may follow to_device, and the arguments of its kernel there for one
+  // operand. Only Headrace's own operations have kernels.
+  virtual bool runs_on_device() const { return false; }
+  virtual void plan_kernel(const TensorSpec& /*input*/, internal::Standardization& /*out*/) const {}
+};
+
+// The short way to write an operation that turns one tensor into another.
+class Operation : public FieldOperation {
+ public:
+  // Describes the result, and throws an Error if the input is unfit. It is called when the
+  // pipeline is built, if the input's spec is known by then, and before every apply().
+  virtual TensorSpec output_spec(const TensorSpec& input) const = 0;
+
+  // An exception fails this element only.
+  virtual Tensor apply(const Tensor& input, OpContext& context) const = 0;
+
+  // Whether each value of the result depends on the same value of the input alone. apply() may then
+  // be given many rows of a batch at once.
+  virtual bool elementwise() const { return false; }
+
+  void describe_fields(FieldSpecs& specs) const final;
+  void apply_to_fields(Fields& fields) const final;
+  bool keeps_to_operand() const final { return true; }
+  bool takes_runs() const final { return elementwise(); }
+};
+
+// An operation and the field that it applies to: what Dataset::map takes.
 class Op {
  public:
-  using Path = std::vector<std::variant<std::size_t, std::string>>;
+  using Path = FieldPath;
 
-  // Applies to elements that are a lone tensor.
-  explicit Op(std::shared_ptr<const Operation> operation);
+  // Applies to whole elements. For an Operation, each must be a lone tensor.
+  explicit Op(std::shared_ptr<const FieldOperation> operation);
 
   // Applies to one field, and passes the others on. Chain calls to go deeper: on(0).on("text").
   Op on(std::string name) const;
@@ -119,13 +239,13 @@ class Op {
   Op on(std::string name, const Companions& companions) const;
   Op on(std::size_t index, const Companions& companions) const;
 
-  const std::shared_ptr<const Operation>& operation() const { return operation_; }
+  const std::shared_ptr<const FieldOperation>& operation() const { return operation_; }
   const Path& path() const { return path_; }
 
  private:
   Op with(const Companions& companions) const;
 
-  std::shared_ptr<const Operation> operation_;
+  std::shared_ptr<const FieldOperation> operation_;
   Path path_;
 };
 

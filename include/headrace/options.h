@@ -1,3 +1,4 @@
+// The settings of each stage, and of a whole pipeline.
 #pragma once
 
 #include <cstddef>
@@ -62,8 +63,8 @@ struct ShuffleOptions {
 };
 
 struct ShardOptions {
-  // Deal out whole files, so that each shard reads only its own. Their lengths may then differ. It
-  // must follow a reader of files, or maps of one.
+  // Sharing out whole files, so that each shard reads only its own. Their lengths may then differ.
+  // It must follow a reader of files, or maps of one.
   bool by_file = false;
 };
 

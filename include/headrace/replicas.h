@@ -1,3 +1,4 @@
+// Feeding several devices from one process.
 #pragma once
 
 #include <cstdint>

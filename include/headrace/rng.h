@@ -1,3 +1,4 @@
+// The random numbers that functions and operations get.
 #pragma once
 
 #include <array>

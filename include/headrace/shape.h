@@ -1,3 +1,4 @@
+// The sizes of a tensor's dimensions.
 #pragma once
 
 #include <array>

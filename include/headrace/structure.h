@@ -1,9 +1,12 @@
+// The layout of an element, apart from its tensors.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace headrace::internal {
@@ -13,15 +16,39 @@ struct Tensors;
 #pragma GCC visibility push(default)
 namespace headrace {
 
-// How the tensors of an element nest in tuples and dicts. Equal structures are one object, which
-// lives as long as the process, so they compare by address. Safe on any thread.
+class Structure;
+
+// A pointer to a Structure that keeps it alive.
+class StructureRef {
+ public:
+  StructureRef(const Structure* structure = nullptr);
+  StructureRef(const StructureRef& other) : StructureRef(other.structure_) {}
+  StructureRef(StructureRef&& other) noexcept
+      : structure_(std::exchange(other.structure_, nullptr)) {}
+  ~StructureRef();
+
+  StructureRef& operator=(StructureRef other) noexcept {
+    std::swap(structure_, other.structure_);
+    return *this;
+  }
+
+  operator const Structure*() const { return structure_; }
+  const Structure* operator->() const { return structure_; }
+
+ private:
+  const Structure* structure_;
+};
+
+// How the tensors of an element nest in tuples and dicts. Equal structures are one object, so they
+// compare by address. A structure lives as long as any element, spec or StructureRef that has it.
+// Safe on any thread.
 class Structure {
  public:
   enum class Kind : std::uint8_t { kTensor, kTuple, kDict };
 
   struct Child {
     std::string name;  // Empty in a tuple.
-    const Structure* structure = nullptr;
+    StructureRef structure{};
     std::size_t offset = 0;  // Of its first tensor among its parent's.
   };
 
@@ -50,7 +77,10 @@ class Structure {
   template <typename Leaf>
   friend class Nested;
 
-  static const Structure& of(Kind kind, std::vector<Child> children);
+  friend class StructureRef;
+
+  static StructureRef of(Kind kind, std::vector<Child> children);
+  void release() const noexcept;
 
   Structure(Kind kind, std::vector<Child> children);
 
@@ -60,7 +90,20 @@ class Structure {
   Kind kind_;
   std::vector<Child> children_;
   std::size_t tensor_count_;
+
+  // A program's first structures are kept for good, so that copying an element counts nothing. Only
+  // data that keeps bringing new field names gets beyond those.
+  bool counted_ = false;
+  mutable std::atomic<std::int64_t> references_ = 0;
 };
+
+inline StructureRef::StructureRef(const Structure* structure) : structure_(structure) {
+  if (structure_ != nullptr && structure_->counted_) ++structure_->references_;
+}
+
+inline StructureRef::~StructureRef() {
+  if (structure_ != nullptr && structure_->counted_) structure_->release();
+}
 
 }  // namespace headrace
 #pragma GCC visibility pop

@@ -1,3 +1,4 @@
+// An immutable array of numbers or strings, and its description.
 #pragma once
 
 #include <algorithm>
@@ -123,6 +124,7 @@ class Tensor {
 
  private:
   friend struct internal::Tensors;
+  friend class Fields;
   friend class OpContext;
 
   static Tensor allocate(const TensorSpec& spec);

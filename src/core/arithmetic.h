@@ -1,3 +1,4 @@
+// Arithmetic on counts that does not overflow.
 #pragma once
 
 #include <algorithm>

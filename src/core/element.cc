@@ -55,7 +55,7 @@ Nested<Leaf> Nested<Leaf>::tuple(std::vector<Nested> children) {
   std::vector<Structure::Child> parts;
   std::vector<Leaf> leaves;
   for (Nested& child : children) adopt("", child, parts, leaves);
-  return {Structure::of(Structure::Kind::kTuple, std::move(parts)), std::move(leaves)};
+  return {*Structure::of(Structure::Kind::kTuple, std::move(parts)), std::move(leaves)};
 }
 
 template <typename Leaf>
@@ -64,7 +64,7 @@ Nested<Leaf> Nested<Leaf>::dict(std::vector<std::pair<std::string, Nested>> chil
   std::vector<Structure::Child> parts;
   std::vector<Leaf> leaves;
   for (auto& [name, child] : children) adopt(std::move(name), child, parts, leaves);
-  return {Structure::of(Structure::Kind::kDict, std::move(parts)), std::move(leaves)};
+  return {*Structure::of(Structure::Kind::kDict, std::move(parts)), std::move(leaves)};
 }
 
 template <typename Leaf>
@@ -90,7 +90,8 @@ std::string Nested<Leaf>::to_string() const {
 
 template <typename Leaf>
 const Structure& Nested<Leaf>::hollow() const {
-  static const Structure& empty_tuple = Structure::of(Structure::Kind::kTuple, {});
+  static const Structure& empty_tuple =
+      **new StructureRef(Structure::of(Structure::Kind::kTuple, {}));
   return structure_ != nullptr && structure_->tensor_count() == 0 ? *structure_ : empty_tuple;
 }
 

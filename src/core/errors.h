@@ -1,3 +1,4 @@
+// Throwing an Error, and adding the stage and the file to one.
 #pragma once
 
 #include <string>

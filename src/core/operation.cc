@@ -4,15 +4,30 @@
 
 #include "absl/strings/str_join.h"
 #include "core/errors.h"
-#include "core/joint_operation.h"
+#include "core/fields.h"
 
 namespace headrace {
+
+void Operation::describe_fields(FieldSpecs& specs) const {
+  TensorSpec& operand = specs.operand();
+  operand = output_spec(operand);
+}
+
+void Operation::apply_to_fields(Fields& fields) const {
+  Tensor& operand = fields.operand();
+  const TensorSpec promised = output_spec(operand.spec());
+  operand = apply(operand, fields);
+  if (!promised.accepts(operand.spec())) {
+    internal::fail(Code::kInvalidArgument, "apply() gave ", operand.spec().to_string(),
+                   ", but output_spec() said ", promised.to_string());
+  }
+}
 
 FieldNames::FieldNames(std::initializer_list<int> indices) {
   for (const int index : indices) names_.push_back(std::to_string(index));
 }
 
-Op::Op(std::shared_ptr<const Operation> operation) : operation_(std::move(operation)) {
+Op::Op(std::shared_ptr<const FieldOperation> operation) : operation_(std::move(operation)) {
   internal::require(operation_ != nullptr, "Op", "the operation is null");
 }
 
@@ -46,12 +61,12 @@ Op Op::with(const Companions& companions) const {
   }
   if (names.empty()) return *this;
   const std::string name = operation_->name();
-  const auto* joint = dynamic_cast<const internal::JointOperation*>(operation_.get());
-  require(joint != nullptr, name, "this moves no pixels, so it takes no boxes, masks or labels");
+  Op op = *this;
+  op.operation_ = operation_->with(companions);
+  require(op.operation_ != nullptr, name,
+          "this moves no pixels, so it takes no boxes, masks or labels");
   require(companions.boxes.names().size() <= 1, name, "the boxes must be one field");
   require(names.size() == count, name, "a field is named twice");
-  Op op = *this;
-  op.operation_ = joint->with(companions);
   return op;
 }
 

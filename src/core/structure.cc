@@ -3,11 +3,13 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <memory>
+#include <span>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "core/errors.h"
-#include "core/mutex.h"
+#include "core/system/mutex.h"
 
 namespace headrace {
 
@@ -15,7 +17,29 @@ using internal::fail;
 
 namespace {
 
-// Every tuple and dict structure made so far. A program has a handful.
+// A structure, or one that is being looked for.
+struct Description {
+  Structure::Kind kind;
+  std::span<const Structure::Child> children;
+
+  bool operator==(const Description& other) const {
+    return kind == other.kind &&
+           std::ranges::equal(children, other.children, [](const auto& one, const auto& another) {
+             return one.structure == another.structure && one.name == another.name;
+           });
+  }
+
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Description& description) {
+    for (const Structure::Child& child : description.children)
+      hash = Hash::combine(std::move(hash), &*child.structure, child.name);
+    return Hash::combine(std::move(hash), description.kind, description.children.size());
+  }
+};
+
+constexpr std::size_t kKeptForGood = 1024;
+
+// Every tuple and dict structure that is alive. Most programs have a handful.
 struct Registry {
   static Registry& instance() {
     // Leaked, since pipelines may outlive static destructors.
@@ -31,18 +55,8 @@ struct Registry {
   static void let_go() ABSL_NO_THREAD_SAFETY_ANALYSIS { instance().mutex.unlock(); }
 
   internal::Mutex mutex;
-  absl::flat_hash_map<std::string, const Structure*> structures ABSL_GUARDED_BY(mutex);
+  absl::flat_hash_map<Description, const Structure*> structures ABSL_GUARDED_BY(mutex);
 };
-
-std::string registry_key(Structure::Kind kind, const std::vector<Structure::Child>& children) {
-  std::string key(1, static_cast<char>(kind));
-  for (const Structure::Child& child : children) {
-    const std::uintptr_t head[] = {reinterpret_cast<std::uintptr_t>(child.structure),
-                                   child.name.size()};
-    key.append(reinterpret_cast<const char*>(head), sizeof(head)).append(child.name);
-  }
-  return key;
-}
 
 }  // namespace
 
@@ -59,20 +73,38 @@ const Structure& Structure::tensor() {
   return *lone;
 }
 
-const Structure& Structure::of(Kind kind, std::vector<Child> children) {
-  if (kind == Kind::kTensor) return tensor();
+StructureRef Structure::of(Kind kind, std::vector<Child> children) {
+  if (kind == Kind::kTensor) return &tensor();
   for (std::size_t i = 1; kind == Kind::kDict && i < children.size(); ++i) {
     if (children[i - 1].name >= children[i].name) {
       fail(Code::kInvalidArgument, "the name \"", children[i].name,
            "\" is repeated or out of order in a dict");
     }
   }
-  std::string key = registry_key(kind, children);
+  std::unique_ptr<Structure> made;  // If this throws, its children are released after the lock.
   Registry& registry = Registry::instance();
   const internal::Lock lock(registry.mutex);
-  const Structure*& structure = registry.structures[std::move(key)];
-  if (structure == nullptr) structure = new Structure(kind, std::move(children));
-  return *structure;
+  if (const auto found = registry.structures.find({kind, children});
+      found != registry.structures.end())
+    return found->second;
+  made.reset(new Structure(kind, std::move(children)));
+  made->counted_ = registry.structures.size() >= kKeptForGood;
+  registry.structures.emplace(Description{kind, made->children_}, made.get());
+  return made.release();
+}
+
+// Only under the registry's lock does the count reach 0, so of() never finds a dying structure.
+void Structure::release() const noexcept {
+  for (std::int64_t count = references_; count > 1;) {
+    if (references_.compare_exchange_weak(count, count - 1)) return;
+  }
+  Registry& registry = Registry::instance();
+  {
+    const internal::Lock lock(registry.mutex);
+    if (--references_ > 0) return;
+    registry.structures.erase(Description{kind_, children_});
+  }
+  delete this;
 }
 
 const Structure::Child& Structure::child(std::size_t index) const {
@@ -83,8 +115,8 @@ const Structure::Child& Structure::child(std::size_t index) const {
 }
 
 const Structure::Child& Structure::child(std::string_view name) const {
-  const auto found = std::ranges::find(children_, name, &Child::name);
-  if (kind_ != Kind::kDict || found == children_.end()) {
+  const auto found = std::ranges::lower_bound(children_, name, std::less(), &Child::name);
+  if (kind_ != Kind::kDict || found == children_.end() || found->name != name) {
     fail(Code::kNotFound, "there is no field \"", name, "\" in ", to_string());
   }
   return *found;

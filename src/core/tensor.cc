@@ -4,11 +4,11 @@
 #include <memory>
 
 #include "absl/container/inlined_vector.h"
-#include "core/block_pool.h"
+#include "core/encoding/utf8.h"
 #include "core/errors.h"
-#include "core/memory.h"
+#include "core/memory/aligned.h"
+#include "core/memory/block_pool.h"
 #include "core/tensors.h"
-#include "core/utf8.h"
 
 namespace headrace {
 

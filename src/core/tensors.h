@@ -1,6 +1,9 @@
+// The library's own helpers for tensors and elements.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -53,14 +56,14 @@ struct Tensors {
   }
 
   // The tuple or dict with these children, whose offsets it works out. A dict's names must ascend.
-  static const Structure& structure(Structure::Kind kind, std::vector<Structure::Child> children) {
+  static StructureRef structure(Structure::Kind kind, std::vector<Structure::Child> children) {
     return Structure::of(kind, std::move(children));
   }
 
   // Gives `nest` that structure, keeping its storage, and returns the leaves to assign.
   template <typename Leaf>
   static std::span<Leaf> reset(Nested<Leaf>& nest, const Structure& structure) {
-    nest.structure_ = &structure;
+    if (nest.structure_ != &structure) nest.structure_ = &structure;
     nest.leaves_.resize(structure.tensor_count());
     return nest.leaves_;
   }
@@ -91,6 +94,12 @@ void own_strings(std::span<Tensor> tensors);
 
 // `spec` as a checkpoint knows it. Text counts as bytes there, since either stands for the other.
 std::string identity_of(Spec spec);
+
+// Whether every size is known.
+inline bool is_complete(const Spec& spec) {
+  return std::ranges::all_of(spec.tensors(), &Shape::known, &TensorSpec::shape);
+}
+inline bool is_complete(const std::optional<Spec>& spec) { return spec && is_complete(*spec); }
 
 std::size_t nbytes(const Element& element);
 

@@ -6,10 +6,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "core/errors.h"
-#include "core/file.h"
 #include "core/tensors.h"
 #include "headrace/image.h"
-#include "stages/slices.h"
+#include "stages/sources/from_tensor_slices.h"
+#include "storage/file.h"
 
 namespace headrace::image {
 namespace {
@@ -18,24 +18,12 @@ namespace fs = std::filesystem;
 using namespace internal;
 
 // The entries of `directory` that are not hidden, in order. __MACOSX is what unzipping leaves.
-std::vector<fs::directory_entry> list(const fs::path& directory) {
-  std::vector<fs::directory_entry> entries;
-  try {
-    for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
-      const std::string name = entry.path().filename();
-      if (!name.starts_with('.') && name != "__MACOSX") entries.push_back(entry);
-    }
-  } catch (const fs::filesystem_error& error) {
-    fail_system(error.code().value(), "cannot list " + directory.string());
-  }
-  std::ranges::sort(entries, {},
-                    [](const auto& entry) -> const auto& { return entry.path().native(); });
+std::vector<FolderEntry> visible_entries(const fs::path& directory) {
+  std::vector<FolderEntry> entries = list_folder(directory);
+  std::erase_if(entries, [](const FolderEntry& entry) {
+    return entry.name.starts_with('.') || entry.name == "__MACOSX";
+  });
   return entries;
-}
-
-bool is_directory(const fs::directory_entry& entry) {
-  std::error_code ignored;
-  return entry.is_directory(ignored);
 }
 
 // With the kinds that decode refuses, since leaving those out would lose rows unseen.
@@ -46,31 +34,21 @@ bool is_image(const fs::path& path) {
   return std::ranges::count(kExtensions, absl::AsciiStrToLower(path.extension().string())) > 0;
 }
 
-// `parents` is what keeps a link to a folder above from being followed for ever.
-void collect(const fs::path& directory, std::vector<fs::path>& parents,
-             std::vector<std::string>& paths) {
-  std::error_code ignored;
-  const auto same = [&](const fs::path& parent) {
-    return fs::equivalent(parent, directory, ignored);
-  };
-  if (std::ranges::any_of(parents, same)) return;
-  parents.push_back(directory);
-  for (const fs::directory_entry& entry : list(directory)) {
-    if (is_directory(entry)) {
-      collect(entry.path(), parents, paths);
-    } else if (is_image(entry.path())) {
-      paths.push_back(entry.path());
+void collect(const fs::path& directory, FolderTrail& trail, std::vector<std::string>& paths) {
+  trail.enter(directory, [&] {
+    for (const auto& [name, is_a_folder] : visible_entries(directory)) {
+      if (is_a_folder) collect(directory / name, trail, paths);
+      if (!is_a_folder && is_image(name)) paths.push_back(directory / name);
     }
-  }
-  parents.pop_back();
+  });
 }
 
 using Names = std::vector<std::string>;
 
 Names folders_in(const fs::path& directory) {
   Names names;
-  for (const fs::directory_entry& entry : list(directory)) {
-    if (is_directory(entry)) names.push_back(entry.path().filename());
+  for (const FolderEntry& entry : visible_entries(directory)) {
+    if (entry.is_folder) names.push_back(entry.name);
   }
   return names;
 }
@@ -105,10 +83,13 @@ bool is_for_judging(const fs::path& path) {
 
 std::vector<fs::path> training_folders_beside(const fs::path& own) {
   std::vector<fs::path> found;
-  std::error_code ignored;  // What may not be listed has no say.
   if (!is_for_judging(own)) return found;
-  for (const fs::directory_entry& entry : fs::directory_iterator(own.parent_path(), ignored)) {
-    if (mentions(entry.path(), {"train"})) found.push_back(entry.path());
+  try {
+    for (const std::string& name : folders_in(own.parent_path())) {
+      if (mentions(name, {"train"})) found.push_back(own.parent_path() / name);
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // What may not be listed has no say.
   }
   return found;
 }
@@ -117,7 +98,9 @@ std::vector<fs::path> training_folders_beside(const fs::path& own) {
 // class in common. It is "train" for "val", "train/images" for "val/images", and "train/train" for
 // "val/val". Of several, it is the one with the shortest name.
 std::optional<fs::path> training_folder(const fs::path& directory) {
-  const fs::path own = (fs::absolute(directory) / "").lexically_normal().parent_path();
+  const fs::path whole = fs::path(absolute_path(directory)) / "";
+  const fs::path own =
+      (scheme_size(whole.native()) > 0 ? whole : whole.lexically_normal()).parent_path();
   const fs::path outer = own.parent_path();
   std::vector<fs::path> candidates = training_folders_beside(own);
   for (const fs::path& other : training_folders_beside(outer)) {
@@ -126,9 +109,8 @@ std::optional<fs::path> training_folder(const fs::path& directory) {
   }
   const Names classes = folders_in(directory);
   std::erase_if(candidates, [&](const fs::path& path) {
-    std::error_code ignored;
-    return std::ranges::none_of(
-        classes, [&](const std::string& name) { return fs::is_directory(path / name, ignored); });
+    return std::ranges::none_of(classes,
+                                [&](const std::string& name) { return is_folder(path / name); });
   });
   if (candidates.empty()) return std::nullopt;
   return std::ranges::min(candidates, {},
@@ -174,17 +156,16 @@ Dataset folder(const fs::path& directory, const FolderOptions& options) {
         options.classes.empty() ? class_names(directory) : options.classes;
     std::vector<std::string> paths;
     std::vector<std::int64_t> labels;
-    std::vector<fs::path> parents = {directory};
+    FolderTrail trail;
     std::set<std::string_view> seen;
-    std::error_code ignored;
     for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
       if (!seen.insert(classes[label]).second)
         fail(Code::kInvalidArgument, "the class \"", classes[label], "\" is named twice");
-      if (!fs::exists(fs::symlink_status(directory / classes[label], ignored))) {
+      if (is_missing_path(directory / classes[label])) {
         check_absent(directory, classes, classes[label]);
         continue;
       }
-      collect(directory / classes[label], parents, paths);
+      trail.enter(directory, [&] { collect(directory / classes[label], trail, paths); });
       if (labels.size() == paths.size() && options.classes.empty()) {
         fail(Code::kNotFound, "the class folder ", (directory / classes[label]).string(),
              " holds no images, and would shift the labels; remove it, or list "

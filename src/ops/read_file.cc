@@ -1,7 +1,7 @@
 #include "core/errors.h"
-#include "core/file.h"
 #include "core/tensors.h"
 #include "headrace/ops.h"
+#include "storage/file.h"
 
 namespace headrace::ops {
 namespace {

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "core/arithmetic.h"
-#include "core/process.h"
-#include "explain/text.h"
+#include "core/system/process.h"
 #include "plan/checkpoint.h"
-#include "plan/run.h"
+#include "plan/explain/text.h"
+#include "plan/iterator_impl.h"
 
 namespace headrace {
 
@@ -24,33 +24,33 @@ const NodePtr& readable(const Dataset& dataset) {
 
 }  // namespace
 
-Iterator::Iterator(std::unique_ptr<Run> run) : run_(std::move(run)) {}
+Iterator::Iterator(std::unique_ptr<IteratorImpl> impl) : impl_(std::move(impl)) {}
 
 Iterator::Iterator(Iterator&&) noexcept = default;
 
 Iterator& Iterator::operator=(Iterator&& other) noexcept {
-  const Iterator old(std::exchange(run_, std::move(other.run_)));
+  const Iterator old(std::exchange(impl_, std::move(other.impl_)));
   return *this;
 }
 
 Iterator::~Iterator() {
-  if (run_ == nullptr) return;
+  if (impl_ == nullptr) return;
   close();
-  if (run_->forked()) {
+  if (impl_->forked()) {
     // Its threads exist only in the parent, so it can be neither joined nor safely taken apart.
-    std::ignore = run_.release();
-  } else if (run_->reentered()) {
+    std::ignore = impl_.release();
+  } else if (impl_->reentered()) {
     // Closing joins this thread.
-    std::thread([run = std::move(run_)] {
+    std::thread([impl = std::move(impl_)] {
       become_library_thread("hr-closer");
-      run->close();
+      impl->close();
     }).detach();
   }
 }
 
-Run& Iterator::run() const {
-  if (run_ == nullptr) fail(Code::kFailedPrecondition, "this Iterator was moved from");
-  return *run_;
+IteratorImpl& Iterator::impl() const {
+  if (impl_ == nullptr) fail(Code::kFailedPrecondition, "this Iterator was moved from");
+  return *impl_;
 }
 
 std::optional<Element> Iterator::next() {
@@ -59,24 +59,24 @@ std::optional<Element> Iterator::next() {
   return element;
 }
 
-bool Iterator::next(Element& out) { return run().next(out); }
+bool Iterator::next(Element& out) { return impl().next(out); }
 
 std::string Iterator::save() const {
-  return in_stage("save", [&] { return run().save(); });
+  return in_stage("save", [&] { return impl().save(); });
 }
 
-std::int64_t Iterator::epoch() const { return run().epoch(); }
+std::int64_t Iterator::epoch() const { return impl().epoch(); }
 
-Stats Iterator::stats() const { return run().stats(); }
+Stats Iterator::stats() const { return impl().stats(); }
 
 std::string Iterator::explain() const { return explanation(stats()); }
 
 void Iterator::write_summary(const std::filesystem::path& directory, std::int64_t step) {
-  in_stage("write_summary", [&] { run().write_summary(directory, step); });
+  in_stage("write_summary", [&] { impl().write_summary(directory, step); });
 }
 
 void Iterator::close() {
-  if (run_ != nullptr && !run_->forked()) run_->close();
+  if (impl_ != nullptr && !impl_->forked()) impl_->close();
 }
 
 Iterator::Position Iterator::begin() { return Position(*this); }
@@ -92,20 +92,20 @@ Iterator Dataset::iterator() const {
         "each epoch's number, as in iterator(epoch=0)",
         "iterator");
   }
-  auto run = std::make_unique<Run>(node, count->next++);
-  if (node->traits.divided) run->report_end_to(count, node->traits.cardinality);
-  return Iterator(std::move(run));
+  auto impl = std::make_unique<IteratorImpl>(node, count->next++);
+  if (node->traits.divided) impl->report_end_to(count, node->traits.cardinality);
+  return Iterator(std::move(impl));
 }
 
 Iterator Dataset::iterator(std::int64_t epoch) const {
   require(epoch >= 0, "iterator", "the epoch must be at least 0");
-  return Iterator(std::make_unique<Run>(readable(*this), epoch));
+  return Iterator(std::make_unique<IteratorImpl>(readable(*this), epoch));
 }
 
 Iterator Dataset::iterator(std::string_view state) const {
   return in_stage("restore", [&] {
     const Checkpoint checkpoint = decode(state);
-    Iterator restored(Run::restored(readable(*this), checkpoint));
+    Iterator restored(IteratorImpl::restored(readable(*this), checkpoint));
     // The checkpoint puts every process in the same epoch, whatever each has read before.
     EpochCount& count = *Node::epochs(*this);
     count.next = saturating_add(checkpoint.epoch, 1);

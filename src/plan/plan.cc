@@ -22,16 +22,17 @@ NodePtr plan(const NodePtr& root, const Options& options, bool keeps_order) {
   NodePtr planned = everywhere(gather_last, everywhere(replica_first, root));
   if (!keeps_order) planned = relax_order(planned, options.deterministic.value_or(true));
   if (!options.optimize.value_or(true)) return planned;
-  for (const auto rewrite : {fuse_maps, map_into_batch, batch_in_runs, batch_into_staging}) {
+  for (const auto rewrite :
+       {pick_before_map, fuse_maps, map_into_batch, choose_batching, batch_into_staging}) {
     planned = everywhere(rewrite, planned);
   }
   return planned;
 }
 
 std::shared_ptr<Node> relay(std::string name, NodePtr input, std::shared_ptr<const Stage> stage) {
-  auto node = std::make_shared<Node>();
-  node->name = std::move(name);
-  node->relays = node->needs_order = true;
+  auto node =
+      std::make_shared<Node>(Node{.display = {std::move(name)}, .flow = {Flow::Kind::kPick}});
+  node->flow.needs_order = true;
   node->traits = input->traits;
   node->inputs = {std::move(input)};
   node->stage = std::move(stage);

@@ -26,14 +26,17 @@ NodePtr replica_first(const NodePtr& node);
 // This is how random access works, so Options::optimize does not turn it off.
 NodePtr gather_last(const NodePtr& node);
 
+// Moves take, skip and the like ahead of a map that takes runs, so that the map can join the batch.
+NodePtr pick_before_map(const NodePtr& node);
+
 // Adjacent maps with one schedule become one task.
 NodePtr fuse_maps(const NodePtr& node);
 
 // A parallel map ahead of a batch writes its results into the batch.
 NodePtr map_into_batch(const NodePtr& node);
 
-// A batch of a reader's rows copies them straight from what was read, many at a time.
-NodePtr batch_in_runs(const NodePtr& node);
+// Picks each batch's BatchStage::Method, and has the stages before the batch hand it runs of rows.
+NodePtr choose_batching(const NodePtr& node);
 
 // A batch ahead of to_device is made in the pinned memory that the GPU copies from.
 NodePtr batch_into_staging(const NodePtr& node);

@@ -3,25 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind 3 CONFIG REQUIRED)
 
-nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN headrace
-  arrays.cc
-  arrow.cc
-  callbacks.cc
-  dataset.cc
-  device_tensor.cc
-  elements.cc
-  errors.cc
-  files.cc
-  image.cc
-  interpreter.cc
-  iterator.cc
-  module.cc
-  operations.cc
-  queue.cc
-  remote.cc
-  stages.cc
-  stats.cc
-)
+headrace_sources(sources bindings)
+nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN headrace ${sources})
 headrace_settings(headrace_python)
 target_link_libraries(headrace_python PRIVATE headrace_all Python::NumPy absl::strings)
 target_compile_definitions(headrace_python PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")

@@ -3,8 +3,8 @@
 
 #include <chrono>
 
-#include "core/block_pool.h"
-#include "core/clocks.h"
+#include "core/memory/block_pool.h"
+#include "core/system/clocks.h"
 
 namespace headrace::internal {
 

@@ -1,3 +1,4 @@
+// What a cursor is opened with, and what all the cursors of an iterator share.
 #pragma once
 
 #include <atomic>
@@ -9,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "core/block_pool.h"
 #include "core/errors.h"
-#include "core/mutex.h"
+#include "core/memory/block_pool.h"
 #include "core/random.h"
+#include "core/system/mutex.h"
 #include "runtime/caller.h"
-#include "runtime/executor.h"
-#include "runtime/profile.h"
-#include "runtime/tuner.h"
+#include "runtime/metrics/profile.h"
+#include "runtime/scheduling/executor.h"
+#include "runtime/tuning/tuner.h"
 
 namespace headrace::internal {
 
@@ -78,8 +79,10 @@ struct Resources {
   Profile profile;
   bool restores_format1 = false;  // Whether the iterator starts from a checkpoint of that format.
   SaveObstacle save_obstacle{};
-  std::atomic<bool> lockstep = false;   // While it is set, nothing is read ahead.
-  std::atomic<bool> cut_short = false;  // Whether a source has ended before its time.
+  std::atomic<bool> lockstep = false;     // While it is set, nothing is read ahead.
+  std::atomic<bool> cut_short = false;    // Whether a source has ended before its time.
+  std::atomic<int> open_readers = 0;      // Sources that stream files,
+  std::atomic<int> threaded_readers = 0;  // and those of them that have threads.
   std::shared_ptr<BlockPool> memory = BlockPool::host();
   Tuner tuner{profile, {pool_share.limit, budget.limit()}, *memory};
 };

@@ -1,16 +1,31 @@
-#include "runtime/cursor.h"
-
 #include <algorithm>
 #include <bit>
 
 #include "core/errors.h"
+#include "runtime/cursor_bases.h"
 
 namespace headrace::internal {
+namespace {
+
+// Such an error would not recur, and may stand for several items, so it cannot be passed over.
+void throw_if_out_of_memory(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace
 
 std::int64_t Cursor::skip(std::int64_t count) {
   Item discarded;
   std::int64_t skipped = 0;
-  for (; skipped < count && next(discarded); ++skipped) discarded.clear();
+  for (; skipped < count && next(discarded); ++skipped) {
+    if (discarded.error) throw_if_out_of_memory(discarded.error);
+    discarded.clear();
+  }
   return skipped;
 }
 

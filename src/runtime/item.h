@@ -1,3 +1,4 @@
+// What cursors pass to each other: an element or an error, with its key and its origin.
 #pragma once
 
 #include <cstdint>
@@ -5,9 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/encoding/wire.h"
 #include "core/random.h"
 #include "core/tensors.h"
-#include "core/wire.h"
 #include "headrace/element.h"
 #include "headrace/error.h"
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/tensors.h"
-#include "runtime/window.h"
+#include "runtime/window_cursor.h"
 
 namespace headrace::internal {
 namespace {
@@ -29,23 +29,20 @@ class SerialCursor final : public StatelessCursor {
 
  private:
   std::unique_ptr<Work> work_;
-  std::unique_ptr<Slot> slot_;
+  std::unique_ptr<ItemSlot> slot_;
 };
 
 }  // namespace
 
-bool Work::pull(Cursor& input, Slot& slot) {
+bool Work::pull(Cursor& input, ItemSlot& slot) {
   slot.consumed = input.next(slot.item) ? 1 : 0;
   return slot.consumed > 0;
 }
 
-std::size_t Work::bytes(const Slot& slot) const { return nbytes(slot.item.element); }
-
-Knobs Schedule::knobs() const {
-  Knobs knobs{.calls = parallelism, .depth = depth, .on_device = on_device};
-  if (kind == Kind::kPool) knobs.kind = Knobs::Calls::kPool;
-  if (kind == Kind::kBlocking) knobs.kind = Knobs::Calls::kBlocking;
-  return knobs;
+std::size_t Work::bytes(const ItemSlot& slot) const {
+  std::size_t size = nbytes(slot.item.element) + nbytes(slot.run.columns);
+  for (const Item& row : slot.rows) size += nbytes(row.element);
+  return size;
 }
 
 CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
@@ -53,7 +50,7 @@ CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, InputO
   if (schedule.kind == Schedule::Kind::kSerial || !context.threaded) {
     return std::make_unique<SerialCursor>(std::move(work), input(context));
   }
-  return std::make_unique<Window>(std::move(work), schedule, input, context);
+  return open_window(std::move(work), schedule, input, context);
 }
 
 CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, const Node& input,

@@ -5,8 +5,8 @@
 #include "absl/strings/str_format.h"
 #include "core/arithmetic.h"
 #include "core/errors.h"
-#include "core/file.h"
 #include "core/random.h"
+#include "storage/file.h"
 
 namespace headrace::internal {
 

@@ -1,3 +1,4 @@
+// What the tokenisers share.
 #pragma once
 
 #include <cstdint>

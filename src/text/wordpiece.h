@@ -1,3 +1,4 @@
+// What the trainer uses of text::wordpiece.
 #pragma once
 
 #include <filesystem>

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "plan/divide.h"
+#include "plan/rewrites/divide.h"
 #include "tests/abuse/random_pipeline.h"
 #include "tests/abuse/resources.h"
 

@@ -8,7 +8,7 @@
 
 #include "tests/cuda/fake_libraries.h"
 #include "tests/cuda/fake_runtime.h"
-#include "train/backend.h"
+#include "tools/train/backend/backend.h"
 
 struct cudnnContext {  // NOLINT(readability-identifier-naming)
   cudaStream_t stream = nullptr;

@@ -5,8 +5,8 @@
 #include "tests/cuda/fake_libraries.h"
 #include "tests/cuda/fake_runtime.h"
 #include "tests/support/helpers.h"
-#include "tests/train/layer_cases.h"
-#include "train/trainer.h"
+#include "tests/tools/train/layer_cases.h"
+#include "tools/train/trainer.h"
 
 namespace headrace::testing {
 namespace {

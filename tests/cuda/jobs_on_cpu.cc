@@ -1,2 +1,2 @@
 // The trainer's kernels, compiled for the CPU. See shim/cuda/launch.h.
-#include "cuda/train/kernels.cu"
+#include "cuda/tools/train/kernels.cu"

@@ -6,12 +6,12 @@
 #include <fstream>
 #include <sstream>
 
+#include "core/encoding/wire.h"
 #include "core/random.h"
-#include "core/wire.h"
 #include "runtime/caller.h"
 #include "tests/io/files.h"
 #include "tests/support/photos.h"
-#include "train/checkpoint_format.h"
+#include "tools/train/checkpoint_format.h"
 
 namespace headrace::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
+#include "core/encoding/wire.h"
 #include "core/random.h"
-#include "core/wire.h"
 #include "tests/support/helpers.h"
 
 namespace headrace::testing {
@@ -58,6 +58,13 @@ TEST(Checkpoint, HoldsTheBufferOfAStreamShuffle) {
   const Dataset dataset = stream_with_payload();
   Iterator restored = dataset.iterator(saved_after(dataset, 6));
   EXPECT_EQ(drain(restored), drain(dataset.skip(6)));
+}
+
+TEST(Checkpoint, NamesTheFieldsOfItsRowsOnce) {
+  const Dataset rows = counting_stream(2000).map([](const Element& number) {
+    return Element::dict({{std::string(100, 'n'), number}, {"text", Tensor::scalar("ab")}});
+  });
+  EXPECT_LT(saved_after(rows.shuffle(1000), 1).size(), 40 * 1000);
 }
 
 TEST(Checkpoint, IsExactAcrossStamps) {

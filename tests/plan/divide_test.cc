@@ -1,4 +1,4 @@
-#include "plan/divide.h"
+#include "plan/rewrites/divide.h"
 
 #include "tests/support/helpers.h"
 

@@ -18,14 +18,11 @@ def nap(x):
 
 
 def verdict_of(dataset, wanted):
-    """A busy machine may hide a planted fault for a while, so the verdict has many chances."""
+    """Reads until the verdict is `wanted`, which on a busy machine may come late."""
+    deadline = time.monotonic() + 60
     with dataset.iterator() as iterator:
-        for chance in range(1, 20):
-            while iterator.stats().time < chance:
-                next(iterator)
-            if iterator.stats().bottleneck == wanted:
-                break
-        stats = iterator.stats()
+        while (stats := iterator.stats()).bottleneck != wanted and time.monotonic() < deadline:
+            next(iterator)
     return stats.bottleneck, stats.stages[stats.limiting_stage].name
 
 

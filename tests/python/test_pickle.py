@@ -1,3 +1,4 @@
+import collections
 import copy
 import inspect
 import pickle
@@ -117,3 +118,17 @@ def test_ray_is_an_extra():
             print(error)
     """
     assert "pip install 'headrace[ray]'" in run_program(program)
+
+
+def test_a_pipeline_of_any_length_has_a_spec_and_pickles():
+    rows = D.range(3)
+    for _ in range(700):
+        rows = rows.map(abs)
+    assert rows.element_spec == hr.TensorSpec((), hr.int64)
+    assert values(pickle.loads(pickle.dumps(rows))) == [0, 1, 2]
+
+
+def test_datasets_in_any_sequence_are_inputs():
+    parts = collections.deque([D.range(2), D.range(5, 7)])
+    mixed = D.sample_from_datasets(parts)
+    assert mixed._inputs == tuple(parts)

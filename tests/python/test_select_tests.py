@@ -15,11 +15,11 @@ CONFORMANCE, STAND_IN = "Stages/Conformance.Holds/take", "OnTheStandIn.GpuJobs.F
 @pytest.mark.parametrize(
     ("path", "chosen"),
     [
-        ("src/io/csv.cc", {CSV}),
-        ("tests/io/csv_test.cc", {CSV}),
-        ("src/core/block_pool.cc", {POOL, CONFORMANCE}),
+        ("src/io/csv/csv.cc", {CSV}),
+        ("tests/io/csv/csv_test.cc", {CSV}),
+        ("src/core/memory/block_pool.cc", {POOL, CONFORMANCE}),
         ("src/stages/deleted.cc", {CONFORMANCE}),
-        ("cuda/train/kernels.cu", {STAND_IN}),
+        ("cuda/tools/train/kernels.cu", {STAND_IN}),
         ("src/python/headrace/io.py", {"python"}),
         ("docs/gpu.md", {"python"}),
         ("src/CMakeLists.txt", {CSV, POOL, CONFORMANCE, STAND_IN, "python"}),

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import _core, _frameworks, _generators, _lineage, _loans, _states
 from ._arguments import flag, optional_integer
 from ._options import INFINITE_CARDINALITY
-from ._recipes import Recorded, made_by
+from ._recipes import Pipeline, made_from_data, upstream
 from .errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -21,26 +21,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Base(Recorded):
+class Base(Pipeline):
     # Whether each tensor is a window, which stands for the dataset of its rows.
     _windows = False
 
-    def __init__(self, build: Callable[..., _core.Dataset], *inputs: Base) -> None:
+    _mapped: frozenset[_loans.MappedFile] = frozenset()  # Of a source's memory maps.
+
+    # Once a spec has been inferred, the same dataset with that spec. It is never iterated over.
+    _with_spec: Base | None = None
+    _is_only_for_spec = False
+
+    def __init__(self, native: _core.Dataset, *kept: object) -> None:
         """Not for users: start from a source, such as `from_tensor_slices`."""
-        # `build` keeps the stage's callbacks alive, and runs again once a spec has been inferred.
-        self._build = build
-        self._inputs = inputs
-        self._native: _core.Dataset = build(*(dataset._native for dataset in inputs))
-        self._inferred: _core.Dataset | None = None
-        self._mapped: frozenset[_loans.MappedFile] = frozenset()
-        self._mapped = self._mapped.union(*(dataset._mapped for dataset in inputs))
+        self._native = native
+        self._kept = kept  # The stage's callbacks, which the engine holds only weakly.
         self._janitor = _core.Janitor()  # It goes last, and frees the arrays that were borrowed.
         _core.issue_warnings()
-
-    @classmethod
-    def _source(cls, native: _core.Dataset) -> Self:
-        _core.issue_warnings()
-        return cls(lambda: native)
 
     @classmethod
     def _rows_of(cls, tensors: Any) -> Self:
@@ -51,14 +47,14 @@ class Base(Recorded):
     @classmethod
     def _holding(cls, values: _core.Values, sliced: bool) -> Self:
         native = (_core.from_tensor_slices if sliced else _core.from_tensors)(values)
-        return made_by(cls._source(native), cls._holding, values, sliced)
+        return made_from_data(cls(native), cls._holding, values, sliced)
 
-    def _then(self, build: Callable[[_core.Dataset], _core.Dataset]) -> Self:
-        return type(self)(build, self)
+    def _then(self, native: _core.Dataset, *kept: object) -> Self:
+        return type(self)(native, self, *kept)
 
-    def _relay(self, build: Callable[[_core.Dataset], _core.Dataset]) -> Self:
+    def _relay(self, native: _core.Dataset, *kept: object) -> Self:
         """`_then`, for a stage that leaves elements as they are."""
-        dataset = self._then(build)
+        dataset = self._then(native, *kept)
         dataset._windows = self._windows
         return dataset
 
@@ -67,8 +63,6 @@ class Base(Recorded):
         return transformation_func(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._recipe is None:
-            raise TypeError("a dataset over a queue cannot be pickled")
         return *super().__reduce__(), {"epoch": self._counting.next_epoch}
 
     def __setstate__(self, state: dict[str, int]) -> None:
@@ -90,21 +84,23 @@ class Base(Recorded):
         After a function with no `output_signature`, it is called on the first element to learn the
         structure, dtypes and ranks. Iteration still starts at that element.
         """
-        return self._with_spec.element_spec()
+        for dataset in upstream(self, lambda each: _typed(each)._native.element_spec() is not None):
+            typed = dataset._infer_spec()
+            typed._is_only_for_spec, dataset._with_spec = True, typed
+        return _typed(self)._native.element_spec()
 
-    @property
-    def _with_spec(self) -> _core.Dataset:
-        native = self._inferred or self._native
-        if native.element_spec() is None:
-            inputs = [dataset._with_spec for dataset in self._inputs]
-            _core.issue_warnings()
-            native = self._build(*inputs)
-            _core.issue_warnings(discard=True)  # They were given the first time.
-        if native.element_spec() is None:
-            with _generators.inferring():
-                native = native.inferred(self._native)
-        self._inferred = native
-        return native
+    def _infer_spec(self) -> Base:
+        """Repeats this dataset's call on inputs with specs, or else reads an element."""
+        remade = self
+        if self._recipe and any(each._with_spec for each in self._inputs):
+            args, keywords = self._recipe.arguments_with(_typed)
+            remade = self._recipe.function(*args, **keywords)
+        if remade._native.element_spec() is not None:
+            return remade
+        with _generators.inferring():
+            result = type(self)(remade._native.inferred(self._native))
+        result._recipe, result._windows = remade._recipe, self._windows
+        return result
 
     def cardinality(self) -> int:
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
@@ -156,8 +152,9 @@ class Base(Recorded):
             raise TypeError(
                 f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
             )
-        for file in self._mapped:
-            file.check()
+        for dataset in upstream(self):
+            for file in dataset._mapped:
+                file.check()
         saved = None if state is None else bytes(state)
         trust = _states.Trust(saved) if flag("trusted", trusted) and saved else None
         native = self._counting if epoch is None else self._native
@@ -184,3 +181,7 @@ class Base(Recorded):
     def as_tf_dataset(self) -> Any:
         """A `tf.data.Dataset` of the same elements and cardinality, as Keras's `fit` needs."""
         return _frameworks.tf_dataset(self)
+
+
+def _typed(dataset: Base) -> Base:
+    return dataset._with_spec or dataset

@@ -11,7 +11,8 @@ from ._callbacks import Callback, labelled
 from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
 from ._queue import FIFOQueue
-from ._recipes import made_by, recorded
+from ._recipes import made_by, made_from_data, recorded
+from ._transforms import map_options
 from ._values import stream_address
 
 
@@ -34,7 +35,7 @@ class Dataset(Grouping):
         start, stop, step = (0, *numbers, 1) if len(numbers) == 1 else (*numbers, 1)[:3]
         if _spec.dtype_name(output_type) != "int64":
             return Dataset.range(start, stop, step).map(ops.cast(output_type))
-        return Dataset._source(_core.range(start, stop, step))
+        return Dataset(_core.range(start, stop, step))
 
     @staticmethod
     def from_tensors(tensors: Any) -> Dataset:
@@ -89,13 +90,12 @@ class Dataset(Grouping):
         arguments = () if args is None else tuple(args)
         repeatable = flag("repeatable", repeatable)
         source = Callback("generator", _generators.Source(generator, arguments, repeatable))
-        dataset = Dataset(
-            lambda: labelled(
-                _core.from_generator(source.weak, signature, has_shapes, repeatable), generator
-            )
+        native = _core.from_generator(
+            source.weak, signature=signature, check_shapes=has_shapes, repeatable=repeatable
         )
+        dataset = Dataset(labelled(native, generator), source)
         given = generator, output_types, output_shapes, arguments, output_signature
-        return made_by(dataset, Dataset.from_generator, *given, repeatable=repeatable)
+        return made_from_data(dataset, Dataset.from_generator, *given, repeatable=repeatable)
 
     @staticmethod
     def from_indexable(
@@ -111,14 +111,12 @@ class Dataset(Grouping):
                 f"from_indexable needs a length and an index, which a {type(obj).__name__} "
                 "lacks; use from_generator"
             )
-        dataset = Dataset._source(_core.positions(len(obj)))._map_python(
+        dataset = Dataset(_core.positions(len(obj)))._map_python(
             "from_indexable",
             lambda index: obj[int(index)],
-            num_parallel_calls,
-            None,
-            output_signature,
+            map_options(num_parallel_calls, None, output_signature),
         )
-        return made_by(
+        return made_from_data(
             dataset,
             Dataset.from_indexable,
             obj,
@@ -136,17 +134,21 @@ class Dataset(Grouping):
         gives the same rows. A struct is a dict, and a list is a dimension. A null is an error,
         unless `defaults` has a scalar for its column.
         """
-        choice = _columns.names("columns", columns), _columns.defaults(defaults)
+        names, fills = _columns.names("columns", columns), _columns.defaults(defaults)
         if _arrow.is_table(data):
             data = _arrow.detached(data)
-            dataset = Dataset._source(_core.from_arrow_table(_arrow.capsule(data), *choice))
+            dataset = Dataset(
+                _core.from_arrow_table(_arrow.capsule(data), columns=names, defaults=fills)
+            )
         else:
             passes = _arrow.Passes(data)
             start = Callback("data", passes)
-            native = _core.from_arrow_stream(passes.unread[0], start.weak, *choice)
-            dataset = Dataset(lambda _kept_alive=start: native)
-        return made_by(
-            dataset, Dataset.from_arrow, data, columns=choice[0] or None, defaults=choice[1]
+            native = _core.from_arrow_stream(
+                passes.unread[0], start.weak, columns=names, defaults=fills
+            )
+            dataset = Dataset(native, start)
+        return made_from_data(
+            dataset, Dataset.from_arrow, data, columns=names or None, defaults=fills
         )
 
     @staticmethod
@@ -155,19 +157,17 @@ class Dataset(Grouping):
         file_pattern: Files, shuffle: bool | None = False, seed: int | None = None
     ) -> Dataset:
         """The paths that match a shell pattern or a list of them, sorted unless `shuffle`."""
-        patterns = _arguments.patterns(file_pattern)
-        return Dataset._source(
-            _core.list_files(
-                patterns, flag("shuffle", shuffle), None if seed is None else seed_bits(seed)
-            )
+        options = _core.ListFilesOptions(
+            shuffle=flag("shuffle", shuffle), seed=None if seed is None else seed_bits(seed)
         )
+        return Dataset(_core.list_files(_arguments.patterns(file_pattern), options))
 
     @staticmethod
     def from_queue(queue: FIFOQueue) -> Dataset:
         """What is in `queue`, until it is closed and empty. An iterator over it cannot be saved."""
         if not isinstance(queue, FIFOQueue):
             raise TypeError(f"from_queue takes an hr.FIFOQueue, but got {type(queue)}")
-        return Dataset._source(queue._native.dataset())
+        return Dataset(queue._native.dataset())
 
     # Several inputs. Each has random numbers of its own.
 
@@ -184,12 +184,10 @@ class Dataset(Grouping):
         if isinstance(nested, Mapping):
             names = [_arguments.field_name(name) for name in nested]
             parts = [Dataset.zip(part) for part in nested.values()]
-            result = Dataset(
-                lambda *natives: _core.zip_dict(list(zip(names, natives, strict=True))), *parts
-            )
+            result = Dataset(_core.zip_dict(list(zip(names, natives(parts), strict=True))), *parts)
         elif isinstance(nested, tuple | list):
             parts = [Dataset.zip(part) for part in nested]
-            result = Dataset(lambda *natives: _core.zip_tuple(natives), *parts)
+            result = Dataset(_core.zip_tuple(natives(parts)), *parts)
         else:
             return checked("zip", nested)
         result._windows = all(part._windows for part in parts)
@@ -198,7 +196,9 @@ class Dataset(Grouping):
     @recorded
     def concatenate(self, dataset: Dataset) -> Dataset:
         """This one, then `dataset`. Their structures, dtypes and ranks must agree."""
-        result = Dataset(_core.Dataset.concatenate, self, checked("concatenate", dataset))
+        result = self._then(
+            self._native.concatenate(checked("concatenate", dataset)._native), dataset
+        )
         result._windows = self._windows and dataset._windows
         return result
 
@@ -218,14 +218,16 @@ class Dataset(Grouping):
         """
         if isinstance(weights, Dataset):
             raise TypeError("weights must be numbers; to vary them, use choose_from_datasets")
-        settings = (
-            [] if weights is None else [float(weight) for weight in weights],
-            None if seed is None else seed_bits(seed),
-            flag("stop_on_empty_dataset", stop_on_empty_dataset),
-            optional_flag("rerandomize_each_iteration", rerandomize_each_iteration),
+        options = _core.SampleOptions(
+            weights=[] if weights is None else [float(weight) for weight in weights],
+            seed=None if seed is None else seed_bits(seed),
+            stop_on_empty_dataset=flag("stop_on_empty_dataset", stop_on_empty_dataset),
+            rerandomize_each_iteration=optional_flag(
+                "rerandomize_each_iteration", rerandomize_each_iteration
+            ),
         )
         inputs = _each_checked("sample_from_datasets", datasets)
-        return Dataset(lambda *natives: _core.sample_from_datasets(natives, *settings), *inputs)
+        return Dataset(_core.sample_from_datasets(natives(inputs), options), *inputs)
 
     @staticmethod
     @recorded
@@ -233,12 +235,13 @@ class Dataset(Grouping):
         datasets: Sequence[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = True
     ) -> Dataset:
         """Takes each element from the dataset whose index comes next in `choice_dataset`."""
-        stop = flag("stop_on_empty_dataset", stop_on_empty_dataset)
-        return Dataset(
-            lambda choices, *natives: _core.choose_from_datasets(natives, choices, stop),
-            checked("choose_from_datasets", choice_dataset),
-            *_each_checked("choose_from_datasets", datasets),
+        options = _core.ChooseOptions(
+            stop_on_empty_dataset=flag("stop_on_empty_dataset", stop_on_empty_dataset)
         )
+        choices = checked("choose_from_datasets", choice_dataset)
+        inputs = _each_checked("choose_from_datasets", datasets)
+        native = _core.choose_from_datasets(natives(inputs), choices._native, options)
+        return Dataset(native, choices, *inputs)
 
     # Keeping and reading ahead.
 
@@ -252,14 +255,14 @@ class Dataset(Grouping):
         """
         path = os.fsencode(filename)
         digests = _lineage.function_digests(self, path, with_files=version is None) if path else []
-        word = None if version is None else str(version)
-        return self._relay(lambda native: native.cache(path, word, digests))
+        options = _core.CacheOptions(version=None if version is None else str(version))
+        return self._relay(self._native.cache(path, options, digests))
 
     @recorded
     def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:
         """Reads up to `buffer_size` elements ahead on another thread, within the memory budget."""
         size = AUTOTUNE if buffer_size is None else integer("buffer_size", buffer_size)
-        return self._relay(lambda native: native.prefetch(size))
+        return self._relay(self._native.prefetch(size))
 
     def to_device(
         self,
@@ -275,19 +278,19 @@ class Dataset(Grouping):
         `memory_limit` caps the GPU memory held, in bytes. `stream` is made to wait for each
         element; a framework that takes one through DLPack names its own, and needs none here.
         """
-        settings = (
-            _core.Device(str(device)),
-            stream_address(stream),
-            integer("buffer_size", buffer_size),
-            optional_integer("memory_limit", memory_limit, 0),
+        place = _core.Device(str(device))
+        options = _core.ToDeviceOptions(
+            stream=stream_address(stream),
+            buffer_size=integer("buffer_size", buffer_size),
+            memory_limit=optional_integer("memory_limit", memory_limit, 0),
         )
-        staged = Dataset(lambda native: native.to_device(*settings), self)
+        staged = self._then(self._native.to_device(place, options))
         # This also keeps the stream alive.
         return made_by(
             staged,
             Dataset.to_device,
             self,
-            settings[0],
+            place,
             stream=stream,
             buffer_size=buffer_size,
             memory_limit=memory_limit,
@@ -298,15 +301,19 @@ class Dataset(Grouping):
         """Sets options for the whole pipeline."""
         if not isinstance(options, Options):
             raise TypeError(f"with_options takes hr.Options, but got {type(options)}")
-        settings = (
-            None if options.seed is None else seed_bits(options.seed),
-            optional_integer("threads", options.threads, 1, 1024),
-            optional_integer("memory_budget", options.memory_budget, 0),
-            optional_flag("deterministic", options.deterministic),
-            optional_flag("optimize", options.optimize),
-            None if options.trace is None else os.fspath(options.trace),
+        settings = _core.Options(
+            seed=None if options.seed is None else seed_bits(options.seed),
+            threads=optional_integer("threads", options.threads, 1, 1024),
+            memory_budget=optional_integer("memory_budget", options.memory_budget, 0),
+            deterministic=optional_flag("deterministic", options.deterministic),
+            optimize=optional_flag("optimize", options.optimize),
+            trace=None if options.trace is None else os.fspath(options.trace),
         )
-        return self._relay(lambda native: native.with_options(*settings))
+        return self._relay(self._native.with_options(settings))
+
+
+def natives(datasets: Iterable[Dataset]) -> list[_core.Dataset]:
+    return [dataset._native for dataset in datasets]
 
 
 def checked(stage: str, value: Any) -> Dataset:

@@ -88,7 +88,8 @@ class _Digester:
         if isinstance(value, re.Pattern):
             return value.pattern, value.flags
         if isinstance(value, Recorded):
-            return value._recipe or ()
+            recipe = value._recipe
+            return (recipe.function, recipe.args, recipe.keywords) if recipe else ()
         return self._callable_ingredients(value) if callable(value) else self._object(value)
 
     def _callable_ingredients(self, value: Any) -> Iterable[Any]:

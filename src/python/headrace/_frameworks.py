@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from . import _core
 from ._core import DeviceTensor, Iterator
 from ._options import UNKNOWN_CARDINALITY
 from ._spec import TensorSpec, dtype_name, map_structure
 
-if TYPE_CHECKING:
-    from ._base import Base
+
+class Viewed(Protocol):
+    """What a view needs of a dataset."""
+
+    _native: _core.Dataset
+
+    @property
+    def element_spec(self) -> Any: ...
+    def cardinality(self) -> int: ...
+    def __len__(self) -> int: ...
+    def _open(
+        self, state: bytes | None, epoch: int | None, convert: Any, trusted: bool = False
+    ) -> Iterator: ...
 
 
 class TorchView:
     """What `Dataset.as_torch` returns. It shares that dataset's count of epochs."""
 
-    def __init__(self, dataset: Base, copy: bool) -> None:
+    def __init__(self, dataset: Viewed, copy: bool) -> None:
         import torch
 
         stream = dataset._native.stream
@@ -73,7 +85,7 @@ def _owned_by_torch(shared: Any, stream_address: int) -> Any:
     return owned
 
 
-def tf_dataset(dataset: Base) -> Any:
+def tf_dataset(dataset: Viewed) -> Any:
     import tensorflow as tf
 
     def tf_spec(spec: TensorSpec) -> Any:

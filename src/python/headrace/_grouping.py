@@ -33,9 +33,13 @@ class Grouping(Transforms):
         `deterministic` are tf.data's, and have no effect: a batch is filled by the threads of the
         map before it.
         """
-        settings = integer("batch_size", batch_size), flag("drop_remainder", drop_remainder)
+        size = integer("batch_size", batch_size)
         callback = None if collate is None else Callback("collate", collate)
-        return self._then(lambda native: native.batch(*settings, callback and callback.weak))
+        options = _core.BatchOptions(
+            drop_remainder=flag("drop_remainder", drop_remainder),
+            collate=callback and callback.weak,
+        )
+        return self._then(self._native.batch(size, options), callback)
 
     @recorded
     def padded_batch(
@@ -55,7 +59,7 @@ class Grouping(Transforms):
         """
         size = integer("batch_size", batch_size)
         padding = _padding(padded_shapes, padding_values, drop_remainder, lengths)
-        return self._then(lambda native: native.padded_batch(size, padding))
+        return self._then(self._native.padded_batch(size, padding))
 
     @recorded
     def bucket_by_sequence_length(
@@ -78,31 +82,33 @@ class Grouping(Transforms):
         length to the boundary less one. The other arguments are those of `padded_batch`.
         """
         callback = Callback("element_length_func", element_length_func)
-        settings = (
+        native = self._native.bucket_by_sequence_length(
+            callback.weak,
+            callback.takes_rng,
             [integer("a boundary", boundary) for boundary in bucket_boundaries],
             [integer("a batch size", size) for size in bucket_batch_sizes],
-            _padding(padded_shapes, padding_values, drop_remainder, lengths),
-            flag("pad_to_bucket_boundary", pad_to_bucket_boundary),
-            flag("no_padding", no_padding),
+            _core.BucketOptions(
+                padding=_padding(padded_shapes, padding_values, drop_remainder, lengths),
+                pad_to_bucket_boundary=flag("pad_to_bucket_boundary", pad_to_bucket_boundary),
+                no_padding=flag("no_padding", no_padding),
+            ),
         )
-        return self._then(
-            lambda native: native.bucket_by_sequence_length(
-                callback.weak, callback.takes_rng, *settings
-            )
-        )
+        return self._then(native, callback)
 
     @recorded
     def unbatch(self) -> Self:
         """The rows of each element, whose tensors must agree in their first dimension."""
-        return self._then(_core.Dataset.unbatch)
+        return self._then(self._native.unbatch())
 
     @recorded
     def rebatch(self, batch_size: int | Iterable[int], drop_remainder: bool = False) -> Self:
         """`unbatch`, then `batch`. Several sizes are taken in turn."""
         given = batch_size if isinstance(batch_size, Iterable) else [batch_size]
         sizes = [integer("batch_size", size) for size in given]
-        drop = flag("drop_remainder", drop_remainder)
-        return self._then(lambda native: native.rebatch(sizes, drop))
+        options = _core.BatchOptions(
+            drop_remainder=flag("drop_remainder", drop_remainder), collate=None
+        )
+        return self._then(self._native.rebatch(sizes, options))
 
     @recorded
     def window(
@@ -113,13 +119,13 @@ class Grouping(Transforms):
         A loop, `flat_map` and `interleave` get each of a window's fields as a Dataset, as in
         tf.data. Other stages get it stacked, as a batch.
         """
-        settings = (
-            integer("size", size),
-            integer("shift", size if shift is None else shift),
-            integer("stride", stride),
-            flag("drop_remainder", drop_remainder),
+        size = integer("size", size)
+        options = _core.WindowOptions(
+            shift=optional_integer("shift", shift),
+            stride=integer("stride", stride),
+            drop_remainder=flag("drop_remainder", drop_remainder),
         )
-        dataset = self._then(lambda native: native.window(*settings))
+        dataset = self._then(self._native.window(size, options))
         dataset._windows = True
         return dataset
 
@@ -139,14 +145,13 @@ class Grouping(Transforms):
         the segment id 0. A field called "labels" gets `eos` too, and -100 in the padding, and
         one called "attention_mask" gets 1 for `eos`.
         """
-        settings = (
-            integer("length", length),
-            optional_integer("eos", eos),
-            flag("split", split),
-            integer("pad_value", pad_value),
-            flag("drop_remainder", drop_remainder),
+        options = _core.PackOptions(
+            eos=optional_integer("eos", eos),
+            split=flag("split", split),
+            pad_value=integer("pad_value", pad_value),
+            drop_remainder=flag("drop_remainder", drop_remainder),
         )
-        return self._then(lambda native: native.pack(*settings))
+        return self._then(self._native.pack(integer("length", length), options))
 
     def for_replica(
         self, rank: int | None = None, count: int | None = None, pad: bool = False
@@ -160,22 +165,23 @@ class Grouping(Transforms):
         them. With `pad`, an element is `(batch, valid)`: a share of full size, and a bool per row.
         """
         if rank is None and count is None:
-            rank, count = _core.seat_in_job()
+            rank, count = _core.rank_in_job()
         if rank is None or count is None:
             raise TypeError("for_replica takes both a rank and a count, or neither")
-        settings = integer("rank", rank), integer("count", count), flag("pad", pad)
-        share = self._then(lambda native: native.for_replica(*settings))
-        return made_by(share, Grouping.for_replica, self, *settings)
+        rank, count = integer("rank", rank), integer("count", count)
+        options = _core.ReplicaOptions(pad=flag("pad", pad))
+        share = self._then(self._native.for_replica(rank, count, options))
+        return made_by(share, Grouping.for_replica, self, rank, count, pad)
 
 
 def _padding(
     shapes: Any, values: Any, drop_remainder: bool, lengths: Mapping[str, str] | None
-) -> _core.Padding:
-    return _core.padding(
-        {path: _sizes(shape) for path, shape in _by_path(shapes, _is_shape)},
-        dict(_by_path(values, lambda part: not isinstance(part, tuple))),
-        flag("drop_remainder", drop_remainder),
-        {field_name(field): field_name(name) for field, name in (lengths or {}).items()},
+) -> _core.PaddedBatchOptions:
+    return _core.PaddedBatchOptions(
+        padded_shapes={path: _sizes(shape) for path, shape in _by_path(shapes, _is_shape)},
+        padding_values=dict(_by_path(values, lambda part: not isinstance(part, tuple))),
+        drop_remainder=flag("drop_remainder", drop_remainder),
+        lengths={field_name(field): field_name(name) for field, name in (lengths or {}).items()},
     )
 
 

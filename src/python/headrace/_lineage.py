@@ -1,24 +1,18 @@
 """What the calls that made a dataset tell of it, beyond what the engine can see."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _named_files
 from ._digests import DIALECT, digest
-from ._recipes import Recipe, Recorded
-
-if TYPE_CHECKING:
-    from ._base import Base
+from ._recipes import Pipeline, Recipe, upstream
 
 
 def function_digests(
-    dataset: Base, cache: bytes, *, with_files: bool
+    dataset: Pipeline, cache: bytes, *, with_files: bool
 ) -> list[tuple[str, str, str]]:
     """For a cache file: a name, a dialect and a digest for each stage that runs Python."""
     found = []
-    for recipe in _recipes(dataset, lambda _: False):
+    for recipe in _recipes_of(upstream(dataset)):
         if parts := _python_parts(recipe):
             name = recipe.function.__name__
             if isinstance(own := getattr(parts[0], "__name__", None), str):
@@ -31,35 +25,23 @@ def function_digests(
     return found
 
 
-def likeness(dataset: Base) -> int:
+def likeness(dataset: Pipeline) -> int:
     """Equal for datasets that were derived from one shuffle by equal calls."""
     calls = [
-        (recipe.function.__name__, [_setting(value) for value in recipe.args], recipe.keywords)
-        for recipe in _recipes(dataset, _is_first_shuffle)
+        (recipe.function.__name__, recipe.arguments_with(lambda _: None))
+        for recipe in _recipes_of(upstream(dataset, _is_first_shuffle))
     ]
     return int.from_bytes(digest(calls, lasting=False)[:8], "little")
 
 
-def _is_first_shuffle(dataset: Base) -> bool:
-    return dataset._native.has_history and not any(
+def _is_first_shuffle(dataset: Any) -> bool:
+    return bool(dataset._native.has_history) and not any(
         earlier._native.has_history for earlier in dataset._inputs
     )
 
 
-def _recipes(dataset: Base, stops_at: Callable[[Base], bool]) -> Iterator[Recipe]:
-    left, seen = [dataset], set()
-    while left:
-        dataset = left.pop()
-        if id(dataset) not in seen and not stops_at(dataset):
-            seen.add(id(dataset))
-            left += dataset._inputs
-            if dataset._recipe is not None:
-                yield dataset._recipe
-
-
-def _setting(argument: Any) -> Any:
-    """An input counts by its own recipe."""
-    return None if hasattr(argument, "_inputs") and isinstance(argument, Recorded) else argument
+def _recipes_of(datasets: list[Pipeline]) -> list[Recipe]:
+    return [dataset._recipe for dataset in datasets if dataset._recipe is not None]
 
 
 def _python_parts(recipe: Recipe) -> list[Any]:

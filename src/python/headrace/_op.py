@@ -26,7 +26,7 @@ class Op(Recorded):
 
         The other fields that are named follow the image, with the same random draw.
         """
-        return Op(self._native.on(field, boxes, masks, labels))
+        return Op(self._native.on(field, boxes=boxes, masks=masks, labels=labels))
 
     def __repr__(self) -> str:
         return repr(self._native)

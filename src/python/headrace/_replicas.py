@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _core
-from ._dataset import Dataset, checked
+from ._dataset import Dataset, checked, natives
 from ._recipes import recorded
 from .errors import InvalidArgumentError
 
@@ -51,4 +51,4 @@ def distribute_datasets_from_function(
 
 @recorded
 def _distributed(inputs: list[Dataset], places: list[_core.Device]) -> Dataset:
-    return Dataset(lambda *natives: _core.distributed(natives, places), *inputs)
+    return Dataset(_core.distributed(natives(inputs), places), *inputs)

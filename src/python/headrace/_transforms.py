@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import _spec
+from . import _core, _spec
 from ._arguments import flag, integer, optional_flag, optional_integer, seed_bits
 from ._base import Base
 from ._callbacks import Callback, labelled
@@ -36,28 +36,25 @@ class Transforms(Base):
         they release the GIL. Results are converted and checked by `output_signature`. They keep
         their order unless `deterministic` is False.
         """
+        options = map_options(num_parallel_calls, deterministic, output_signature)
         if isinstance(map_func, Op):
-            settings = _map_settings(num_parallel_calls, deterministic, output_signature)
-            return self._then(lambda native: native.map(map_func._native, *settings))
+            return self._then(self._native.map(map_func._native, options))
         if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
             raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
-        return self._map_python(
-            "map", map_func, num_parallel_calls, deterministic, output_signature
-        )
+        return self._map_python("map", map_func, options)
 
-    def _map_python(self, name: str, function: Callable[..., Any], *options: Any) -> Self:
-        callback, settings = Callback("map_func", function), _map_settings(*options)
-        return self._then(
-            lambda native: labelled(
-                native.map_python(name, callback.weak, callback.takes_rng, *settings), function
-            )
-        )
+    def _map_python(
+        self, name: str, function: Callable[..., Any], options: _core.MapOptions
+    ) -> Self:
+        callback = Callback("map_func", function)
+        native = self._native.map_python(name, callback.weak, callback.takes_rng, options)
+        return self._then(labelled(native, function), callback)
 
     @recorded
     def flat_map(self, map_func: Callable[..., Base]) -> Self:
         """The elements of the dataset that `map_func` returns, for each element in turn."""
         callback = self._expander(map_func)
-        return self._then(lambda native: native.flat_map(callback.weak, callback.takes_rng))
+        return self._then(self._native.flat_map(callback.weak, callback.takes_rng), callback)
 
     @recorded
     def interleave(
@@ -74,15 +71,16 @@ class Transforms(Base):
         unless `deterministic` is False.
         """
         callback = self._expander(map_func)
-        settings = (
-            AUTOTUNE if cycle_length is None else integer("cycle_length", cycle_length),
-            1 if block_length is None else integer("block_length", block_length),
-            optional_integer("num_parallel_calls", num_parallel_calls),
-            optional_flag("deterministic", deterministic),
+        options = _core.InterleaveOptions(
+            cycle_length=AUTOTUNE
+            if cycle_length is None
+            else integer("cycle_length", cycle_length),
+            block_length=1 if block_length is None else integer("block_length", block_length),
+            num_parallel_calls=optional_integer("num_parallel_calls", num_parallel_calls),
+            deterministic=optional_flag("deterministic", deterministic),
         )
-        return self._then(
-            lambda native: native.interleave(callback.weak, callback.takes_rng, *settings)
-        )
+        native = self._native.interleave(callback.weak, callback.takes_rng, options)
+        return self._then(native, callback)
 
     def _expander(self, function: Callable[..., Base]) -> Callback:
         as_datasets = functools.partial(_spec.map_structure, self._rows_of)
@@ -92,27 +90,26 @@ class Transforms(Base):
     def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], tuple[Any, Any]]) -> Self:
         """A map with a state that checkpoints hold: `state, output = scan_func(state, x)`."""
         callback = Callback("scan_func", scan_func)
-        return self._then(lambda native: native.scan(initial_state, callback.weak))
+        return self._then(self._native.scan(initial_state, callback.weak), callback)
 
     @recorded
     def enumerate(self, start: int = 0) -> Self:
         """Tuples of a count and an element."""
         start = integer("start", start)
-        return self._then(lambda native: native.enumerate(start))
+        return self._then(self._native.enumerate(start))
 
     @recorded
     def filter(self, predicate: Callable[..., Any]) -> Self:
         """The elements for which `predicate` is true. It is called as a serial map function is."""
         callback = Callback("predicate", predicate)
-        return self._relay(
-            lambda native: labelled(native.filter(callback.weak, callback.takes_rng), predicate)
-        )
+        native = self._native.filter(callback.weak, callback.takes_rng)
+        return self._relay(labelled(native, predicate), callback)
 
     @recorded
     def take_while(self, predicate: Callable[..., Any]) -> Self:
         """The elements before the first for which `predicate` is false."""
         callback = Callback("predicate", predicate)
-        return self._relay(lambda native: native.take_while(callback.weak, callback.takes_rng))
+        return self._relay(self._native.take_while(callback.weak, callback.takes_rng), callback)
 
     @recorded
     def ignore_errors(self, log_warning: bool = False, *, substitute: bool = False) -> Self:
@@ -121,8 +118,10 @@ class Transforms(Base):
         `substitute` puts another element in each one's place instead. It needs random access, and
         keeps it.
         """
-        settings = flag("log_warning", log_warning), flag("substitute", substitute)
-        return self._relay(lambda native: native.ignore_errors(*settings))
+        options = _core.IgnoreErrorsOptions(
+            log_warning=flag("log_warning", log_warning), substitute=flag("substitute", substitute)
+        )
+        return self._relay(self._native.ignore_errors(options))
 
     @recorded
     def shuffle(
@@ -136,29 +135,31 @@ class Transforms(Base):
         The second needs random access. Without a seed, runs still repeat: the seed is 0.
         """
         size = optional_integer("buffer_size", buffer_size)
-        bits = None if seed is None else seed_bits(seed)
         reshuffle = reshuffle_each_iteration is None or flag(
             "reshuffle_each_iteration", reshuffle_each_iteration
         )
-        return self._relay(lambda native: native.shuffle(size, bits, reshuffle))
+        options = _core.ShuffleOptions(
+            seed=None if seed is None else seed_bits(seed), reshuffle_each_iteration=reshuffle
+        )
+        return self._relay(self._native.shuffle(size, options))
 
     @recorded
     def repeat(self, count: int | None = None) -> Self:
         """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
         passes = -1 if count is None else integer("count", count)
-        return self._relay(lambda native: native.repeat(passes))
+        return self._relay(self._native.repeat(passes))
 
     @recorded
     def take(self, count: int) -> Self:
         """The first `count` elements, or all for -1."""
         count = integer("count", count)
-        return self._relay(lambda native: native.take(count))
+        return self._relay(self._native.take(count))
 
     @recorded
     def skip(self, count: int) -> Self:
         """All but the first `count` elements, or none for -1."""
         count = integer("count", count)
-        return self._relay(lambda native: native.skip(count))
+        return self._relay(self._native.skip(count))
 
     @recorded
     def shard(self, num_shards: int, index: int, *, by_file: bool = False) -> Self:
@@ -168,8 +169,8 @@ class Transforms(Base):
         each shard reads only its own. Their lengths may then differ.
         """
         numbers = integer("num_shards", num_shards), integer("index", index)
-        by_file = flag("by_file", by_file)
-        return self._relay(lambda native: native.shard(*numbers, by_file))
+        options = _core.ShardOptions(by_file=flag("by_file", by_file))
+        return self._relay(self._native.shard(*numbers, options))
 
     def split(self, sizes: Iterable[float], seed: int | None = 0) -> list[Self]:
         """Disjoint parts, drawn at random by `seed` alone, and the same in every epoch.
@@ -182,14 +183,15 @@ class Transforms(Base):
 
     @recorded
     def _part(self, index: int, sizes: list[float], seed: int) -> Self:
-        return self._then(lambda native: native.split(sizes, seed)[index])
+        return self._then(self._native.split(sizes, seed)[index])
 
 
 _MODULES_OF_OPERATIONS = "headrace.ops", "headrace.image", "headrace.text", "headrace._examples"
 
 
-def _map_settings(
-    calls: int | None, deterministic: bool | None, signature: Any
-) -> tuple[int | None, bool | None, Any]:
-    calls = optional_integer("num_parallel_calls", calls)
-    return calls, optional_flag("deterministic", deterministic), _spec.signature(signature)
+def map_options(calls: int | None, deterministic: bool | None, signature: Any) -> _core.MapOptions:
+    return _core.MapOptions(
+        num_parallel_calls=optional_integer("num_parallel_calls", calls),
+        deterministic=optional_flag("deterministic", deterministic),
+        output_signature=_spec.signature(signature),
+    )

@@ -52,7 +52,7 @@ def folder(directory: Path, classes: Iterable[str] | None = None) -> Dataset:
     default is `class_names(directory)`.
     """
     names = [] if classes is None else patterns(classes)
-    return Dataset._source(_core.image_folder(os.fsencode(directory), names))
+    return Dataset(_core.image_folder(os.fsencode(directory), names))
 
 
 def class_names(directory: Path) -> list[str]:
@@ -87,17 +87,16 @@ def decode(
     `index_bytes` limits this operation's index of JPEG files, which makes crops quicker from a
     file's second visit on and changes no pixel. 0 turns it off. The default is 1/32 of memory.
     """
-    return Op(
-        _core.decode(
-            integer("channels", channels, -(2**31), 2**31 - 1),
-            flag("apply_orientation", apply_orientation),
-            optional_integer("min_size", min_size),
-            flag("palette_indices", palette_indices),
-            integer("max_pixels", max_pixels),
-            optional_integer("index_bytes", index_bytes, 0),
-            None if dtype is None else dtype_name(dtype),
-        )
+    options = _core.DecodeOptions(
+        channels=integer("channels", channels, -(2**31), 2**31 - 1),
+        apply_orientation=flag("apply_orientation", apply_orientation),
+        min_size=optional_integer("min_size", min_size),
+        palette_indices=flag("palette_indices", palette_indices),
+        max_pixels=integer("max_pixels", max_pixels),
+        index_bytes=optional_integer("index_bytes", index_bytes, 0),
+        dtype=None if dtype is None else dtype_name(dtype),
     )
+    return Op(_core.decode(options))
 
 
 @recorded
@@ -106,10 +105,10 @@ def resize(size: int | Sequence[int], *, method: _Method = "bilinear") -> Op:
 
     "nearest" takes any image. The others antialias, and take uint8 images of up to 4 channels.
     """
-    number = choice("method", method, _Method)
+    options = _core.ResizeOptions(method=choice("method", method, _Method))
     if isinstance(size, Iterable):
-        return Op(_core.resize(_sides(size), number))
-    return Op(_core.resize_shorter_side(integer("size", size), number))
+        return Op(_core.resize(_sides(size), options))
+    return Op(_core.resize_shorter_side(integer("size", size), options))
 
 
 @recorded
@@ -121,7 +120,8 @@ def center_crop(size: int | Sequence[int]) -> Op:
 @recorded
 def random_crop(size: int | Sequence[int], padding: int = 0) -> Op:
     """A part of that size, anywhere in the image with `padding` pixels of zeros all round."""
-    return Op(_core.random_crop(_sides(size), integer("padding", padding)))
+    options = _core.RandomCropOptions(padding=integer("padding", padding))
+    return Op(_core.random_crop(_sides(size), options))
 
 
 @recorded
@@ -133,8 +133,12 @@ def random_resized_crop(
     method: _Method = "bilinear",
 ) -> Op:
     """A random part, resized. `scale` bounds its share of the area, and `ratio` its aspect."""
-    bounds = _pair("scale", scale), _pair("ratio", ratio)
-    return Op(_core.random_resized_crop(_sides(size), *bounds, choice("method", method, _Method)))
+    options = _core.RandomResizedCropOptions(
+        scale=_pair("scale", scale),
+        ratio=_pair("ratio", ratio),
+        method=choice("method", method, _Method),
+    )
+    return Op(_core.random_resized_crop(_sides(size), options))
 
 
 @recorded
@@ -152,14 +156,13 @@ def color_jitter(
     The first three are multiplied by a factor that is up to that far from 1. The hue is turned
     either way by up to that share of the circle, at most 0.5.
     """
-    return Op(
-        _core.color_jitter(
-            _number("brightness", brightness),
-            _number("contrast", contrast),
-            _number("saturation", saturation),
-            _number("hue", hue),
-        )
+    options = _core.ColorJitterOptions(
+        brightness=_number("brightness", brightness),
+        contrast=_number("contrast", contrast),
+        saturation=_number("saturation", saturation),
+        hue=_number("hue", hue),
     )
+    return Op(_core.color_jitter(options))
 
 
 @recorded
@@ -171,15 +174,14 @@ def random_erasing(
     layout: _Layout = "HWC",
 ) -> Op:
     """Fills a random rectangle of some images with `value`. `layout` is that of the input."""
-    bounds = _pair("scale", scale), _pair("ratio", ratio)
-    return Op(
-        _core.random_erasing(
-            _number("probability", probability),
-            *bounds,
-            _number("value", value),
-            choice("layout", layout, _Layout),
-        )
+    options = _core.RandomErasingOptions(
+        probability=_number("probability", probability),
+        scale=_pair("scale", scale),
+        ratio=_pair("ratio", ratio),
+        value=_number("value", value),
+        layout=choice("layout", layout, _Layout),
     )
+    return Op(_core.random_erasing(options))
 
 
 @recorded
@@ -188,13 +190,16 @@ def mixup(alpha: float = 0.2) -> Op:
 
     The labels are floats, such as `one_hot` gives. The shares are drawn from Beta(alpha, alpha).
     """
-    return Op(_core.mixup(_number("alpha", alpha)))
+    return Op(_core.mixup(_core.MixupOptions(alpha=_number("alpha", alpha))))
 
 
 @recorded
 def cutmix(alpha: float = 1, layout: _Layout = "HWC") -> Op:
     """As `mixup`, but it pastes a rectangle from the other image. `layout` is that of the input."""
-    return Op(_core.cutmix(_number("alpha", alpha), choice("layout", layout, _Layout)))
+    options = _core.CutmixOptions(
+        alpha=_number("alpha", alpha), layout=choice("layout", layout, _Layout)
+    )
+    return Op(_core.cutmix(options))
 
 
 @recorded
@@ -209,9 +214,10 @@ def normalize(
     It takes an image or a batch, and gives `layout`. Straight after `to_device`, the GPU runs it.
     """
     means, deviations = (np.asarray(values, float).ravel().tolist() for values in (mean, std))
-    return Op(
-        _core.normalize(means, deviations, choice("layout", layout, _Layout), dtype_name(dtype))
+    options = _core.NormalizeOptions(
+        layout=choice("layout", layout, _Layout), dtype=dtype_name(dtype)
     )
+    return Op(_core.normalize(means, deviations, options))
 
 
 def _number(name: str, value: float) -> float:

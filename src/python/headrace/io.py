@@ -65,7 +65,7 @@ def tfrecord(
 ) -> Dataset:
     """The records of TFRecord files, as `bytes`, with their checksums verified."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset._source(_core.tfrecord(patterns(files), reading))
+    return Dataset(_core.tfrecord(patterns(files), reading))
 
 
 @recorded
@@ -85,9 +85,11 @@ def webdataset(
     Each is `bytes` under its extension, in lower case, and "__key__" is the name, as `str`.
     `dtypes` is for members that hold text or one number, as in `{"txt": str, "cls": "int64"}`.
     """
-    reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    table = _table(columns, dtypes, defaults)
-    return Dataset._source(_core.webdataset(patterns(files), *table, reading))
+    options = _core.WebDatasetOptions(
+        **_table(columns, dtypes, defaults),
+        read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
+    )
+    return Dataset(_core.webdataset(patterns(files), options))
 
 
 @recorded
@@ -102,7 +104,7 @@ def text_lines(
 ) -> Dataset:
     """Every line, as `str` without its line ending."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset._source(_core.text_lines(patterns(files), reading, _encoding(encoding)))
+    return Dataset(_core.text_lines(patterns(files), reading, _encoding(encoding)))
 
 
 @recorded
@@ -138,21 +140,20 @@ def csv(
     """
     if not isinstance(header, bool | None):
         raise TypeError(f"header must be True or False, but got {header!r}; see also skip_lines")
-    native = _core.csv(
-        patterns(files),
-        *_table(columns, dtypes, defaults),
-        header,
-        _columns.names("names", names),
-        None if delimiter is None else _character("delimiter", delimiter),
-        optional_integer("skip_lines", skip_lines),
-        _character("decimal", decimal),
-        optional_flag("quotes", quotes),
-        _reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
-        _encoding(encoding),
-        dtype_name(floats),
-        None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
+    options = _core.CsvOptions(
+        **_table(columns, dtypes, defaults),
+        header=header,
+        names=_columns.names("names", names),
+        delimiter=None if delimiter is None else _character("delimiter", delimiter),
+        skip_lines=optional_integer("skip_lines", skip_lines),
+        decimal=_character("decimal", decimal),
+        quotes=optional_flag("quotes", quotes),
+        read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
+        encoding=_encoding(encoding),
+        floats=dtype_name(floats),
+        blank_rows=None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
     )
-    return Dataset._source(native)
+    return Dataset(_core.csv(patterns(files), options))
 
 
 @recorded
@@ -173,10 +174,13 @@ def jsonl(
 
     An object is a dict, an array is a dimension, and an array of objects is a dict of arrays.
     """
-    reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    table = _table(columns, dtypes, defaults)
-    depth = integer("max_depth", max_depth, 1, 1000)
-    return Dataset._source(_core.jsonl(patterns(files), *table, depth, reading, dtype_name(floats)))
+    options = _core.JsonlOptions(
+        **_table(columns, dtypes, defaults),
+        max_depth=integer("max_depth", max_depth, 1, 1000),
+        read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
+        floats=dtype_name(floats),
+    )
+    return Dataset(_core.jsonl(patterns(files), options))
 
 
 @recorded
@@ -185,7 +189,8 @@ def npy(files: Files, *, columns: Names = None) -> Dataset:
 
     The files are memory-mapped. A compressed npz is unpacked into memory.
     """
-    return Dataset._source(_core.npy(patterns(files), _columns.names("columns", columns)))
+    options = _core.NpyOptions(columns=_columns.names("columns", columns))
+    return Dataset(_core.npy(patterns(files), options))
 
 
 @recorded
@@ -200,16 +205,18 @@ def tokens(
         patterns(files),
         dtype_name(dtype),
         integer("length", length),
-        optional_integer("stride", stride),
-        integer("header_bytes", header_bytes),
+        _core.TokensOptions(
+            stride=optional_integer("stride", stride),
+            header_bytes=integer("header_bytes", header_bytes),
+        ),
     )
-    return Dataset._source(native)
+    return Dataset(native)
 
 
 @recorded
 def idx(files: Files) -> Dataset:
     """The records of idx files (the format of MNIST), plain or gzipped, read into memory."""
-    return Dataset._source(_core.idx(patterns(files)))
+    return Dataset(_core.idx(patterns(files)))
 
 
 def read_idx(files: Files) -> Array:
@@ -219,17 +226,19 @@ def read_idx(files: Files) -> Array:
 
 def _reading(reads: int, shuffle: bool, index: bool, limit: int | None) -> _core.ReadOptions:
     return _core.ReadOptions(
-        integer("num_parallel_reads", reads),
-        flag("shuffle_files", shuffle),
-        flag("index", index),
-        optional_integer("max_record_bytes", limit),
+        num_parallel_reads=integer("num_parallel_reads", reads),
+        shuffle_files=flag("shuffle_files", shuffle),
+        index=flag("index", index),
+        max_record_bytes=optional_integer("max_record_bytes", limit),
     )
 
 
-def _table(
-    columns: Names, dtypes: ByName, defaults: ByName
-) -> tuple[list[str], dict[str, str], dict[str, Any]]:
-    return _columns.names("columns", columns), _columns.dtypes(dtypes), _columns.defaults(defaults)
+def _table(columns: Names, dtypes: ByName, defaults: ByName) -> dict[str, Any]:
+    return {
+        "columns": _columns.names("columns", columns),
+        "dtypes": _columns.dtypes(dtypes),
+        "defaults": _columns.defaults(defaults),
+    }
 
 
 def _encoding(name: str) -> str:

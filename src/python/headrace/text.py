@@ -22,17 +22,13 @@ def wordpiece(
     max_length: int | None = None,
 ) -> Op:
     """BERT's tokeniser. `lowercase` also strips accents. The special tokens are [CLS] and [SEP]."""
-    length = optional_integer("max_length", max_length)
-    path = os.fsencode(vocab_file)
+    options = _core.WordPieceOptions(
+        lowercase=flag("lowercase", lowercase),
+        add_special_tokens=flag("add_special_tokens", add_special_tokens),
+        max_length=optional_integer("max_length", max_length),
+    )
     try:
-        return Op(
-            _core.wordpiece(
-                path,
-                flag("lowercase", lowercase),
-                flag("add_special_tokens", add_special_tokens),
-                length,
-            )
-        )
+        return Op(_core.wordpiece(os.fsencode(vocab_file), options))
     finally:
         _core.issue_warnings()
 
@@ -42,9 +38,9 @@ def sentencepiece(
     model_file: Path, *, add_bos: bool = False, add_eos: bool = False, max_length: int | None = None
 ) -> Op:
     """A SentencePiece model's ids, with its tokens for the beginning and the end if asked."""
-    length = optional_integer("max_length", max_length)
-    return Op(
-        _core.sentencepiece(
-            os.fsencode(model_file), flag("add_bos", add_bos), flag("add_eos", add_eos), length
-        )
+    options = _core.SentencePieceOptions(
+        add_bos=flag("add_bos", add_bos),
+        add_eos=flag("add_eos", add_eos),
+        max_length=optional_integer("max_length", max_length),
     )
+    return Op(_core.sentencepiece(os.fsencode(model_file), options))

@@ -215,3 +215,11 @@ def test_a_whole_decimal_of_negative_scale_is_never_rounded():
     table = pa.table({"x": pa.array([decimal.Decimal(90071992547409930)], pa.decimal128(20, -1))})
     with pytest.raises(hr.errors.InvalidArgumentError, match="cannot hold exactly"):
         values(from_arrow(table))
+
+
+def test_large_strings_stay_within_the_memory_budget():
+    table = pa.table({"blob": [bytes(100_000)] * 1200})
+    dataset = from_arrow(table).ignore_errors().batch(4)
+    iterator = iter(dataset.with_options(hr.Options(memory_budget=16 << 20)))
+    next(iterator), next(iterator)
+    assert sum(stage.bytes for stage in iterator.stats().stages) < 32 << 20

@@ -40,13 +40,15 @@ def distribute(
 
     If Ray has not been initialised, this starts a cluster on this machine alone.
     """
+    if checked("distribute", dataset)._is_only_for_spec:
+        return dataset  # It has the same spec, and needs no actors.
     count = optional_integer("num_actors", num_actors, 1, 65536)
     threads = integer("threads_per_actor", threads_per_actor, 1, 1024)
-    divided, relays = _divide(checked("distribute", dataset))
+    divided, relays = _divide(dataset)
     start = Callback("start", Passes(Crew(divided, count, threads, dict(actor_options or {}))))
-    result = divided._relay(lambda native: _core.received(native, start.weak))
-    for function, args, keywords in reversed(relays):
-        result = function(result, *args[1:], **keywords)
+    result = divided._relay(_core.received(divided._native, start.weak), start)
+    for relay in reversed(relays):
+        result = relay.function(result, *relay.args[1:], **relay.keywords)
     result._recipe = None  # In favour of this call's.
     return result
 

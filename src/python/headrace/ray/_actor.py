@@ -75,8 +75,8 @@ def _unpicklable(recorded: Recorded) -> str:
     """Names the first argument in the pipeline that does not pickle, or is empty."""
     if recorded._recipe is None:
         return "a queue"
-    function, args, keywords = recorded._recipe
-    for value in (*args, *keywords.values()):
+    recipe = recorded._recipe
+    for value in (*recipe.args, *recipe.keywords.values()):
         try:
             ray.cloudpickle.dumps(value, 5, buffer_callback=lambda _: None)
         except Exception:
@@ -85,7 +85,7 @@ def _unpicklable(recorded: Recorded) -> str:
                 if isinstance(part, Recorded) and (culprit := _unpicklable(part)):
                     return culprit
             name = getattr(value, "__qualname__", f"the {type(value).__name__}")
-            return f"{name}, which was given to {function.__name__},"
+            return f"{name}, which was given to {recipe.function.__name__},"
     return ""
 
 

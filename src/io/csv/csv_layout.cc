@@ -1,0 +1,212 @@
+#include "io/csv/csv_layout.h"
+
+#include <map>
+
+#include "io/columns/values.h"
+#include "io/records/unpacking/encoding.h"
+
+namespace headrace::internal {
+namespace {
+
+constexpr std::size_t kLayoutRows = 40;
+constexpr std::size_t kNowhere = std::string_view::npos;
+
+struct SampleRow {
+  std::string_view text;
+  Place place;
+  Place next;
+  std::size_t cells = 0;  // 0 if it is malformed.
+  std::size_t width = 0;  // Without the empty cells at its end.
+  bool spaced = true;     // Whether a space, or a quoted cell, follows each delimiter.
+};
+using Rows = std::span<const SampleRow>;
+
+// The start of a file, with enough lines to judge it by.
+struct Head {
+  std::string_view text;
+  bool whole;
+  Place start;
+};
+
+char newline_of(std::string_view text) {
+  const std::size_t after = text.find_first_not_of('\r', text.find_first_of("\r\n"));
+  return after != kNowhere && text[after] != '\n' ? '\r' : '\n';
+}
+
+Head read_head(Input& input, std::int64_t skip_lines, SizeLimit limit) {
+  const Place start = start_of_text(input);
+  for (std::size_t size = 64 << 10;; size *= 4) {
+    Head head{input.glance(size), false, start};
+    head.whole = head.text.size() < size;
+    const char newline = newline_of(head.text);
+    const std::int64_t lines = std::ranges::count(head.text, newline) - skip_lines;
+    if (!head.whole && lines < std::int64_t{kLayoutRows} && size <= limit.bytes()) continue;
+    if (head.whole && lines <= 0) input.peek(size);  // Damage may be what has ended it.
+    if (!head.whole && lines <= 0) limit.check(size, "the first row");
+    for (; head.start.number <= skip_lines; ++head.start.number) {
+      const std::size_t end = head.text.find(newline, head.start.offset);
+      head.start.offset =
+          end == kNowhere ? std::ssize(head.text) : static_cast<std::int64_t>(end) + 1;
+      if (end == kNowhere) break;
+    }
+    return head;
+  }
+}
+
+void count_cells(SampleRow& row, const Dialect& dialect) {
+  try {
+    for (Cells cells(row.text, dialect); !cells.done();) {
+      row.spaced &= row.cells == 0 || cells.rest().empty() || cells.rest().starts_with(' ') ||
+                    cells.rest().starts_with('"');
+      ++row.cells;
+      if (!trimmed(cells.next().text).empty()) row.width = row.cells;
+    }
+  } catch (const Error&) {
+    row.cells = row.width = 0;
+  }
+}
+
+std::vector<SampleRow> sample_rows(const Head& head, const Dialect& dialect) {
+  std::vector<SampleRow> rows;
+  for (Place at = head.start; at.offset < std::ssize(head.text) && rows.size() < kLayoutRows;) {
+    const std::string_view rest = head.text.substr(at.offset);
+    const Extent extent = dialect.measure(rest);
+    if (extent.size == kNowhere && !head.whole && !rows.empty()) break;
+    const std::string_view text = rest.substr(0, extent.size);
+    const Place next{at.offset + std::ssize(text), at.number + extent.lines};
+    SampleRow row{without_line_end(text), std::exchange(at, next), next};
+    if (dialect.is_blank(row.text)) continue;
+    count_cells(row, dialect);
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+// How well a delimiter divides the rows.
+struct Fit {
+  std::size_t titles = 0;    // The rows at the top that have only one cell.
+  std::size_t agreeing = 0;  // Those of the rest that have the commonest number of cells, above 1.
+  std::size_t cells = 0;     // That number.
+};
+
+// Nothing if the rows make no table of several columns.
+std::optional<Fit> fit_of(Rows rows) {
+  Fit fit;
+  while (fit.titles < rows.size() && rows[fit.titles].width == 1) ++fit.titles;
+  std::map<std::size_t, std::size_t> counts;
+  for (const SampleRow& row : rows.subspan(fit.titles)) {
+    if (row.cells > 1 && ++counts[row.cells] > fit.agreeing)
+      fit = {fit.titles, counts[row.cells], row.cells};
+  }
+  const bool outweighs_titles =
+      fit.titles == 0 || fit.agreeing >= std::max<std::size_t>(fit.titles, 2);
+  const bool even = fit.agreeing > 0 && 2 * fit.agreeing >= rows.size() - fit.titles;
+  return outweighs_titles && even ? std::optional(fit) : std::nullopt;
+}
+
+char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
+  std::map<std::pair<std::int64_t, std::int64_t>, std::string> ranking;
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    if (head.text.find(delimiter) == kNowhere) continue;
+    dialect.delimiter = delimiter;
+    if (const std::optional<Fit> fit = fit_of(sample_rows(head, dialect));
+        fit && (may_have_titles || fit->titles == 0)) {
+      const auto titles = static_cast<std::int64_t>(fit->titles);
+      ranking[{titles - static_cast<std::int64_t>(fit->agreeing), titles}] += delimiter;
+    }
+  }
+  const std::string best = ranking.empty() ? "," : ranking.begin()->second;
+  if (best.size() == 1) return best[0];
+  fail(Code::kInvalidArgument, "both ", excerpt(best.substr(0, 1)), " and ",
+       excerpt(best.substr(1, 1)), " divide the rows evenly; say which with delimiter");
+}
+
+// Throws if the first of `rows` is unlikely to be the header.
+void check_header(Rows rows, std::span<const std::string> names, const io::CsvOptions& options) {
+  const SampleRow& header = rows.front();
+  const auto fits = [&](const SampleRow& row) {
+    return row.width <= (options.columns.empty() ? header.width : header.cells) &&
+           row.cells >= header.width;
+  };
+  if (rows.size() > 2 && !options.skip_lines && options.names.empty() &&
+      std::ranges::none_of(rows.subspan(1), fits)) {
+    fail(Code::kInvalidArgument, "line ", header.place.number, " has ", header.width,
+         " names, but the next row has ", rows[1].cells,
+         " cells; if that line is a title, set skip_lines, or else give delimiter or names");
+  }
+  const std::size_t numbers = std::ranges::count_if(names, [&](const std::string& name) {
+    double number = 0;
+    return parse_number(name, DType::kFloat64, options.decimal, &number);
+  });
+  if (!options.header && numbers > 0 && 2 * numbers >= names.size()) {
+    fail(Code::kInvalidArgument, "line ", header.place.number,
+         " has numbers where names are expected; set header to true if it is the header, or else "
+         "to false");
+  }
+}
+
+std::vector<std::string> names_in(const SampleRow& header, const Dialect& dialect) {
+  std::vector<std::string> names;
+  for (Cells cells(header.text, dialect); !cells.done();)
+    names.emplace_back(trimmed(cells.next().unescaped()));
+  names.resize(header.width);
+  return names;
+}
+
+bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::string>& names) {
+  dialect.doubts_quotes = false;
+  return row.cells > 0 && std::ranges::equal(names_in(row, dialect), names, equal_but_for_case);
+}
+
+// One column of text may divide evenly by chance, and its first rows then look like a title.
+std::string doubt_of_title(Rows rows, std::size_t titles) {
+  const SampleRow& header = rows[titles];
+  const auto has_digit = [](const SampleRow& row) {
+    return row.text.find_first_of("0123456789") != kNowhere;
+  };
+  const bool set_apart = rows[0].cells > 1 || rows[titles - 1].next.number < header.place.number;
+  if (set_apart || (!has_digit(header) && std::ranges::all_of(rows.subspan(titles + 1), has_digit)))
+    return "";
+  return absl::StrCat(excerpt(rows[0].text), " is taken for a title, and ", excerpt(header.text),
+                      " for the header; say which is meant with skip_lines");
+}
+
+}  // namespace
+
+CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit limit) {
+  const Head head = read_head(input, options.skip_lines.value_or(0), limit);
+  CsvLayout layout{{.newline = newline_of(head.text), .quotes = options.quotes.value_or(true)},
+                   head.start,
+                   options.names};
+  layout.dialect.delimiter = options.delimiter
+                                 ? *options.delimiter
+                                 : find_delimiter(head, layout.dialect, !options.skip_lines);
+  const std::vector<SampleRow> sample = sample_rows(head, layout.dialect);
+  Rows rows = sample;
+  if (rows.empty()) return layout;
+
+  const std::optional<Fit> fit = fit_of(rows);
+  layout.dialect.doubts_quotes = layout.dialect.delimiter == '\t' && !options.quotes;
+  if (options.header.value_or(options.names.empty() ||
+                              repeats(rows.front(), layout.dialect, options.names))) {
+    if (fit && fit->titles > 0 && !options.skip_lines) {
+      if (!options.delimiter) layout.doubt = doubt_of_title(rows, fit->titles);
+      rows = rows.subspan(fit->titles);
+    }
+    std::vector<std::string> names = names_in(rows.front(), layout.dialect);
+    check_header(rows, names, options);
+    if (options.names.empty()) layout.names = std::move(names);
+    layout.start = rows.front().next;
+    layout.header_cells = rows.front().cells;
+  } else if (options.names.empty()) {
+    layout.names.resize(fit ? fit->cells : std::max<std::size_t>(rows.front().cells, 1));
+  }
+  for (std::size_t i = 0; i < layout.names.size(); ++i) {
+    if (layout.names[i].empty()) layout.names[i] = std::to_string(i);
+    if (options.columns.empty()) check_text(layout.names[i]);
+  }
+  layout.dialect.padded = fit && std::ranges::all_of(rows, &SampleRow::spaced);
+  return layout;
+}
+
+}  // namespace headrace::internal

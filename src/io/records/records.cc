@@ -1,0 +1,109 @@
+#include "io/records/records.h"
+
+#include "storage/file.h"
+#include "storage/file_list.h"
+#include "storage/patterns.h"
+
+namespace headrace::internal {
+namespace {
+
+class RecordSource final : public FileSource, public std::enable_shared_from_this<RecordSource> {
+ public:
+  static Dataset make(RecordFiles files) {
+    const auto source = std::make_shared<RecordSource>(std::move(files));
+    return source->files_.options.index ? source->indexed() : source->stream();
+  }
+
+  explicit RecordSource(RecordFiles files) : files_(std::move(files)) {}
+
+  Dataset part(std::int64_t count, std::int64_t index) const override {
+    return make({files_.format, part_of(files_.paths, count, index), files_.options,
+                 part_of(files_.versions, count, index)});
+  }
+
+  Dataset indexed() const override {
+    if (files_.options.num_parallel_reads != 1 || files_.options.shuffle_files) {
+      fail(Code::kInvalidArgument,
+           "an index gives the records in the order of the files, and reads them in parallel, so "
+           "leave out num_parallel_reads and shuffle_files");
+    }
+    std::optional<Node> node = kept_index();
+    if (!node) {
+      node = index_records(files_);
+      const Lock lock(mutex_);
+      index_ = node;
+    }
+    describe(*node, "indexed");
+    node->identity.digest = [paths = files_.paths](Depth depth) {
+      return depth == Depth::kGlance ? glance_at(paths) : 0;
+    };
+    return std::move(*node).finish();
+  }
+
+ private:
+  Dataset stream() const {
+    const Format& format = *files_.format;
+    Node node = Node::source(format.name);
+    describe(node, absl::StrCat(files_.options.num_parallel_reads,
+                                files_.options.shuffle_files ? "shuffled" : ""));
+    node.limit_access(Access::kStream);
+    node.traits.obstacle += " without index = true";
+    node.traits.reshuffled = files_.options.shuffle_files;
+    if (files_.options.shuffle_files) node.keep_history();
+    if (format.columnar && files_.options.num_parallel_reads == 1)
+      node.flow.runs = Flow::Runs::kGives;
+    node.identity.streams_files = true;
+    return std::move(node).finish(
+        [source = shared_from_this()](const Node& /*self*/, const Context& context) {
+          return open_record_stream(source->files_, context);
+        });
+  }
+
+  void describe(Node& node, const std::string& order) const {
+    absl::StrAppend(&node.identity.text, "(", files_.format->identity, ", ", order, ", ");
+    node.depend_on_files({files_.paths, files_.versions, /*gives_paths=*/false});
+    if (const auto& form = files_.format->format1)
+      node.identity.format1_forms = [form = *form] { return std::vector{form}; };
+    node.identity.text += ")";
+    node.traits.spec = files_.format->spec;
+    node.file_source = shared_from_this();
+  }
+
+  std::optional<Node> kept_index() const {
+    const Lock lock(mutex_);
+    return index_;
+  }
+
+  const RecordFiles files_;
+  mutable Mutex mutex_;
+  mutable std::optional<Node> index_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+Dataset read_records(const std::string& name, const Files& files, const io::ReadOptions& options,
+                     const std::function<Format(const std::vector<std::string>&)>& describe) {
+  require(options.num_parallel_reads >= 1 && options.num_parallel_reads <= kMaxThreads, name,
+          "num_parallel_reads must be from 1 to 1024; it decides the order, so it is never tuned");
+  return in_stage(name, [&] {
+    std::vector<std::string> paths = expand(files);
+    std::vector<FileVersion> versions = versions_of(paths);
+    Format format = describe(paths);
+    format.name = name;
+    return RecordSource::make({std::make_shared<Format>(std::move(format)), std::move(paths),
+                               options, std::move(versions)});
+  });
+}
+
+void look_into(const std::vector<std::string>& paths, const std::string& encoding,
+               const std::function<bool(Input&)>& look) {
+  for (const std::string& path : paths) {
+    const bool done = in_file({}, path, [&] {
+      Input input(path, {.encoding = encoding, .poll = InterruptScope::poll});
+      return look(input);
+    });
+    if (done) return;
+  }
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,46 @@
+// A dataset of the records in some files, whatever their format.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/records/format.h"
+#include "runtime/node.h"
+#include "storage/file.h"
+
+namespace headrace::internal {
+
+struct RecordFiles {
+  std::shared_ptr<const Format> format;
+  std::vector<std::string> paths;
+  io::ReadOptions options;
+  std::vector<FileVersion> versions;  // From before anything was read.
+};
+
+// The source called `name`. `describe` gives the format, and may look into the files for that.
+Dataset read_records(const std::string& name, const Files& files, const io::ReadOptions& options,
+                     const std::function<Format(const std::vector<std::string>& paths)>& describe);
+
+// Calls `look` with each file in turn, until it returns true. Errors gain the file's name.
+void look_into(const std::vector<std::string>& paths, const std::string& encoding,
+               const std::function<bool(Input&)>& look);
+
+// The two ways of reading. `files` outlives the cursor.
+CursorPtr open_record_stream(const RecordFiles& files, const Context& context);
+Node index_records(const RecordFiles& files);
+
+// The files whose place is `index` modulo `count`. Throws if a part would have none.
+template <typename T>
+std::vector<T> part_of(const std::vector<T>& files, std::int64_t count, std::int64_t index) {
+  if (std::ssize(files) < count) {
+    fail(Code::kInvalidArgument, "there are fewer files (", files.size(),
+         ") than shards; leave out by_file to divide the records");
+  }
+  std::vector<T> part;
+  for (std::int64_t i = index; i < std::ssize(files); i += count) part.push_back(files[i]);
+  return part;
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,58 @@
+// Python functions as the functions of stages. They take the GIL themselves, so they may run on any
+// thread but the pool's.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "python/bindings/interpreter.h"
+#include "runtime/caller.h"
+#include "stages/sources/from_generator.h"
+
+namespace headrace::python {
+
+struct CallbackOptions {
+  std::optional<Spec> signature{};  // Results are converted to its dtypes.
+  bool takes_rng = false;
+  bool parallel = false;
+};
+
+// These call `function` with an element's NumPy values, spreading a tuple over its parameters.
+internal::Function<Element> map_callback(nb::object function, CallbackOptions options);
+internal::Function<bool> predicate_callback(nb::object function, bool takes_rng);
+internal::Function<std::int64_t> length_callback(nb::object function, bool takes_rng);
+internal::Function<Dataset> dataset_callback(nb::object function, bool takes_rng);
+
+// Calls `function` with a list of elements.
+std::function<Element(std::span<const Element>)> collate_callback(nb::object function);
+
+// Calls `start(state)` for a Python iterator over the elements of one pass, and a function that
+// gives its state as bytes, or None.
+internal::GeneratorFactory generator_callback(nb::object start, std::optional<Spec> signature);
+
+// Surrounds a wait for a pipeline by a thread of Python's. A signal, or a KeyboardInterrupt or
+// SystemExit in a callback on this thread, then ends the wait however much is left to do.
+class Waiting {
+ public:
+  Waiting();
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+  ~Waiting();
+
+  // What ended the wait, or null.
+  const std::exception_ptr& interruption() const { return interruption_; }
+
+  // Whether this thread's innermost wait has been ended.
+  static bool ended();
+
+ private:
+  friend class Callback;
+
+  static bool interrupted();
+
+  Waiting* outer_;
+  std::exception_ptr interruption_;
+  internal::InterruptScope scope_{interrupted};
+};
+
+}  // namespace headrace::python

@@ -1,0 +1,179 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/system/launcher.h"
+#include "core/tensors.h"
+#include "headrace/headrace.h"
+#include "plan/iterator_impl.h"
+#include "python/bindings/bindings.h"
+#include "python/bindings/elements.h"
+#include "python/bindings/errors.h"
+#include "python/bindings/options.h"
+#include "runtime/identity/history.h"
+#include "stages/sources/range.h"
+
+namespace headrace::python {
+namespace {
+
+using namespace internal;
+using namespace nb::literals;
+
+// The tensors of a source. They pickle as NumPy values, so what the user gave need not be kept.
+struct Values {
+  explicit Values(Element given) : element(std::move(given)) {}
+  Values(const Values&) = delete;
+
+  // An array that has been borrowed is writable again as soon as its last user has gone.
+  ~Values() {
+    const nb::error_scope keep_pending_exception;
+    element = {};
+    release_dropped();
+  }
+
+  Element element;
+};
+
+// The last stage that makes the length unknown, whatever the readers before it know. Or null.
+const Node* hider_of_length(const Node& node) {
+  if (node.traits.cardinality != kUnknown || node.file_source != nullptr) return nullptr;
+  if (node.identity.remote != nullptr) return hider_of_length(*node.identity.remote);
+  if (node.flow.kind == Flow::Kind::kVarying) return &node;
+  const Node* hider = &node;
+  for (const NodePtr& input : node.inputs) {
+    if (input->traits.cardinality == kUnknown && (hider = hider_of_length(*input)) != nullptr)
+      break;
+  }
+  return hider;
+}
+
+// `dataset`, with the structure, dtypes and ranks of the first element of `sample`, which is read
+// on this thread and leaves the epoch count alone.
+Dataset inferred(const Dataset& dataset, const Dataset& sample) {
+  Spec spec = wait_for([&] {
+    constexpr int kMostFailures = 100;
+    IteratorImpl run(Node::of(sample), 0, Activity::kSampling);
+    std::exception_ptr first_error;
+    for (int failures = 0; failures < kMostFailures && !Waiting::ended(); ++failures) {
+      try {
+        Element element;
+        if (run.next(element)) return spec_of(element);
+        break;
+      } catch (...) {
+        if (!first_error) first_error = std::current_exception();
+      }
+    }
+    if (first_error) std::rethrow_exception(first_error);
+    fail(Code::kFailedPrecondition,
+         "there is no element to infer the spec from; give the function an output_signature");
+  });
+  for (TensorSpec& leaf : spec.tensors()) {
+    leaf.shape = Shape(std::vector(leaf.shape.rank(), kUnknown));
+  }
+  Node node = *Node::of(dataset);
+  node.traits.spec = std::move(spec);
+  return std::move(node).finish();
+}
+
+void bind_sources(nb::module_& module) {
+  const auto no_gil = nb::call_guard<NoGil>();
+  module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
+  module.def("positions", &positions);
+  module.def("rank_in_job", [] {
+    const RankInfo place = in_stage("for_replica", rank_in_job);
+    return std::pair(place.rank, place.count);
+  });
+  nb::class_<Values>(module, "Values")
+      .def(
+          "__init__",
+          [](Values* self, nb::handle value, const std::string& stage) {
+            new (self) Values{in_stage(stage, [&] { return element_from(value, Use::kHold); })};
+          },
+          "value"_a.none(), "stage"_a)
+      .def("__reduce__", [](const Values& self) {
+        return nb::make_tuple(nb::type<Values>(), nb::make_tuple(to_numpy(self.element), ""));
+      });
+  module.def("from_tensors",
+             [](const Values& values) { return Dataset::from_tensors(values.element); });
+  module.def("from_tensor_slices",
+             [](const Values& values) { return Dataset::from_tensor_slices(values.element); });
+  module.def(
+      "from_generator",
+      [](nb::object start, nb::handle signature, bool check_shapes, bool repeatable) {
+        const std::optional<Spec> spec = optional_spec(signature);
+        return generated(generator_callback(std::move(start), spec),
+                         check_shapes ? spec : std::nullopt, {repeatable});
+      },
+      "start"_a, nb::kw_only(), "signature"_a.none(), "check_shapes"_a, "repeatable"_a);
+  bind_options(module, "ListFilesOptions", HEADRACE_OPTION(ListFilesOptions, shuffle),
+               HEADRACE_OPTION(ListFilesOptions, seed));
+  module.def(
+      "list_files",
+      [](const Paths& patterns, const ListFilesOptions& options) {
+        return Dataset::list_files(strings_of(patterns), options);
+      },
+      no_gil);
+  module.def(
+      "image_folder",
+      [](const std::filesystem::path& directory, const Paths& classes) {
+        return image::folder(directory, {strings_of(classes)});
+      },
+      no_gil);
+}
+
+}  // namespace
+
+void bind_dataset(nb::module_& module) {
+  nb::class_<Dataset> type(module, "Dataset");
+  bind_sources(module);
+  bind_stages(module, type);
+  type.def("cardinality", &Dataset::cardinality)
+      .def("element_spec",
+           [](const Dataset& self) {
+             return self.element_spec() ? spec_to_python(*self.element_spec()) : nb::none();
+           })
+      .def_prop_rw(
+          "next_epoch", [](const Dataset& self) { return Node::epochs(self)->next.load(); },
+          [](const Dataset& self, std::int64_t epoch) { Node::epochs(self)->next = epoch; })
+      .def(
+          "count_epochs_as",
+          [](const Dataset& self, std::uint64_t likeness) { Node::epochs(self, likeness); },
+          nb::call_guard<NoGil>())
+      .def_prop_ro("has_history",
+                   [](const Dataset& self) { return Node::of(self)->traits.history != nullptr; })
+      .def_prop_ro("hider_of_length",
+                   [](const Dataset& self) {
+                     const Node* hider = hider_of_length(*Node::of(self));
+                     return hider != nullptr ? hider->name() : "";
+                   })
+      .def_prop_ro("stream",
+                   [](const Dataset& self) {
+                     const auto& placement = Node::of(self)->traits.placement;
+                     return reinterpret_cast<std::uintptr_t>(placement ? placement->stream.handle()
+                                                                       : nullptr);
+                   })
+      .def("inferred", &inferred)
+      .def("labelled",
+           [](const Dataset& self, const std::string& function) {
+             Node node = *Node::of(self);
+             node.display.label = absl::StrCat(node.name(), "(", function, ")");
+             return std::move(node).finish();
+           })
+      .def(
+          "iterator",
+          [](const Dataset& self, std::optional<nb::bytes> state, std::optional<std::int64_t> epoch,
+             nb::object convert) {
+            const std::string_view saved =
+                state ? std::string_view(state->c_str(), state->size()) : "";
+            Iterator iterator = wait_for([&] {
+              if (state) return self.iterator(saved);
+              return epoch ? self.iterator(*epoch) : self.iterator();
+            });
+            return wrap_iterator(std::move(iterator), std::move(convert));
+          },
+          "state"_a.none(), "epoch"_a.none(), "convert"_a.none());
+}
+
+}  // namespace headrace::python

@@ -1,0 +1,229 @@
+// Dataset's stages, with arguments that the package's Python files have checked.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/errors.h"
+#include "python/bindings/bindings.h"
+#include "python/bindings/elements.h"
+#include "python/bindings/options.h"
+#include "stages/caching/detail/cache_store.h"
+#include "stages/mapping/map.h"
+#include "stages/replicas/distribute_datasets_from_function.h"
+
+namespace headrace::python {
+namespace {
+
+using namespace internal;
+using namespace nb::literals;
+using MaybeObject = std::optional<nb::object>;
+using Counts = std::vector<std::int64_t>;
+using Datasets = std::vector<Dataset>;
+
+// Python never runs on the pool, so parallel calls count as blocking.
+Dataset map_python(const Dataset& input, std::string name, nb::object function, bool takes_rng,
+                   MapOptions options) {
+  options.blocking = true;
+  const CallbackOptions callback{.signature = options.output_signature,
+                                 .takes_rng = takes_rng,
+                                 .parallel = options.num_parallel_calls.value_or(1) != 1};
+  return map_with(input, std::move(name), map_callback(std::move(function), callback), options);
+}
+
+Dataset scan(const Dataset& input, nb::handle initial, nb::object function) {
+  return input.scan(
+      in_stage("scan", [&] { return element_from(initial, Use::kCopy); }),
+      [step = map_callback(std::move(function), {})](const Element& state, const Element& element) {
+        Element arguments = Element::tuple({state, element});
+        Rng unused(0);
+        const Element result = step.call(arguments, unused);
+        if (result.structure().kind() != Structure::Kind::kTuple ||
+            result.structure().children().size() != 2) {
+          fail(Code::kInvalidArgument, "the function must return (state, output), but gave ",
+               result.to_string());
+        }
+        return std::pair<Element, Element>(result[0], result[1]);
+      });
+}
+
+std::optional<Spec> signature_from(const MaybeObject& value) {
+  return value ? optional_spec(*value) : std::nullopt;
+}
+
+decltype(BatchOptions::collate) collate_from(const MaybeObject& function) {
+  return function ? collate_callback(*function) : nullptr;
+}
+
+std::map<std::string, Shape> shapes_from(const std::map<std::string, Counts>& sizes) {
+  std::map<std::string, Shape> shapes;
+  for (const auto& [path, each] : sizes) shapes.emplace(path, each);
+  return shapes;
+}
+
+std::map<std::string, Tensor> padding_from(const std::map<std::string, nb::object>& values) {
+  std::map<std::string, Tensor> tensors;
+  in_stage("padding_values", [&] {
+    for (const auto& [path, value] : values)
+      tensors[path] = element_from(value, Use::kCopy).tensor();
+  });
+  return tensors;
+}
+
+Stream stream_from(const std::uintptr_t& address) { return stream_at(address); }
+
+void bind_stage_options(nb::module_& module) {
+  bind_options(module, "MapOptions", HEADRACE_OPTION(MapOptions, num_parallel_calls),
+               HEADRACE_OPTION(MapOptions, deterministic),
+               HEADRACE_OPTION(MapOptions, output_signature, signature_from));
+  bind_options(module, "InterleaveOptions", HEADRACE_OPTION(InterleaveOptions, cycle_length),
+               HEADRACE_OPTION(InterleaveOptions, block_length),
+               HEADRACE_OPTION(InterleaveOptions, num_parallel_calls),
+               HEADRACE_OPTION(InterleaveOptions, deterministic));
+  bind_options(module, "IgnoreErrorsOptions", HEADRACE_OPTION(IgnoreErrorsOptions, log_warning),
+               HEADRACE_OPTION(IgnoreErrorsOptions, substitute));
+  bind_options(module, "ShuffleOptions", HEADRACE_OPTION(ShuffleOptions, seed),
+               HEADRACE_OPTION(ShuffleOptions, reshuffle_each_iteration));
+  bind_options(module, "ShardOptions", HEADRACE_OPTION(ShardOptions, by_file));
+  bind_options(module, "BatchOptions", HEADRACE_OPTION(BatchOptions, drop_remainder),
+               HEADRACE_OPTION(BatchOptions, collate, collate_from));
+  bind_options(module, "PaddedBatchOptions",
+               HEADRACE_OPTION(PaddedBatchOptions, padded_shapes, shapes_from),
+               HEADRACE_OPTION(PaddedBatchOptions, padding_values, padding_from),
+               HEADRACE_OPTION(PaddedBatchOptions, drop_remainder),
+               HEADRACE_OPTION(PaddedBatchOptions, lengths));
+  bind_options(module, "BucketOptions", HEADRACE_OPTION(BucketOptions, padding),
+               HEADRACE_OPTION(BucketOptions, pad_to_bucket_boundary),
+               HEADRACE_OPTION(BucketOptions, no_padding));
+  bind_options(module, "WindowOptions", HEADRACE_OPTION(WindowOptions, shift),
+               HEADRACE_OPTION(WindowOptions, stride),
+               HEADRACE_OPTION(WindowOptions, drop_remainder));
+  bind_options(module, "PackOptions", HEADRACE_OPTION(PackOptions, eos),
+               HEADRACE_OPTION(PackOptions, split), HEADRACE_OPTION(PackOptions, pad_value),
+               HEADRACE_OPTION(PackOptions, drop_remainder));
+  bind_options(module, "ReplicaOptions", HEADRACE_OPTION(ReplicaOptions, pad));
+  bind_options(module, "SampleOptions", HEADRACE_OPTION(SampleOptions, weights),
+               HEADRACE_OPTION(SampleOptions, seed),
+               HEADRACE_OPTION(SampleOptions, stop_on_empty_dataset),
+               HEADRACE_OPTION(SampleOptions, rerandomize_each_iteration));
+  bind_options(module, "ChooseOptions", HEADRACE_OPTION(ChooseOptions, stop_on_empty_dataset));
+  bind_options(module, "CacheOptions", HEADRACE_OPTION(CacheOptions, version));
+  bind_options(module, "ToDeviceOptions", HEADRACE_OPTION(ToDeviceOptions, stream, stream_from),
+               HEADRACE_OPTION(ToDeviceOptions, buffer_size),
+               HEADRACE_OPTION(ToDeviceOptions, memory_limit));
+  bind_options(module, "Options", HEADRACE_OPTION(Options, seed), HEADRACE_OPTION(Options, threads),
+               HEADRACE_OPTION(Options, memory_budget), HEADRACE_OPTION(Options, deterministic),
+               HEADRACE_OPTION(Options, optimize), HEADRACE_OPTION(Options, trace));
+}
+
+void bind_transforms(nb::class_<Dataset>& type) {
+  type.def("map_python", &map_python)
+      .def("map", nb::overload_cast<const Op&, const MapOptions&>(&Dataset::map, nb::const_))
+      .def("flat_map",
+           [](const Dataset& self, nb::object function, bool takes_rng) {
+             return self.flat_map(dataset_callback(std::move(function), takes_rng));
+           })
+      .def("interleave",
+           [](const Dataset& self, nb::object function, bool takes_rng,
+              const InterleaveOptions& options) {
+             return self.interleave(dataset_callback(std::move(function), takes_rng), options);
+           })
+      .def("scan", &scan, "initial"_a.none(), "function"_a)
+      .def("enumerate", &Dataset::enumerate);
+}
+
+// Those that wait may have to index files.
+void bind_ordering(nb::class_<Dataset>& type) {
+  type.def("filter",
+           [](const Dataset& self, nb::object function, bool takes_rng) {
+             return self.filter(predicate_callback(std::move(function), takes_rng));
+           })
+      .def("take_while",
+           [](const Dataset& self, nb::object function, bool takes_rng) {
+             return self.take_while(predicate_callback(std::move(function), takes_rng));
+           })
+      .def("ignore_errors",
+           [](const Dataset& self, const IgnoreErrorsOptions& options) {
+             return wait_for([&] { return self.ignore_errors(options); });
+           })
+      .def(
+          "shuffle",
+          [](const Dataset& self, std::optional<std::int64_t> size, const ShuffleOptions& options) {
+            if (size) return self.shuffle(*size, options);
+            return wait_for([&] { return self.shuffle(options); });
+          })
+      .def("repeat", &Dataset::repeat)
+      .def("take", &Dataset::take)
+      .def("skip", &Dataset::skip)
+      .def("shard",
+           [](const Dataset& self, std::int64_t count, std::int64_t index,
+              const ShardOptions& options) {
+             return wait_for([&] { return self.shard(count, index, options); });
+           })
+      .def("split", [](const Dataset& self, const std::vector<double>& sizes, std::uint64_t seed) {
+        return wait_for([&] { return self.split(sizes, seed); });
+      });
+}
+
+void bind_batching(nb::class_<Dataset>& type) {
+  type.def("batch", &Dataset::batch)
+      .def("padded_batch", &Dataset::padded_batch)
+      .def("bucket_by_sequence_length",
+           [](const Dataset& self, nb::object function, bool takes_rng, Counts boundaries,
+              Counts sizes, const BucketOptions& options) {
+             return self.bucket_by_sequence_length(length_callback(std::move(function), takes_rng),
+                                                   std::move(boundaries), std::move(sizes),
+                                                   options);
+           })
+      .def("unbatch", &Dataset::unbatch)
+      .def("rebatch",
+           [](const Dataset& self, Counts sizes, const BatchOptions& options) {
+             return sizes.size() == 1 ? self.rebatch(sizes[0], options)
+                                      : self.rebatch(std::move(sizes), options);
+           })
+      .def("window", &Dataset::window)
+      .def("pack", &Dataset::pack)
+      .def("for_replica", nb::overload_cast<std::int64_t, std::int64_t, const ReplicaOptions&>(
+                              &Dataset::for_replica, nb::const_));
+}
+
+void bind_joins(nb::module_& module, nb::class_<Dataset>& type) {
+  type.def("concatenate", &Dataset::concatenate);
+  module.def("zip_tuple", nb::overload_cast<const Datasets&>(&Dataset::zip));
+  module.def("zip_dict",
+             nb::overload_cast<const std::vector<std::pair<std::string, Dataset>>&>(&Dataset::zip));
+  module.def("sample_from_datasets", &Dataset::sample_from_datasets);
+  module.def("choose_from_datasets", &Dataset::choose_from_datasets);
+  module.def("distributed", &distributed, nb::call_guard<NoGil>());
+}
+
+void bind_delivery(nb::class_<Dataset>& type) {
+  type.def("cache",
+           [](const Dataset& self, const nb::bytes& path, const CacheOptions& options,
+              const std::vector<std::tuple<std::string, std::string, std::string>>& digests) {
+             std::vector<FunctionDigest> functions;
+             for (const auto& [name, dialect, digest] : digests)
+               functions.push_back({name, dialect, digest});
+             return cached(self, std::string(path.c_str(), path.size()), options,
+                           std::move(functions));
+           })
+      .def("prefetch", &Dataset::prefetch)
+      .def("to_device", &Dataset::to_device, nb::call_guard<NoGil>())
+      .def("with_options", &Dataset::with_options);
+}
+
+}  // namespace
+
+void bind_stages(nb::module_& module, nb::class_<Dataset>& type) {
+  bind_stage_options(module);
+  bind_transforms(type);
+  bind_ordering(type);
+  bind_batching(type);
+  bind_joins(module, type);
+  bind_delivery(type);
+}
+
+}  // namespace headrace::python

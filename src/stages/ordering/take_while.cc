@@ -1,0 +1,40 @@
+#include "stages/mapping/detail/user_function.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+class TakeWhileCursor final : public StatefulCursor {
+ public:
+  TakeWhileCursor(CursorPtr input, const UserFunction<bool>& predicate)
+      : input_(std::move(input)), predicate_(predicate) {}
+
+  bool next(Item& out) override {
+    if (ended_ || !input_->next(out)) return false;
+    ended_ = !passes(predicate_, out, "take_while");
+    return !ended_;
+  }
+
+ private:
+  void visit(State& state) override { state(ended_, *input_); }
+
+  CursorPtr input_;
+  const UserFunction<bool>& predicate_;
+  bool ended_ = false;
+};
+
+}  // namespace
+}  // namespace internal
+
+using namespace internal;
+
+Dataset Dataset::take_while(Function<bool> predicate) const {
+  Node node = Node::after(*this, "take_while", Flow::varying());
+  node.flow.needs_order = true;  // Or an element could be overtaken by the one that ends it all.
+  const UserFunction test(std::move(predicate), node);
+  return std::move(node).finish([test](const Node& self, const Context& context) {
+    return std::make_unique<TakeWhileCursor>(self.input()->open(context), test);
+  });
+}
+
+}  // namespace headrace

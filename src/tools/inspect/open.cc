@@ -1,0 +1,103 @@
+#include "tools/inspect/open.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/ascii.h"
+#include "io/arrays/npy_array.h"
+#include "io/columns/values.h"
+#include "io/records/records.h"
+#include "io/tfrecord/tfrecord.h"
+#include "storage/mapping.h"
+#include "tools/inspect/example_fields.h"
+
+namespace headrace::inspect {
+namespace {
+
+using namespace internal;
+using namespace std::string_view_literals;
+
+// Before any ending for compression.
+std::string extension_of(const std::string& path) {
+  std::filesystem::path name =
+      absl::AsciiStrToLower(std::filesystem::path(path).filename().string());
+  if (std::ranges::count(std::array{".gz", ".zst", ".xz", ".bz2"}, name.extension()) > 0)
+    name = name.stem();
+  return name.extension();
+}
+
+std::string detect(const std::string& path, const Settings& settings) {
+  if (settings.token_dtype) return "tokens";
+  Input input(path, {.compression = tfrecord_compression});
+  const std::string_view head = input.glance(512);
+  const std::string extension = extension_of(path);
+  if (starts_tfrecord(head) || extension.starts_with(".tfrec")) return "tfrecord";
+  if (head.rfind("ustar", 257) == 257 || extension == ".tar" || extension == ".tgz")
+    return "webdataset";
+  if (starts_npy(head) || extension == ".npy" ||
+      (starts_npz(head) && head.find(".npy") != std::string_view::npos))
+    return "npy";
+  if (starts_npz(head)) return "text_lines";  // Which says what it is.
+  if (extension == ".csv" || extension == ".tsv") return "csv";
+  if (extension.starts_with(".json") || extension == ".ndjson" || head.starts_with("{\""))
+    return "jsonl";
+  if (head.starts_with("PAR1") || head.starts_with("ARROW1")) {
+    fail(Code::kInvalidArgument,
+         "Parquet and Arrow files are read in Python, through Dataset.from_arrow");
+  }
+  if (head.size() > 4 && head.starts_with("\0\0"sv) && head[2] >= 8 && head[2] <= 14 && head[3] > 0)
+    return "idx";
+  if (head.find('\0') == std::string_view::npos || head.starts_with("\xFF\xFE"))
+    return "text_lines";
+  fail(Code::kInvalidArgument,
+       "the format is not known; name it with --type or, for raw tokens, give --dtype");
+}
+
+// The arrays of an npz file need not have as many rows as each other.
+std::vector<Part> open_arrays(const std::string& path, const std::vector<std::string>& columns) {
+  const Mapping mapping(path, version_of(path));
+  const Mapping::Reading reading(mapping);
+  const Tensor& whole = mapping.bytes();
+  if (!starts_npz(text_of(whole)) || !columns.empty()) return {{"npy", io::npy(path, {columns})}};
+  std::vector<Part> parts;
+  for (const std::string& name : arrays_in_npz(whole))
+    parts.push_back({"npy", io::npy(path, {{name}})});
+  return parts;
+}
+
+std::vector<Part> open_as(const std::string& type, const std::string& path,
+                          const Settings& settings) {
+  const io::CsvOptions& table = settings.table;
+  if (type == "csv") return {{type, io::csv(path, table)}};
+  if (type == "idx") return {{type, io::idx(path)}};
+  if (type == "jsonl")
+    return {{type, io::jsonl(path, {.columns = table.columns,
+                                    .dtypes = table.dtypes,
+                                    .defaults = table.defaults,
+                                    .read = table.read})}};
+  if (type == "npy") return open_arrays(path, table.columns);
+  if (type == "text_lines") return {{type, io::text_lines(path, table.read)}};
+  if (type == "tfrecord") return {with_examples_parsed({type, io::tfrecord(path, table.read)})};
+  if (type == "webdataset")
+    return {{type, io::webdataset(path, {.columns = table.columns,
+                                         .dtypes = table.dtypes,
+                                         .defaults = table.defaults,
+                                         .read = table.read})}};
+  if (type != "tokens") {
+    fail(Code::kInvalidArgument, "unknown type ", excerpt(type),
+         "; the types are csv, idx, jsonl, npy, text_lines, tfrecord, tokens and webdataset");
+  }
+  if (!settings.token_dtype) fail(Code::kInvalidArgument, "give the tokens' type with --dtype");
+  return {
+      {type, io::tokens(path, *settings.token_dtype, 1, {.header_bytes = settings.header_bytes})}};
+}
+
+}  // namespace
+
+std::vector<Part> open(const std::string& path, const Settings& settings) {
+  return in_file({}, path, [&] {
+    return open_as(settings.type.empty() ? detect(path, settings) : settings.type, path, settings);
+  });
+}
+
+}  // namespace headrace::inspect

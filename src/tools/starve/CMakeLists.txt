@@ -1,0 +1,10 @@
+headrace_library(starve cases.cc consumer.cc feeders.cc html.cc measure.cc report.cc)
+target_link_libraries(headrace_starve PUBLIC headrace_all headrace_report)
+
+if(HEADRACE_CUDA)
+  set(sources ${PROJECT_SOURCE_DIR}/cuda/tools/starve)
+  target_sources(headrace_starve PRIVATE ${sources}/gpu_consumer.cc ${sources}/step_kernel.cu)
+  target_compile_definitions(headrace_starve PRIVATE HEADRACE_CUDA)
+  target_include_directories(headrace_starve PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(headrace_starve PRIVATE CUDA::cudart_static)
+endif()
