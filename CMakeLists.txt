@@ -5,7 +5,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
 
-option(HEADRACE_IMAGE "Build the image operations (libjpeg-turbo, libpng, libwebp, Highway, xxHash)" ON)
+option(HEADRACE_IMAGE "Build the image operations (libjpeg-turbo, libpng, libdeflate, libwebp, giflib, libtiff, Highway, xxHash)" ON)
 option(HEADRACE_IO "Build the file readers (libarchive, ISA-L, zlib, protozero, simdjson, fast_float)" ON)
 option(HEADRACE_TEXT "Build the tokenisers (utf8proc, SentencePiece)" ON)
 option(HEADRACE_TRAINER "Build the headrace program (oneDNN)" ${PROJECT_IS_TOP_LEVEL})

@@ -17,7 +17,7 @@ if(HEADRACE_IO)
   find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
   headrace_sources(sources io)
   headrace_library(io ${sources})
-target_include_directories(headrace_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_include_directories(headrace_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(headrace_io PUBLIC headrace_core
     PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float> LibArchive::LibArchive
       PkgConfig::headrace_isal ZLIB::ZLIB simdjson::simdjson)
@@ -28,7 +28,7 @@ if(HEADRACE_TEXT)
   find_path(SENTENCEPIECE_INCLUDE_DIR sentencepiece_processor.h REQUIRED)
   headrace_sources(sources text)
   headrace_library(text ${sources})
-target_include_directories(headrace_text SYSTEM PRIVATE ${SENTENCEPIECE_INCLUDE_DIR})
+  target_include_directories(headrace_text SYSTEM PRIVATE ${SENTENCEPIECE_INCLUDE_DIR})
   target_link_libraries(headrace_text
     PUBLIC headrace_core PRIVATE PkgConfig::headrace_utf8proc headrace_sentencepiece absl::flat_hash_map)
   target_link_libraries(headrace_all PUBLIC headrace_text)
@@ -38,12 +38,13 @@ if(HEADRACE_IMAGE)
   find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
   headrace_sources(sources image)
   headrace_library(image ${sources})
-# Highway includes these again for each instruction set.
-  set_source_files_properties(image/jpeg/huffman.cc image/render/colour.cc image/render/kernels.cc
+  # Highway includes these again for each instruction set.
+  set_source_files_properties(image/codecs/png_filters.cc image/jpeg/huffman.cc image/jpeg/samples.cc
+    image/render/colour.cc image/render/kernels.cc image/render/spatial.cc
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(headrace_image SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_link_libraries(headrace_image
-    PUBLIC headrace_core PRIVATE JPEG::JPEG PNG::PNG PkgConfig::headrace_webp hwy::hwy)
+    PUBLIC headrace_core PRIVATE JPEG::JPEG PNG::PNG GIF::GIF PkgConfig::headrace_codecs hwy::hwy)
   target_link_libraries(headrace_all PUBLIC headrace_image)
 endif()
 

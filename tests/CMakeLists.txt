@@ -8,7 +8,8 @@ function(headrace_test_settings target)
   target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
 endfunction()
 
-add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc support/photos.cc)
+add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc
+  support/image_files.cc support/photos.cc)
 headrace_settings(headrace_test_support)
 target_include_directories(headrace_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(headrace_test_support
@@ -28,8 +29,8 @@ headrace_sources(sources core image io ops plan python runtime stages storage te
 list(FILTER sources EXCLUDE REGEX "tests/(io/files|runtime/allocation_test)\\.cc$")
 headrace_test(library_test
   SOURCES ${sources} fuzz/targets.cc fuzz/targets_test.cc support/storage.cc
-../src/tools/train/checkpoint_format.cc
-  LIBRARIES headrace_all absl::str_format hwy::hwy PkgConfig::headrace_webp PNG::PNG TBB::tbb ZLIB::ZLIB)
+    ../src/tools/train/checkpoint_format.cc
+  LIBRARIES headrace_all absl::str_format hwy::hwy PkgConfig::headrace_codecs PNG::PNG TBB::tbb ZLIB::ZLIB)
 set_source_files_properties(../src/tools/train/checkpoint_format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
 
@@ -56,7 +57,7 @@ if(HEADRACE_TRAINER)
   headrace_sources(sources tools/train)
   list(FILTER sources EXCLUDE REGEX "/(descriptors|gpu_trainer)_test\\.cc$")
   headrace_test(train_test SOURCES ${sources} LIBRARIES headrace_train)
-target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+  target_compile_definitions(train_test PRIVATE HEADRACE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
   if(HEADRACE_CUDNN)
     add_library(gpu_trainer_cases OBJECT tools/train/gpu_trainer_test.cc)
     headrace_test_settings(gpu_trainer_cases)

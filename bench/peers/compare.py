@@ -10,9 +10,9 @@ from pathlib import Path
 
 import chart
 import data_files
-from loaders import FIRST_EPOCH, LOADERS
+from loaders import FIRST_EPOCH, LOADERS, can_run
 from readers import READERS
-from workloads import BATCH_SIZES, CORES, PHOTO_WORKLOADS
+from workloads import BATCH_SIZES, CORES
 
 Results = dict[str, dict[str, dict[str, float]]]  # By workload, loader, and "rate" or "mib".
 
@@ -23,13 +23,19 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4, help="the length of a turn")
     parser.add_argument("--dali-python", help="a Python that has DALI, which is otherwise left out")
+    parser.add_argument("--turboloader-python", help="the same for TurboLoader")
     parser.add_argument("--gpu", action="store_true", help="end on the GPU, beside DataLoader only")
     parser.add_argument("--chart", type=Path, help="where to write an SVG chart")
     return parser.parse_args()
 
 
+def python_for(loader: str, args: argparse.Namespace) -> str | None:
+    others = {"DALI": args.dali_python, "TurboLoader": args.turboloader_python}
+    return others.get(loader, sys.executable)
+
+
 def measure(loader: str, workload: str, args: argparse.Namespace) -> dict[str, float]:
-    python = args.dali_python if loader == "DALI" else sys.executable
+    python = python_for(loader, args)
     command = [python, Path(__file__).with_name("measure.py"), loader, workload, str(args.seconds)]
     result = subprocess.run(command + ["--gpu"] * args.gpu, capture_output=True, text=True)
     if result.returncode != 0:
@@ -41,13 +47,10 @@ def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, floa
     loaders = (
         ["Headrace", FIRST_EPOCH, "DataLoader"] if args.gpu else READERS.get(workload, LOADERS)
     )
-    left_out = set() if args.dali_python else {"DALI"}
-    if workload not in PHOTO_WORKLOADS:
-        left_out = {"DALI", FIRST_EPOCH}
     turns = defaultdict(list)
     for _ in range(args.turns):
         for loader in loaders:
-            if loader not in left_out:
+            if python_for(loader, args) and can_run(loader, workload):
                 turns[loader].append(measure(loader, workload, args))
     return {
         loader: {key: statistics.median(run[key] for run in runs) for key in ("rate", "mib")}

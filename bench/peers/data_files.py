@@ -69,7 +69,10 @@ def shard(copies: int = 2) -> str:
 
 @functools.cache
 def photos(workload: str) -> list[str]:
-    """dense_photos are like ImageNet's in size, bytes and sampling. Each is made of four."""
+    """dense_photos are like ImageNet's in size, bytes and sampling. Each is made of four.
+
+    recipe reads the same files, and png reads their pixels as PNG files.
+    """
     sources = workloads.photos()
     if workload == "photos":
         return sources
@@ -83,7 +86,29 @@ def photos(workload: str) -> list[str]:
                 mosaic.paste(photo.resize((250, 188)), (i % 2 * 250, i // 2 * 188))
         mosaic.save(path, "JPEG", quality=93, subsampling="4:4:4")
 
-    return [made(f"dense-{i}.jpg", functools.partial(write, i)) for i in range(len(sources))]
+    def write_png(jpeg: str, path: Path) -> None:
+        from PIL import Image
+
+        with Image.open(jpeg) as photo:
+            photo.save(path, "PNG")
+
+    dense = [made(f"dense-{i}.jpg", functools.partial(write, i)) for i in range(len(sources))]
+    if workload != "png":
+        return dense
+    return [
+        made(f"dense-{i}.png", functools.partial(write_png, jpeg)) for i, jpeg in enumerate(dense)
+    ]
+
+
+def photo_archive(workload: str) -> str:
+    """The photos four times over in one tar file, which is what TurboLoader reads."""
+
+    def write(path: Path) -> None:
+        with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT, dereference=True) as archive:
+            for i, photo in enumerate(photos(workload) * 4):
+                archive.add(photo, f"{i:07}.jpg")
+
+    return made(f"{workload}.tar", write)
 
 
 def queries() -> list[str]:

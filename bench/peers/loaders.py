@@ -33,13 +33,12 @@ def headrace(workload: str, gpu: bool, calls: int = -1, depth: int = -1, batches
         dataset = hr.Dataset.from_tensor_slices((paths, range(len(paths)))).shuffle().repeat()
         if batches != -1:
             dataset = dataset.take(batches * BATCH_SIZES[workload])
-        for op in (
-            hr.ops.read_file(),
-            hr.image.decode(),
-            hr.image.random_resized_crop(CROP),
-            hr.image.random_flip(),
-            hr.image.normalize(MEAN, STD, layout="CHW"),
-        ):
+        finish = [hr.image.normalize(MEAN, STD, layout="CHW")]
+        if workload == "recipe":
+            erase = hr.image.random_erasing(0.1, layout="CHW")
+            finish = [hr.image.trivial_augment(), *finish, erase]
+        crop = hr.image.random_resized_crop(CROP)
+        for op in hr.ops.read_file(), hr.image.decode(), crop, hr.image.random_flip(), *finish:
             dataset = dataset.map(op.on(0), calls)
     else:
         dataset = hr.Dataset.from_tensor_slices(workloads.arrays(workload))
@@ -62,9 +61,10 @@ def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
     import tensorflow as tf
 
     def load_photo(path: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        jpeg = tf.io.read_file(path)
+        file = tf.io.read_file(path)
+        png = tf.io.decode_png(file, 3) if workload == "png" else None
         corner, extent, _ = tf.image.sample_distorted_bounding_box(
-            tf.io.extract_jpeg_shape(jpeg),
+            tf.io.extract_jpeg_shape(file) if png is None else tf.shape(png),
             bounding_boxes=tf.zeros((1, 0, 4)),
             use_image_if_no_bounding_boxes=True,
             min_object_covered=0.0,
@@ -72,8 +72,11 @@ def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
             aspect_ratio_range=(3 / 4, 4 / 3),
             max_attempts=10,
         )
-        window = tf.stack([corner[0], corner[1], extent[0], extent[1]])
-        pixels = tf.image.resize(tf.io.decode_and_crop_jpeg(jpeg, window, 3), (CROP, CROP))
+        if png is None:
+            crop = tf.io.decode_and_crop_jpeg(file, tf.concat([corner[:2], extent[:2]], 0), 3)
+        else:
+            crop = tf.slice(png, corner, extent)
+        pixels = tf.image.resize(crop, (CROP, CROP))
         return (tf.image.random_flip_left_right(pixels) - MEAN) / STD, label
 
     if workload == "generator":
@@ -95,21 +98,18 @@ def tf_data(workload: str, gpu: bool) -> Iterable[Any]:
     return dataset.prefetch(tf.data.AUTOTUNE)
 
 
-def torchvision_loader() -> Callable[[str], Any]:
+def torchvision_loader(workload: str = "photos") -> Callable[[str], Any]:
     """From a photo's path to its finished tensor."""
     import torch
     import torchvision.transforms.v2 as transforms
     from torchvision.io import decode_image
 
-    return transforms.Compose(
-        [
-            lambda path: decode_image(path, "RGB"),
-            transforms.RandomResizedCrop(CROP),
-            transforms.RandomHorizontalFlip(),
-            transforms.ToDtype(torch.float32),
-            transforms.Normalize(MEAN, STD, inplace=True),
-        ]
-    )
+    finish = [transforms.ToDtype(torch.float32), transforms.Normalize(MEAN, STD, inplace=True)]
+    if workload == "recipe":
+        augment = transforms.TrivialAugmentWide(interpolation=transforms.InterpolationMode.BILINEAR)
+        finish = [augment, *finish, transforms.RandomErasing(0.1, inplace=True)]
+    crop = [transforms.RandomResizedCrop(CROP), transforms.RandomHorizontalFlip()]
+    return transforms.Compose([lambda path: decode_image(path, "RGB"), *crop, *finish])
 
 
 def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
@@ -123,7 +123,7 @@ def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
     class Photos(torch.utils.data.Dataset):
         def __init__(self) -> None:
             self.paths = data_files.photos(workload)
-            self.load = torchvision_loader()
+            self.load = torchvision_loader(workload)
 
         def __len__(self) -> int:
             return 1000 * len(self.paths)  # So that workers are not restarted while it is timed.
@@ -150,20 +150,46 @@ def dataloader(workload: str, gpu: bool) -> Iterable[Any]:
 
 
 def dali(workload: str, gpu: bool) -> Iterable[Any]:
-    from nvidia.dali import Pipeline, fn
+    """In the recipe, DALI is spared the erasing."""
+    from nvidia.dali import fn, pipeline_def
+    from nvidia.dali.auto_aug.trivial_augment import trivial_augment_wide
 
     paths = data_files.photos(workload)
-    with Pipeline(BATCH_SIZES[workload], num_threads=CORES, device_id=None) as pipeline:
-        jpegs, labels = fn.readers.file(files=paths, random_shuffle=True)
+    augments = workload == "recipe"
+
+    def graph() -> tuple[Any, Any]:
+        files, labels = fn.readers.file(files=paths, random_shuffle=True)
         crops = fn.decoders.image_random_crop(
-            jpegs, random_area=(0.08, 1.0), random_aspect_ratio=(3 / 4, 4 / 3)
+            files, random_area=(0.08, 1.0), random_aspect_ratio=(3 / 4, 4 / 3)
         )
-        images = fn.crop_mirror_normalize(
-            fn.resize(crops, size=(CROP, CROP)), mirror=fn.random.coin_flip(), mean=MEAN, std=STD
-        )
-        pipeline.set_outputs(images, labels)
+        images = fn.resize(crops, size=(CROP, CROP))
+        if augments:
+            images = trivial_augment_wide(images)
+        flips = fn.random.coin_flip()
+        return fn.crop_mirror_normalize(images, mirror=flips, mean=MEAN, std=STD), labels
+
+    make = pipeline_def(graph, enable_conditionals=augments)
+    pipeline = make(batch_size=BATCH_SIZES[workload], num_threads=CORES, device_id=None)
     pipeline.build()
     return iter(pipeline.run, None)
+
+
+def turboloader(workload: str, gpu: bool) -> Iterable[Any]:
+    """TurboLoader uses libjpeg's quick, inexact transform, and does not antialias."""
+    from turboloader import DataLoader, ImageNetNormalize
+
+    loader = DataLoader(
+        data_files.photo_archive(workload),
+        batch_size=BATCH_SIZES[workload],
+        num_workers=CORES,
+        shuffle=True,
+        drop_last=True,
+        train_aug=True,
+        image_size=CROP,
+        transform=ImageNetNormalize(),
+        output_format="pytorch",
+    )
+    return itertools.chain.from_iterable(itertools.repeat(loader))
 
 
 FIRST_EPOCH = "Headrace, first epoch"
@@ -173,4 +199,13 @@ LOADERS = {
     "tf.data": tf_data,
     "DataLoader": dataloader,
     "DALI": dali,
+    "TurboLoader": turboloader,
 }
+
+
+def can_run(loader: str, workload: str) -> bool:
+    if loader in (FIRST_EPOCH, "TurboLoader"):
+        return workload in ("photos", "dense_photos")
+    if loader == "DALI":
+        return workload in PHOTO_WORKLOADS
+    return (loader, workload) != ("tf.data", "recipe")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-PHOTO_WORKLOADS = "photos", "dense_photos"
+PHOTO_WORKLOADS = "photos", "dense_photos", "recipe", "png"
 BATCH_SIZES = {
     **{"slices": 32, "multimodal": 32, "map": 256, "generator": 1},
     **dict.fromkeys(PHOTO_WORKLOADS, 64),

@@ -134,6 +134,15 @@ class Dataset {
   // ever, or until one is empty.
   Dataset repeat(std::int64_t count = -1) const;
 
+  // Each element `count` times in a row. Later stages draw other random numbers for each copy.
+  Dataset repeat_each(std::int64_t count) const;
+
+  // `count` elements, drawn anew in each epoch in proportion to `weights`, of which each element
+  // has one. Later stages draw other random numbers for each copy. It needs random access, and
+  // keeps it.
+  Dataset sample(std::vector<double> weights, std::int64_t count,
+                 const WeightedSampleOptions& options = {}) const;
+
   // The first `count` elements, or all but those. A count of -1 means all.
   Dataset take(std::int64_t count) const;
   Dataset skip(std::int64_t count) const;

@@ -3,6 +3,8 @@
 // An image is [height, width, channels], or [height, width]. Consecutive operations on one field
 // run as a single pass that decodes only the pixels it needs; the result is the same either way.
 // Decoding and the geometric operations take Companions, which then follow the same random draw.
+// An operation on one image also takes a clip, [frames, height, width, channels], and makes one
+// draw for all its frames.
 #pragma once
 
 #include <array>
@@ -28,6 +30,14 @@ struct Size {
 
   std::int64_t height;
   std::int64_t width;
+};
+
+// The bounds of a number that is drawn uniformly.
+struct Range {
+  bool operator==(const Range&) const = default;
+
+  double low = 0;
+  double high = 0;
 };
 
 // The classes that folder() gives labels to: the names of the folders in `directory`, sorted,
@@ -56,31 +66,35 @@ struct DecodeOptions {
   // Decodes a JPEG at a half, a quarter or an eighth of its size, if no side then falls below this.
   std::optional<std::int64_t> min_size{};
 
-  // Whether a PNG gives the numbers that it stores, as a mask of classes should. It must then have
+  // Whether a file gives the numbers that it stores, as a mask of classes should. It must then have
   // a palette, or be grey. Needs channels = 1.
   bool palette_indices = false;
 
   // Larger images are refused before any memory is allocated for them.
   std::int64_t max_pixels = std::int64_t{1} << 28;
 
-  // The limit on this Op's index of JPEG files, which makes crops quicker from a file's second
-  // visit on and changes no pixel. 0 turns it off. Default: 1/32 of the memory that the process may
-  // use.
+  // The limit on this Op's index of JPEG files in memory, which makes them quicker from their
+  // second visit on and changes no pixel. 0 turns it off, and that in the cache folder too.
+  // Default: 1/32 of the memory that the process may use.
   std::optional<std::size_t> index_bytes{};
 
   // uint8 or uint16. Levels are scaled to its range, unless they are palette_indices. Default:
-  // uint8, but a grey PNG of 16 bits is an error, since its levels are often depths or ids.
+  // uint8, but a grey image of 16 bits is an error, since its levels are often depths or ids.
   std::optional<DType> dtype{};
 };
 
-// Turns the bytes of a JPEG, PNG or WebP file into an image.
+// Turns the bytes of a JPEG, PNG, WebP, GIF, TIFF, BMP, PPM, PGM or PBM file into an image.
 Op decode(const DecodeOptions& options = {});
 
-// Nearest takes any image. The others antialias, and take uint8 images of up to 4 channels.
+// Nearest takes any image. The others antialias, and take uint8 or uint16 images of up to 4
+// channels.
 enum class ResizeMethod : std::uint8_t { kNearest, kBilinear, kBicubic };
 
 struct ResizeOptions {
   ResizeMethod method = ResizeMethod::kBilinear;
+
+  // For the first form: if the longer side would be over this, it is scaled to this instead.
+  std::optional<std::int64_t> max_size{};
 };
 
 // The first form scales the shorter side to `shorter_side`, and keeps the aspect ratio.
@@ -91,8 +105,15 @@ Op resize(Size size, const ResizeOptions& options = {});
 Op center_crop(Size size);
 
 struct RandomCropOptions {
-  // Pixels of zeros that are put all round the image first.
+  // Pixels that are put all round the image first.
   std::int64_t padding = 0;
+
+  // Whether an image that is still too small gets what it lacks on both sides, and is no error.
+  bool pad_if_needed = false;
+
+  // The padding of the image, as one level or one for each channel, and of its masks. Default: 0.
+  std::vector<double> fill{};
+  double mask_fill = 0;
 };
 
 // A part of that size, anywhere in the image. A smaller image is an error.
@@ -109,8 +130,79 @@ struct RandomResizedCropOptions {
 // A random part of the image, resized to `size`: the standard ImageNet augmentation.
 Op random_resized_crop(Size size, const RandomResizedCropOptions& options = {});
 
-// Mirrors half of the images left to right.
-Op random_flip();
+struct RandomFlipOptions {
+  bool vertical = false;  // Top to bottom, in place of left to right.
+  double probability = 0.5;
+
+  // A mirrored left eye is a right eye. After a flip, keypoint i is the one that was number
+  // keypoint_order[i]. By default they keep their order.
+  std::vector<std::int64_t> keypoint_order{};
+};
+
+// Mirrors some of the images.
+Op random_flip(const RandomFlipOptions& options = {});
+
+// From here to color_jitter, operations take uint8 RGB or grey, and have torchvision's results. The
+// first two also take an alpha channel.
+
+struct RandomAffineOptions {
+  Range degrees{};  // Clockwise.
+
+  // The image moves either way by up to these shares of its width and its height.
+  std::array<double, 2> translate{};
+
+  Range scale = {1, 1};
+  Range shear_x{};  // In degrees.
+  Range shear_y{};
+  ResizeMethod method = ResizeMethod::kNearest;  // Or bilinear.
+
+  // As for random_crop.
+  std::vector<double> fill{};
+  double mask_fill = 0;
+};
+
+// Shears, turns and scales the image about its middle, and then moves it. It keeps its size.
+Op random_affine(const RandomAffineOptions& options);
+
+struct GaussianBlurOptions {
+  Range sigma = {0.1, 2};
+};
+
+// Each side of the kernel is odd.
+Op gaussian_blur(Size kernel, const GaussianBlurOptions& options = {});
+
+// The result has 1 channel, or 3 that are equal.
+Op grayscale(int num_output_channels = 1);
+
+// Inverts each level from `threshold` up.
+Op solarize(double threshold = 128);
+
+// Keeps that many of each level's highest bits.
+Op posterize(int bits);
+
+// These spread each channel's levels from 0 to 255: so that they are about equally common, or in
+// proportion.
+Op equalize();
+Op autocontrast();
+
+// 0 blurs a little, 1 changes nothing, and 2 sharpens.
+Op sharpness(double factor);
+
+struct AutoAugmentOptions {
+  std::int64_t num_magnitude_bins = 31;
+  ResizeMethod method = ResizeMethod::kBilinear;  // Or nearest.
+
+  // As for random_crop.
+  std::vector<double> fill{};
+  double mask_fill = 0;
+};
+
+// One of fourteen edits of geometry or colour, at a random strength: TrivialAugmentWide.
+Op trivial_augment(const AutoAugmentOptions& options = {});
+
+// `num_ops` of those edits in turn, at a `magnitude` below num_magnitude_bins: RandAugment.
+Op rand_augment(std::int64_t num_ops = 2, std::int64_t magnitude = 9,
+                const AutoAugmentOptions& options = {});
 
 struct ColorJitterOptions {
   // Each is multiplied by a factor that is up to this far from 1, and not below 0.

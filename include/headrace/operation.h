@@ -59,6 +59,11 @@ struct Companions {
   // These have a row for each box, and lose it with the box. For mixup and cutmix, they have a row
   // for each image.
   FieldNames labels{};
+
+  // [count, 2] of x and y in pixels, or [count, 3] with a visibility, which becomes 0 once the
+  // point has left the image. With one more dimension in front, each box has such a set, and loses
+  // it with the box. They become float32.
+  FieldNames keypoints{};
 };
 
 // What an operation may ask of the pipeline during one call.
@@ -105,6 +110,10 @@ class FieldView {
 
   // Puts a tensor, a tuple or a dict in the operand's place.
   void replace_operand(const Nested<Leaf>& value);
+
+  // The whole element, and the way from there to the operand.
+  Nested<Leaf>& whole() { return whole_; }
+  const FieldPath& path() const { return path_; }
 
  protected:
   Nested<Leaf>& whole_;
@@ -165,6 +174,9 @@ class FieldOperation {
   // Whether the operation is meant for one example, so that applying it after batch is an error.
   virtual bool refuses_batches() const { return false; }
 
+  // Whether such an operation may follow window all the same, and takes a window for one clip.
+  virtual bool takes_clips() const { return false; }
+
   // Whether a row of the result depends on other rows of the batch, as in mixup.
   virtual bool mixes_rows() const { return false; }
 
@@ -195,6 +207,9 @@ class FieldOperation {
   virtual std::shared_ptr<const FieldOperation> followed_by(const std::any& /*recipe*/) const {
     return nullptr;
   }
+
+  // A sentence for explain() on how to make the operation quicker, or nothing.
+  virtual std::string advice() const { return {}; }
 
   // Whether the operation may follow to_device, and the arguments of its kernel there for one
   // operand. Only Headrace's own operations have kernels.

@@ -23,11 +23,33 @@ Op cast(DType dtype);
 // value * scale + offset, in float32.
 Op rescale(double scale, double offset = 0);
 
+struct OneHotOptions {
+  // This share of each vector's sum is spread evenly over all its classes.
+  double smoothing = 0;
+};
+
 // Turns integers into float32 vectors, on a new last axis. Values outside [0, depth) are errors.
-Op one_hot(std::int64_t depth);
+Op one_hot(std::int64_t depth, const OneHotOptions& options = {});
 
 // The same values in another shape, in which one size may be -1.
 Op reshape(std::vector<std::int64_t> shape);
+
+// Operations made of others. Each of those may have a field of its own, within the operand. Any
+// Companions go to those that move or mix images.
+
+// Each operation in turn.
+Op chain(const std::vector<Op>& ops);
+
+// One of them, drawn for each element or batch. By default they are equally likely. Their results
+// must agree in structure, dtypes and ranks.
+Op one_of(std::vector<Op> ops, std::vector<double> weights = {});
+
+// The operation with probability `p`, and otherwise nothing.
+Op maybe(Op op, double p = 0.5);
+
+// A tuple of each one's result from the same operand, such as several crops of one photo. Each has
+// random numbers of its own, even if it is listed twice.
+Op views(std::vector<Op> ops);
 
 }  // namespace headrace::ops
 #pragma GCC visibility pop

@@ -62,6 +62,14 @@ struct ShuffleOptions {
   bool reshuffle_each_iteration = true;
 };
 
+struct WeightedSampleOptions {
+  // If false, an epoch has no element twice.
+  bool replacement = true;
+
+  // As for a shuffle.
+  std::optional<std::uint64_t> seed{};
+};
+
 struct ShardOptions {
   // Sharing out whole files, so that each shard reads only its own. Their lengths may then differ.
   // It must follow a reader of files, or maps of one.

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "core/errors.h"
+#include "core/numbers.h"
 #include "core/tensors.h"
 
 namespace headrace {
@@ -108,12 +109,49 @@ Spec spec_after(const Op& op, Spec spec) {
   return spec;
 }
 
-Op on_field_of(const Op& op, std::shared_ptr<const FieldOperation> operation) {
+void widen(Spec& spec, const Spec& other, std::string_view owner) {
+  if (&spec.structure() != &other.structure()) {
+    fail(Code::kInvalidArgument, "one ", owner, " has ", spec.to_string(), ", but another has ",
+         other.to_string());
+  }
+  for (std::size_t i = 0; i < spec.tensors().size(); ++i) {
+    TensorSpec& mine = spec.tensors()[i];
+    const TensorSpec& theirs = other.tensors()[i];
+    if (!interchangeable(mine.dtype, theirs.dtype) || mine.shape.rank() != theirs.shape.rank()) {
+      fail(Code::kInvalidArgument, field_name(spec.structure(), i), " is ", mine.to_string(),
+           " in one ", owner, ", but ", theirs.to_string(), " in another");
+    }
+    std::vector<std::int64_t> sizes;
+    std::ranges::transform(mine.shape, theirs.shape, std::back_inserter(sizes),
+                           [](std::int64_t a, std::int64_t b) { return a == b ? a : kUnknown; });
+    mine.shape = Shape(sizes);
+    if (mine.dtype != theirs.dtype) mine.dtype = DType::kBytes;
+  }
+}
+
+Op on_path(const FieldPath& path, std::shared_ptr<const FieldOperation> operation) {
   Op result(std::move(operation));
-  for (const auto& step : op.path())
+  for (const auto& step : path)
     result = std::visit([&](const auto& key) { return result.on(key); }, step);
   return result;
 }
+
+std::string identity_of(const Op& op) {
+  std::string text;
+  for (const auto& step : op.path())
+    std::visit([&](const auto& key) { absl::StrAppend(&text, ".", key); }, step);
+  return text + op.operation()->identity();
+}
+
+template <typename Leaf>
+void repeat_operand(FieldView<Leaf>& fields, std::size_t count) {
+  const Nested<Leaf> operand =
+      part_of_nest(fields.whole(), locate(fields.whole().structure(), fields.path()));
+  fields.replace_operand(Nested<Leaf>::tuple(std::vector(count, operand)));
+}
+
+template void repeat_operand(FieldView<Tensor>&, std::size_t);
+template void repeat_operand(FieldView<TensorSpec>&, std::size_t);
 
 template <typename Leaf>
 Leaf& companion(FieldView<Leaf>& fields, const std::string& name) {

@@ -29,8 +29,22 @@ std::optional<std::size_t> find_tensor(const Structure& whole, FieldSteps scope,
 // What `op` makes of elements of `spec`. Throws if they are unfit.
 Spec spec_after(const Op& op, Spec spec);
 
-// `operation`, for the field that `op` applies to.
-Op on_field_of(const Op& op, std::shared_ptr<const FieldOperation> operation);
+// Makes `spec` accept all that `other` does. Throws if they differ in more than their sizes. Each
+// is that of one `owner`, such as "dataset".
+void widen(Spec& spec, const Spec& other, std::string_view owner);
+
+// `operation`, for the field at `path`, or for the field that `op` applies to.
+Op on_path(const FieldPath& path, std::shared_ptr<const FieldOperation> operation);
+inline Op on_field_of(const Op& op, std::shared_ptr<const FieldOperation> operation) {
+  return on_path(op.path(), std::move(operation));
+}
+
+// What checkpoints compare of `op`, beside its name.
+std::string identity_of(const Op& op);
+
+// Replaces the operand with a tuple of `count` copies of it.
+template <typename Leaf>
+void repeat_operand(FieldView<Leaf>& fields, std::size_t count);
 
 // What companions add to an operation's name, such as " with boxes=box, labels=class".
 std::string describe(const Companions& companions);

@@ -55,7 +55,8 @@ Op Op::with(const Companions& companions) const {
   using internal::require;
   std::set<std::string> names;
   std::size_t count = 0;
-  for (const FieldNames* each : {&companions.boxes, &companions.masks, &companions.labels}) {
+  for (const FieldNames* each :
+       {&companions.boxes, &companions.masks, &companions.labels, &companions.keypoints}) {
     names.insert(each->names().begin(), each->names().end());
     count += each->names().size();
   }
@@ -64,7 +65,7 @@ Op Op::with(const Companions& companions) const {
   Op op = *this;
   op.operation_ = operation_->with(companions);
   require(op.operation_ != nullptr, name,
-          "this moves no pixels, so it takes no boxes, masks or labels");
+          "this moves no pixels, so it takes no boxes, masks, labels or keypoints");
   require(companions.boxes.names().size() <= 1, name, "the boxes must be one field");
   require(names.size() == count, name, "a field is named twice");
   return op;
@@ -80,6 +81,7 @@ std::string internal::describe(const Companions& companions) {
   add("boxes", companions.boxes);
   add("masks", companions.masks);
   add("labels", companions.labels);
+  add("keypoints", companions.keypoints);
   return text;
 }
 

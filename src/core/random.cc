@@ -4,32 +4,16 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numbers>
 
 #include "core/errors.h"
+#include "core/portable_math.h"
 
 namespace headrace {
+
+using internal::portable_exp;
+using internal::portable_log;
+
 namespace {
-
-// The C library picks its log and exp by processor, and they differ in the last bit. These use
-// only operations that IEEE 754 defines exactly.
-
-double portable_log(double x) {
-  int exponent = 0;
-  const double fraction = std::frexp(x, &exponent) * std::numbers::sqrt2;
-  const double t = (fraction - 1) / (fraction + 1);
-  double series = 0;  // atanh(t) / t
-  for (int n = 21; n >= 1; n -= 2) series = series * t * t + 1.0 / n;
-  return 2 * t * series + (exponent - 0.5) * std::numbers::ln2;
-}
-
-double portable_exp(double x) {
-  const double twos = std::round(x / std::numbers::ln2);
-  const double rest = x - twos * std::numbers::ln2;
-  double series = 1;
-  for (int n = 14; n >= 1; --n) series = 1 + series * rest / n;
-  return std::ldexp(series, static_cast<int>(twos));
-}
 
 // The logarithm of a draw from the gamma distribution, which itself underflows for a small `shape`.
 // It is Marsaglia and Tsang's method for shape + 1, scaled down by a power of a uniform draw.

@@ -75,9 +75,13 @@ class Rescale final : public Operation {
 
 class OneHot final : public Operation {
  public:
-  explicit OneHot(std::int64_t depth) : depth_(depth) {}
+  OneHot(std::int64_t depth, double smoothing) : depth_(depth), smoothing_(smoothing) {}
 
-  std::string name() const override { return absl::StrCat("one_hot(", depth_, ")"); }
+  std::string name() const override {
+    return absl::StrCat("one_hot(", depth_,
+                        smoothing_ != 0 ? absl::StrFormat(", smoothing=%.9g", smoothing_) : "",
+                        ")");
+  }
 
   TensorSpec output_spec(const TensorSpec& input) const override {
     if (!is_integer(input.dtype)) {
@@ -90,14 +94,15 @@ class OneHot final : public Operation {
 
   Tensor apply(const Tensor& input, OpContext& context) const override {
     return context.build<float>(output_spec(input.spec()).shape, [&](std::span<float> out) {
-      std::ranges::fill(out, 0.0F);
+      const double share = smoothing_ / static_cast<double>(depth_);
+      std::ranges::fill(out, static_cast<float>(share));
       visit_number(input.dtype(), [&]<typename From>(From /*type*/) {
         for (const From value : input.values<From>()) {
           const auto index = convert<std::int64_t>(value);
           if (index < 0 || index >= depth_) {
             fail(Code::kInvalidArgument, "the value ", index, " is not from 0 to ", depth_ - 1);
           }
-          out[index] = 1;
+          out[index] = static_cast<float>(1 - smoothing_ + share);
           out = out.subspan(depth_);
         }
       });
@@ -106,6 +111,7 @@ class OneHot final : public Operation {
 
  private:
   std::int64_t depth_;
+  double smoothing_;
 };
 
 class Reshape final : public Operation {
@@ -137,9 +143,11 @@ Op rescale(double scale, double offset) {
   return Op(std::make_shared<Rescale>(static_cast<float>(scale), static_cast<float>(offset)));
 }
 
-Op one_hot(std::int64_t depth) {
+Op one_hot(std::int64_t depth, const OneHotOptions& options) {
   require(depth >= 1, "one_hot", "the depth must be at least 1");
-  return Op(std::make_shared<OneHot>(depth));
+  require(options.smoothing >= 0 && options.smoothing <= 1, "one_hot",
+          "the smoothing must be from 0 to 1");
+  return Op(std::make_shared<OneHot>(depth, options.smoothing));
 }
 
 Op reshape(std::vector<std::int64_t> shape) {

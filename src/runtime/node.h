@@ -53,8 +53,9 @@ struct Display {
   std::string name;     // Such as "batch(32)".
   std::string label{};  // If there is one, explain() shows this in place of the name.
   Role role = Role::kOther;
-  bool hidden = false;     // Whether the stage is a part of the next one, and so is left out.
-  Meter* meter = nullptr;  // Set in an iterator's own copy of the graph.
+  bool hidden = false;  // Whether the stage is a part of the next one, and so is left out.
+  std::function<std::string()> advice{};  // If it gives a sentence, explain() ends with that.
+  Meter* meter = nullptr;                 // Set in an iterator's own copy of the graph.
 };
 
 struct Node {

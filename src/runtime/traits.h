@@ -38,14 +38,18 @@ struct ElementTraits {
   std::optional<Spec> spec;
   std::int64_t cardinality = kUnknown;
   bool batched = false;         // Whether elements are batches that no function has had since.
+  bool may_be_batched = false;  // The same, but a function may have had them. No window counts.
   std::int64_t batch_size = 0;  // Of the last batches that were made, if that size is fixed.
   bool padded_rows = false;     // Whether for_replica may have added rows that are not real.
 
+  bool are_windows() const { return batched && !may_be_batched; }
+
   void merge(const ElementTraits& other) {
-    [[maybe_unused]] const auto& [a, b, c, d, e] = *this;
+    [[maybe_unused]] const auto& [a, b, c, d, e, f] = *this;
     spec.reset();  // The stage works out this and the cardinality for itself.
     cardinality = kUnknown;
     batched &= other.batched;
+    may_be_batched |= other.may_be_batched;
     if (batch_size != other.batch_size) batch_size = 0;
     padded_rows |= other.padded_rows;
   }
@@ -65,17 +69,19 @@ struct AccessTraits {
 };
 
 struct RandomTraits {
-  int random_stages = 0;                     // How many so far, which is the next one's number.
-  bool reshuffled = false;                   // Whether each epoch has its own order.
-  bool substitutes = false;                  // Whether ignore_errors may swap one row for another.
+  int random_stages = 0;     // How many so far, which is the next one's number.
+  bool reshuffled = false;   // Whether each epoch has its own order.
+  bool substitutes = false;  // Whether ignore_errors may swap one row for another.
+  bool has_copies = false;   // Whether repeat_each has given an element several times.
   std::vector<std::uint64_t> shuffle_seeds;  // The user's own, of the shuffles since any cache.
   std::shared_ptr<History> history;          // From the first stage that draws an order at random.
 
   void merge(const RandomTraits& other) {
-    [[maybe_unused]] const auto& [a, b, c, d, e] = *this;
+    [[maybe_unused]] const auto& [a, b, c, d, e, f] = *this;
     random_stages = std::max(random_stages, other.random_stages);
     reshuffled |= other.reshuffled;
     substitutes |= other.substitutes;
+    has_copies |= other.has_copies;
     shuffle_seeds.insert(shuffle_seeds.end(), other.shuffle_seeds.begin(),
                          other.shuffle_seeds.end());
     if (history == nullptr) history = other.history;

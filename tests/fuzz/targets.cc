@@ -10,6 +10,7 @@
 #include "core/random.h"
 #include "runtime/caller.h"
 #include "tests/io/files.h"
+#include "tests/support/image_files.h"
 #include "tests/support/photos.h"
 #include "tools/train/checkpoint_format.h"
 
@@ -84,7 +85,11 @@ FuzzTarget images() {
         .map(image::random_resized_crop(16))
         .iterator();
   };
-  return reading(open, {encode_jpeg(make_image(40, 72, 3)), encode_jpeg(make_image(17, 9, 1))});
+  Rng rng(0);
+  Strings seeds = four_colour_files();
+  seeds.insert(seeds.end(), {encode_jpeg(make_image(40, 72, 3)), encode_jpeg(make_image(17, 9, 1)),
+                             random_png({9, 7, 3}, rng)});
+  return reading(open, std::move(seeds));
 }
 
 // The bytes are both the vocabulary and the text.

@@ -78,7 +78,7 @@ TEST(Decode, NamesTheCause) {
   EXPECT_ERROR(decoded_photo(""), "decode: the file is empty");
   EXPECT_ERROR(decoded_photo("<html>"), "a web page");
   EXPECT_ERROR(decoded_photo("\xEF\xBB\xBF\r\n<!DOCTYPE html>"), "a web page");
-  EXPECT_ERROR(decoded_photo("GIF89a"), "a GIF image");
+  EXPECT_ERROR(decoded_photo("....ftypavif"), "an AVIF image");
   EXPECT_ERROR(decoded_photo("\xFF\xD8\xFF\xD9"), "cannot decode the JPEG");
   EXPECT_ERROR(decoded_photo(file, {.max_pixels = 1599}), "40 by 40");
   for (std::size_t size = 2; size < file.size(); size += 37)

@@ -47,6 +47,8 @@ PIPELINES = [
     NUMBERS.batch(6).for_replica(1, 2, pad=True).to_device(hr.Device.cpu()),
     NUMBERS.with_options(hr.Options(seed=5)).window(3).flat_map(D.zip),
     D.range(4).interleave(D.range, 2),
+    D.range(3).sample(iter([1, 0, 2]), 7).repeat_each(2).map(noisy),
+    D.range(3).map(hr.ops.views(hr.ops.one_of([hr.ops.rescale(n)] * 2) for n in (2, 3))),
     VECTORS.padded_batch(3, padding_values=7),
     VECTORS.bucket_by_sequence_length(len, iter([4]), iter([2, 3])),
     VECTORS.pack(8, eos=9),

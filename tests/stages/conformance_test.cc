@@ -64,6 +64,12 @@ std::vector<StageCase> cases() {
       {"repeat_for_ever", STAGE(repeat().take(14)), then(repeated(14), first(14))},
       {"repeat_nested", STAGE(take(3).repeat(2).skip(1).repeat(2)),
        then(then(first(3), repeated(2)), then(after(1), repeated(2)))},
+      {"repeat_each", STAGE(repeat_each(2)),
+       [](const ModelStream& input) {
+         ModelStream output;
+         for (const Ints& element : input) output.insert(output.end(), 2, element);
+         return output;
+       }},
       {"shuffle_buffered", STAGE(shuffle(4)), same, true},
       {"shuffle_of_one", STAGE(shuffle(1)), same},
       {"shuffle_larger_than_input", STAGE(shuffle(100)), same, true},

@@ -97,6 +97,37 @@ std::string damaged(std::string file, Rng& rng) {
   return file;
 }
 
+int fuzz_rounds() {
+  const char* asked = std::getenv("HEADRACE_FUZZ_ROUNDS");
+  return asked != nullptr ? std::atoi(asked) : 200;
+}
+
+bool may_overflow(std::string_view jpeg) {
+  jpeg_decompress_struct info{};
+  jpeg_error_mgr errors{};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_decompress(&info);
+  jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(jpeg.data()), jpeg.size());
+  jpeg_read_header(&info, TRUE);
+  jvirt_barray_ptr* planes = jpeg_read_coefficients(&info);
+  std::int64_t most = 0;
+  for (int c = 0; c < info.num_components; ++c) {
+    const jpeg_component_info& component = info.comp_info[c];
+    for (JDIMENSION y = 0; y < component.height_in_blocks; ++y) {
+      JBLOCKROW row = *info.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&info),
+                                                    planes[c], y, 1, FALSE);
+      for (JDIMENSION x = 0; x < component.width_in_blocks; ++x) {
+        std::int64_t sum = 0;
+        for (int i = 0; i < DCTSIZE2; ++i)
+          sum += std::int64_t{std::abs(row[x][i])} * component.quant_table->quantval[i];
+        most = std::max(most, sum);
+      }
+    }
+  }
+  jpeg_destroy_decompress(&info);
+  return most >= 2900;  // The first pass multiplies by up to 5.6, and the second adds two results.
+}
+
 Tensor decode_jpeg(std::string_view bytes) {
   Decompressor jpeg(bytes);
   const Shape shape{jpeg.info.output_height, jpeg.info.output_width, 3};

@@ -30,6 +30,13 @@ std::string encode_jpeg(const Tensor& image, const JpegStyle& style = {});
 // `file` with a few bytes changed, put in or taken out.
 std::string damaged(std::string file, Rng& rng);
 
+// How many files a test should damage: 200, or $HEADRACE_FUZZ_ROUNDS.
+int fuzz_rounds();
+
+// Whether a JPEG has a block whose transform could overflow 16 bits, which no encoder writes.
+// What libjpeg makes of one depends on the processor.
+bool may_overflow(std::string_view jpeg);
+
 struct Region {
   std::int64_t top;
   std::int64_t left;

@@ -135,4 +135,12 @@ RankInfo seat_on_host() {
   return {rank.value_or(0), count.value_or(1)};
 }
 
+std::int64_t processes_in_job() {
+  try {
+    return std::max(rank_in_job().count, seat_on_host().count);
+  } catch (const Error&) {
+    return seat_on_host().count;
+  }
+}
+
 }  // namespace headrace::internal

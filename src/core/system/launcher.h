@@ -20,4 +20,7 @@ RankInfo rank_in_job();
 // the count is 1 if the launcher does not give it.
 RankInfo seat_on_host();
 
+// How many processes the job seems to have. It is for advice, so it never throws.
+std::int64_t processes_in_job();
+
 }  // namespace headrace::internal

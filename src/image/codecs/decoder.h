@@ -30,6 +30,12 @@ class Decoder : public RowSource {
 
   // The file's EXIF data, if it has any and the options ask for the orientation.
   virtual std::string_view exif() const { return {}; }
+
+  // An EXIF orientation that is a part of the format, and so always applies, or 0.
+  virtual int orientation() const { return 0; }
+
+  // Whether opening has cost little, so that two regions may be quicker than what holds both.
+  virtual bool seeks() const { return false; }
 };
 
 // Goes by the file's contents. Throws if it is not a whole image within the limits. `file` must
@@ -37,43 +43,31 @@ class Decoder : public RowSource {
 std::unique_ptr<Decoder> open_decoder(std::string_view file, const DecodeOptions& options,
                                       SeekIndex* index);
 
+// For a decoder of which no pixel is wanted. Some find damage only once they are read from.
+void check_for_damage(Decoder& decoder);
+
 // The rest is for the formats.
 
 std::unique_ptr<Decoder> open_jpeg(std::string_view file, const DecodeOptions& options,
                                    SeekIndex* index);
 std::unique_ptr<Decoder> open_png(std::string_view file, const DecodeOptions& options);
 std::unique_ptr<Decoder> open_webp(std::string_view file, const DecodeOptions& options);
+std::unique_ptr<Decoder> open_gif(std::string_view file, const DecodeOptions& options);
+std::unique_ptr<Decoder> open_tiff(std::string_view file, const DecodeOptions& options);
+std::unique_ptr<Decoder> open_bmp(std::string_view file, const DecodeOptions& options);
+std::unique_ptr<Decoder> open_netpbm(std::string_view file, const DecodeOptions& options);
 
-// `stored`, turned as its EXIF data says.
-std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, int pixel_bytes);
+// These two are the stock libraries alone, with which the quicker ways must agree.
+std::unique_ptr<Decoder> open_with_libjpeg(std::string_view file, const DecodeOptions& options);
+std::unique_ptr<Decoder> open_with_libpng(std::string_view file, const DecodeOptions& options);
 
-// Throws if an image of that size is over the limit.
+// Null for a kind of PNG that it does not read, and for the least irregularity.
+std::unique_ptr<Decoder> open_png_photo(std::string_view file, const DecodeOptions& options);
+
+// `stored`, turned as its orientation or, if the options ask for that, its EXIF data says.
+std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, const DecodeOptions& options);
+
+// Throws if an image of that size is empty, or is over the limit.
 void check_pixels(Size size, const DecodeOptions& options);
-
-// A decoder that has the whole image in memory.
-class WholeDecoder : public Decoder {
- public:
-  Size size() const final { return size_; }
-  std::size_t start(const Rect& region) final;
-  const std::uint8_t* read(std::uint8_t* buffer) final;
-
- protected:
-  explicit WholeDecoder(int channels) : channels_(channels) {}
-
-  // `pixels` are just as the result's.
-  void hold_exactly(const std::uint8_t* pixels, Size size, int pixel_bytes) {
-    hold(pixels, size, channels_ = pixel_bytes);
-  }
-
-  // `pixels` have the result's channels, or are RGB or RGBA with more.
-  void hold(const std::uint8_t* pixels, Size size, int channels);
-
- private:
-  int channels_;
-  const std::uint8_t* pixels_ = nullptr;
-  Size size_ = 0;
-  int held_channels_ = 0;
-  std::int64_t width_ = 0;  // Of the region.
-};
 
 }  // namespace headrace::image

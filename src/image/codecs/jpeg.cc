@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "image/codecs/decoder.h"
 #include "image/codecs/libjpeg.h"
+#include "image/jpeg/baseline.h"
 #include "image/jpeg/seeker.h"
 #include "image/render/colour.h"
 
@@ -46,7 +47,7 @@ void convert_cmyk(std::uint8_t* row, std::size_t count, bool inverted, int chann
 
 class JpegDecoder final : public Decoder {
  public:
-  JpegDecoder(std::string_view file, const DecodeOptions& options, SeekIndex* index)
+  JpegDecoder(std::string_view file, const DecodeOptions& options, SeekIndex* index, bool is_stock)
       : file_(file), channels_(options.channels), index_(index) {
     jpeg_.call([&] {
       jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
@@ -68,6 +69,14 @@ class JpegDecoder final : public Decoder {
            shorter_side / (std::int64_t{2} * info_.scale_denom) >= *options.min_size) {
       info_.scale_denom *= 2;
     }
+    if (!is_stock && is_common(info_)) {
+      if (std::unique_ptr<Scan> scan = Scan::open(jpeg_, file, index)) {
+        baseline_ = baseline_rows(info_, std::move(scan), channels_);
+        size_ = {info_.image_height, info_.image_width};
+        return;
+      }
+      index_ = nullptr;
+    }
     jpeg_.call([&] { jpeg_start_decompress(&info_); });
     if (!mended_.empty() && !has_every_scan()) fail(Code::kDataLoss, "the JPEG file is truncated");
     size_ = {info_.output_height, info_.output_width};
@@ -75,6 +84,7 @@ class JpegDecoder final : public Decoder {
 
   Size size() const override { return size_; }
   Size full_size() const override { return {info_.image_height, info_.image_width}; }
+  bool seeks() const override { return baseline_ != nullptr && index_ != nullptr; }
 
   std::string_view exif() const override {
     for (const auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
@@ -85,9 +95,12 @@ class JpegDecoder final : public Decoder {
   }
 
   std::size_t start(const Rect& region) override {
+    if (baseline_ != nullptr) return baseline_->start(region);
     const Rect needed = can_crop() ? with_margin(region) : Rect::of(size_);
-    if (index_ != nullptr && needed != Rect::of(size_))
-      seeker_ = Seeker::install(jpeg_, file_, needed, *index_);
+    if (index_ != nullptr && needed != Rect::of(size_) && seeking_works()) {
+      if (std::unique_ptr<Scan> scan = Scan::open(jpeg_, file_, index_))
+        seeker_ = std::make_unique<Seeker>(jpeg_, std::move(scan), needed);
+    }
     JDIMENSION left = needed.left;
     JDIMENSION width = needed.width;
     jpeg_.call([&] {
@@ -100,6 +113,7 @@ class JpegDecoder final : public Decoder {
   }
 
   const std::uint8_t* read(std::uint8_t* buffer) override {
+    if (baseline_ != nullptr) return baseline_->read(buffer);
     jpeg_.call([&] { jpeg_read_scanlines(&info_, &buffer, 1); });
     if (info_.out_color_space == JCS_CMYK)
       convert_cmyk(buffer, info_.output_width, info_.saw_Adobe_marker != FALSE, channels_);
@@ -162,6 +176,7 @@ class JpegDecoder final : public Decoder {
   SeekIndex* index_;
   Libjpeg jpeg_;
   jpeg_decompress_struct& info_ = jpeg_.info;
+  std::unique_ptr<RowSource> baseline_;  // If there is one, libjpeg has read the header alone.
   std::unique_ptr<Seeker> seeker_;
   Size size_ = 0;
   std::int64_t surplus_ = 0;  // Decoded pixels to the left of the region.
@@ -172,7 +187,11 @@ class JpegDecoder final : public Decoder {
 
 std::unique_ptr<Decoder> open_jpeg(std::string_view file, const DecodeOptions& options,
                                    SeekIndex* index) {
-  return std::make_unique<JpegDecoder>(file, options, index);
+  return std::make_unique<JpegDecoder>(file, options, index, false);
+}
+
+std::unique_ptr<Decoder> open_with_libjpeg(std::string_view file, const DecodeOptions& options) {
+  return std::make_unique<JpegDecoder>(file, options, nullptr, true);
 }
 
 }  // namespace headrace::image

@@ -92,9 +92,11 @@ class TurnedDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, int pixel_bytes) {
-  const std::uint32_t orientation = orientation_in(stored->exif());
+std::unique_ptr<Decoder> upright(std::unique_ptr<Decoder> stored, const DecodeOptions& options) {
+  std::uint32_t orientation = stored->orientation();
+  if (orientation == 0 && options.apply_orientation) orientation = orientation_in(stored->exif());
   if (orientation < 2 || orientation > 8) return stored;
+  const auto pixel_bytes = static_cast<int>(options.channels * size_of(dtype_of(options)));
   return std::make_unique<TurnedDecoder>(std::move(stored), orientation, pixel_bytes);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/errors.h"
-#include "image/codecs/decoder.h"
+#include "image/codecs/raster.h"
 
 namespace headrace::image {
 namespace {
@@ -91,21 +91,12 @@ class PngDecoder final : public WholeDecoder {
     const Size size(png_get_image_height(png, info), png_get_image_width(png, info));
     check_pixels(size, options);
     const bool has_16_bits = png_get_bit_depth(png, info) == 16;
-    wide_ = has_16_bits && options.dtype == DType::kUInt16;
-    if (options.palette_indices && png_get_channels(png, info) > 1) {
-      fail(Code::kInvalidArgument,
-           "this PNG has several channels for each pixel, so they are not indices; read it with a "
-           "function of your own");
-    }
+    const bool wide = has_16_bits && options.dtype == DType::kUInt16;
     const bool is_grey = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) == 0;
-    if (has_16_bits && !wide_ && is_grey && (!options.dtype || options.palette_indices)) {
-      fail(Code::kInvalidArgument,
-           "this grey PNG has 16 bits for each pixel; set dtype to uint16 to keep its levels",
-           options.palette_indices ? "" : ", or to uint8 to divide them by 256");
-    }
+    check_levels("PNG", png_get_channels(png, info), has_16_bits && is_grey, options);
     int passes = 0;
     library_.call([&] {
-      choose_format(png, options, wide_);
+      choose_format(png, options, wide);
       passes = png_set_interlace_handling(png);
       png_read_update_info(png, info);
     });
@@ -116,14 +107,8 @@ class PngDecoder final : public WholeDecoder {
         png_read_row(png, &pixels_[y % size.height * pitch], nullptr);
       if (library_.has_end_mark()) png_read_end(png, info);  // The pixels have passed their checks.
     });
-    if (wide_) {
-      hold_exactly(pixels_.get(), size, 2 * options.channels);
-    } else {
-      hold(pixels_.get(), size, png_get_channels(png, info));
-    }
+    hold(pixels_.get(), size, png_get_channels(png, info), wide);
   }
-
-  bool is_wide() const override { return wide_; }
 
   std::string_view exif() const override {
     png_uint_32 size = 0;
@@ -134,14 +119,18 @@ class PngDecoder final : public WholeDecoder {
 
  private:
   Libpng library_;
-  bool wide_ = false;
   std::unique_ptr<std::uint8_t[]> pixels_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_png(std::string_view file, const DecodeOptions& options) {
+std::unique_ptr<Decoder> open_with_libpng(std::string_view file, const DecodeOptions& options) {
   return std::make_unique<PngDecoder>(file, options);
+}
+
+std::unique_ptr<Decoder> open_png(std::string_view file, const DecodeOptions& options) {
+  std::unique_ptr<Decoder> photo = open_png_photo(file, options);
+  return photo != nullptr ? std::move(photo) : open_with_libpng(file, options);
 }
 
 }  // namespace headrace::image

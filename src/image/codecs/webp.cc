@@ -2,7 +2,7 @@
 #include <webp/demux.h>
 
 #include "core/errors.h"
-#include "image/codecs/decoder.h"
+#include "image/codecs/raster.h"
 
 namespace headrace::image {
 namespace {

@@ -1,99 +1,71 @@
-// The entropy decoding of baseline JPEG (ITU-T T.81, annex F.2).
+// The loops that read Huffman codes. Each lookup must wait for the one before it, so one stream
+// leaves most of a core idle. These loops read several streams in turn, which fills it.
 #pragma once
 
-#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
+
+#include "image/jpeg/codebook.h"
 
 namespace headrace::image {
 
-class HuffmanTable {
- public:
-  struct Symbol {
-    std::uint8_t bits;  // Of the code and the value after it.
-    std::uint8_t step;  // How far it moves on in the block's zigzag order.
-    std::uint8_t code_bits;
-    std::uint8_t value_bits;
-  };
+inline constexpr int kMostStreams = 4;
 
-  // Steps past the last coefficient. A loop needs no other test to end, and where it ends says why.
-  static constexpr int kNoSuchCode = 64;
-  static constexpr int kEndOfBlock = 128;
+// Compressed data, without stuffed bytes or markers, and how to read it.
+struct CodedData {
+  // Whatever the data, reading a block goes fewer bytes than this beyond its start.
+  static constexpr std::size_t kPadding = 512;
 
-  // `counts` says how many codes there are of each length from 1 to 16. They must make a prefix
-  // code. The values of a DC table must be below 16.
-  HuffmanTable(std::span<const std::uint8_t, 16> counts, const std::uint8_t* values, bool dc);
-
-  // The symbol whose code is the first of `bits`.
-  Symbol find(std::uint64_t bits) const { return find_in(short_codes_, bits); }
-
-  // For an AC table. It may give the sum of several symbols, whose values are then lost, but none
-  // that would follow the end of a block that has been read up to `place`.
-  Symbol find_run(std::uint64_t bits, std::size_t place) const {
-    return find_in(place + kRunSteps < 63 ? runs_ : short_codes_, bits);
+  // At least 57 bits from `bit` on, of which the first is the highest.
+  std::uint64_t window(std::size_t bit) const {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes + bit / 8, sizeof(word));
+    return (std::endian::native == std::endian::big ? word : __builtin_bswap64(word)) << bit % 8;
   }
 
- private:
-  static constexpr int kShortBits = 10;
-  static constexpr int kRunSteps = 10;  // The most that a run moves on before its last symbol.
-
-  // By the next few bits. An entry has no bits if its code is longer.
-  using Lookup = std::array<Symbol, 1 << kShortBits>;
-
-  void make_runs();
-
-  Symbol find_in(const Lookup& lookup, std::uint64_t bits) const {
-    const Symbol symbol = lookup[bits >> (64 - kShortBits)];
-    if (symbol.bits != 0) [[likely]]
-      return symbol;
-    return find_long(bits);
-  }
-
-  Symbol find_long(std::uint64_t bits) const {
-    for (int length = kShortBits + 1; length <= 16; ++length) {
-      const auto code = static_cast<int>(bits >> (64 - length));
-      if (code < code_ends_[length]) return symbols_[code + first_symbols_[length]];
-    }
-    return {.bits = 1, .step = kNoSuchCode, .code_bits = 1};
-  }
-
-  Lookup short_codes_;
-  Lookup runs_;
-  std::array<Symbol, 256> symbols_;  // In the order of their codes.
-
-  // For each length: one more than its last code, and what takes its codes to their symbols.
-  std::array<int, 17> code_ends_;
-  std::array<int, 17> first_symbols_;
+  const std::uint8_t* bytes;  // They are followed by kPadding more.
+  std::size_t bits;
+  const Codebook* codebook;
 };
 
-// How one block of each MCU is coded. An MCU is the smallest group of blocks with all components.
-struct BlockCoding {
-  int component;
-  const HuffmanTable* dc;
-  const HuffmanTable* ac;
+// The value of `symbol`, which is at the top of `window`.
+inline std::int16_t value_of(const Symbol& symbol, std::uint64_t window) {
+  return static_cast<std::int16_t>((window >> (-symbol.bits & 63)) + symbol.bias);
+}
+
+// Whole MCUs to decode.
+struct DecodingStream {
+  std::size_t bit;
+  std::int16_t* out;  // Blocks of 64 zeros.
+  std::int16_t* end;
+  const CodingState* state = nullptr;
 };
 
-// All that must be known to start decoding at an MCU.
-struct CodePosition {
-  std::size_t bit = 0;
-  std::array<int, 3>
-      dc{};  // Each component's last DC coefficient, from which the next one differs.
+// Stores the coefficients that are not zero, in rows. A block's first is its difference from that
+// of the component's block before. If a stream does not start at an MCU, the result is wrong but
+// the call is safe. There may be up to kMostStreams, and they are used up.
+void decode_streams(const CodedData& data, std::span<DecodingStream> streams);
+
+// Data to pass over, noting where each block starts.
+struct SkippingStream {
+  // Added to the start of a block that has no valid code, or that follows an overrun.
+  static constexpr std::uint32_t kDamaged = 1U << 31;
+
+  std::size_t bit;
+  std::size_t end;
+  std::uint32_t* out;  // Just after the start of the block that `bit` is in. It may be overwritten.
+  const CodingState* state;
 };
 
-// Whatever the data, decoding one MCU reads fewer bytes than this: 10 blocks of 64 31-bit symbols.
-inline constexpr std::size_t kMcuReach = 2560;
+// Moves each stream to its end, or up to kMostSkippedBeyond bits further. A block takes two bits or
+// more, which bounds the output. There may be up to kMostStreams, and their order is kept.
+inline constexpr std::size_t kMostSkippedBeyond = 96;
+void skip_streams(const CodedData& data, std::span<SkippingStream> streams);
 
-using Block = std::int16_t[64];
-
-// Both read an MCU of `data`, which has no stuffed bytes, and move `position` past it.
-
-// Writes the coefficients that are not zero, in rows.
-void decode_mcu(const std::uint8_t* data, std::span<const BlockCoding> codings,
-                CodePosition& position, Block* const* out);
-
-// Returns whether every code was valid, and every coefficient was within its block.
-bool skip_mcu(const std::uint8_t* data, std::span<const BlockCoding> codings,
-              CodePosition& position);
+// Moves the stream to the start of the next block.
+void skip_block(const CodedData& data, SkippingStream& stream);
 
 }  // namespace headrace::image

@@ -1,4 +1,4 @@
-// The compressed data of a JPEG file, and places in it from which decoding can start.
+// The compressed data of a baseline JPEG, which can be decoded from any MCU on.
 #pragma once
 
 #include <cstdint>
@@ -7,61 +7,70 @@
 #include <string_view>
 #include <vector>
 
-#include "image/jpeg/huffman.h"
+#include "image/codecs/libjpeg.h"
+#include "image/jpeg/seek_index.h"
+#include "image/jpeg/survey.h"
+#include "image/render/scratch.h"
+#include "image/render/view.h"
 
 namespace headrace::image {
 
-// A CodePosition in 8 bytes.
-struct SeekPoint {
-  std::uint64_t bit : 28;
-  std::int64_t dc0 : 12;
-  std::int64_t dc1 : 12;
-  std::int64_t dc2 : 12;
-};
-
-// The compressed data of a baseline JPEG, which it can decode from any MCU on.
 class Scan {
  public:
-  struct Layout {
-    std::span<const BlockCoding> codings;  // They must outlive the scan.
-    std::int64_t mcus;
-    std::int64_t restart_interval;  // In MCUs, or 0 for none.
+  // The coefficients of some MCUs. Each has its blocks in the file's order, and each block has its
+  // 64 values in rows.
+  class Band {
+   public:
+    const std::int16_t* mcu(std::int64_t row, std::int64_t column) const {
+      return values_.data<std::int16_t>() +
+             ((row - held_.top) * held_.width + column - held_.left) * mcu_size_;
+    }
+
+    bool has_row(std::int64_t row) const { return row >= held_.top && row < held_.bottom(); }
+
+   private:
+    friend class Scan;
+
+    Scratch values_;
+    Rect held_;
+    std::int64_t mcu_size_ = 0;
   };
 
-  // `bytes` runs from the start of the data to the end of the file.
-  Scan(std::string_view bytes, const Layout& layout);
+  // For a `jpeg` that has just read the header of `file`. The result is null unless the file is
+  // baseline, with up to three components, and has not the least irregularity: what becomes of a
+  // damaged file is for libjpeg alone to say. A file that is not in `index`, which may be null, is
+  // read to its end first.
+  static std::unique_ptr<Scan> open(const Libjpeg& jpeg, std::string_view file, SeekIndex* index);
 
-  // How many points survey() gives if it succeeds.
-  std::size_t point_count() const;
+  Scan(const jpeg_decompress_struct& info, std::shared_ptr<const Codebook> codebook);
 
-  // Reads all the data, and gives the position of every few MCUs. It gives nothing if there is the
-  // least irregularity, since what becomes of a damaged file is for libjpeg alone to say.
-  std::vector<SeekPoint> survey() const;
+  Size mcu_pixels() const { return mcu_pixels_; }
+  int mcu_blocks() const { return codebook_->block_count(); }
 
-  // Decodes MCU number `mcu`, which is quickest if it follows the last one. `points` must number
-  // point_count(). If they are another file's, the result is wrong but the call is safe.
-  void decode(std::int64_t mcu, std::span<const SeekPoint> points, Block* const* out);
+  // Decodes the first few rows of `wanted`, which counts MCUs. A `band` is for one set of columns.
+  void decode(const Rect& wanted, Band& band) const;
 
  private:
-  struct Cursor {
-    CodePosition position;
-    std::int64_t mcu = 0;
-  };
-
   // Copies the data without its stuffed bytes and restart markers. Returns whether the markers are
-  // in order, and the end of the image follows them.
+  // all there and in order, and the end of the image follows them.
   bool unstuff(std::string_view bytes);
 
-  // Counts the MCU that has just been read, and returns whether a restart interval ends with it.
-  bool finish_mcu(Cursor& cursor) const;
+  // Reads all the data to fill in the points, and returns whether it is regular.
+  bool survey();
 
-  Layout layout_;
-  std::unique_ptr<std::uint8_t[]> data_;
-  std::size_t size_ = 0;
-  std::vector<std::size_t> interval_ends_;  // In bytes. The last is size_.
-  bool regular_;
-  std::int64_t spacing_;  // The MCUs from one point to the next.
-  Cursor cursor_;
+  CodedData coded() const { return {bytes_.data(), intervals_.back().end, codebook_.get()}; }
+
+  std::shared_ptr<const Codebook> codebook_;
+  Size mcu_pixels_;
+  Size mcus_;
+  std::int64_t restart_interval_;  // In MCUs.
+  Scratch bytes_;
+  std::vector<Interval> intervals_;
+
+  // Each row of MCUs has a point at its start, and then one every `spacing_` columns.
+  std::int64_t spacing_ = 0;
+  std::int64_t points_per_row_ = 0;
+  std::vector<SeekPoint> points_;
 };
 
 }  // namespace headrace::image

@@ -1,6 +1,7 @@
 // Seeking rests on a private part of libjpeg, which a program may load in another version than it
 // was built with. So it is tried once on a sample before it is trusted.
 #include <array>
+#include <optional>
 #include <string>
 
 #include "core/random.h"
@@ -42,16 +43,20 @@ std::string make_sample() {
   return file;
 }
 
-// Nothing, if there is an `index` and seeking is not possible.
-std::vector<SampleRow> decode_region(const std::string& file, SeekIndex* index) {
+// Nothing, if it `seeks` and that is not possible.
+std::vector<SampleRow> decode_region(const std::string& file, bool seeks) {
   Libjpeg jpeg;
   jpeg.call([&] {
     jpeg_mem_src(&jpeg.info, reinterpret_cast<const unsigned char*>(file.data()), file.size());
     jpeg_read_header(&jpeg.info, TRUE);
     jpeg_start_decompress(&jpeg.info);
   });
-  const auto seeker = index != nullptr ? Seeker::install(jpeg, file, kRegion, *index) : nullptr;
-  if (index != nullptr && seeker == nullptr) return {};
+  std::optional<Seeker> seeker;
+  if (seeks) {
+    std::unique_ptr<Scan> scan = Scan::open(jpeg, file, nullptr);
+    if (scan == nullptr) return {};
+    seeker.emplace(jpeg, std::move(scan), kRegion);
+  }
   std::vector<SampleRow> rows(kRegion.height);
   jpeg.call([&] {
     JDIMENSION left = kRegion.left;
@@ -71,8 +76,7 @@ std::vector<SampleRow> decode_region(const std::string& file, SeekIndex* index) 
 bool seeking_works() {
   static const bool works = [] {
     const std::string file = make_sample();
-    SeekIndex index(0);
-    return decode_region(file, &index) == decode_region(file, nullptr);
+    return Seeker::is_built() && decode_region(file, true) == decode_region(file, false);
   }();
   return works;
 }

@@ -1,16 +1,10 @@
-// Decoding only the blocks of a JPEG file that a crop needs.
+// Sparing libjpeg the blocks that a crop does not need, for the files that baseline.h leaves to it.
 #pragma once
 
-#include <array>
 #include <memory>
-#include <optional>
-#include <span>
-#include <string_view>
-#include <vector>
 
 #include "image/codecs/libjpeg.h"
 #include "image/jpeg/scan.h"
-#include "image/jpeg/seek_index.h"
 #include "image/render/view.h"
 
 namespace headrace::image {
@@ -19,25 +13,21 @@ namespace headrace::image {
 // and decodes only those within it. libjpeg does all the rest, so the pixels are the same.
 class Seeker {
  public:
-  // For a `jpeg` that has started to decompress `file`, and has read no row. `region` holds every
-  // pixel that will be used, in the output's scale. Returns null, and changes nothing, if the file
-  // is not one for seeking in. The result must last as long as rows are read.
-  static std::unique_ptr<Seeker> install(Libjpeg& jpeg, std::string_view file, const Rect& region,
-                                         SeekIndex& index);
+  // For a `jpeg` that has started to decompress `scan`, and has read no row. `region` holds every
+  // pixel that will be used, in the output's scale. The seeker must last as long as rows are read.
+  // Requires seeking_works().
+  Seeker(Libjpeg& jpeg, std::unique_ptr<Scan> scan, const Rect& region);
+  Seeker(const Seeker&) = delete;
+  Seeker& operator=(const Seeker&) = delete;
 
-  Seeker(const jpeg_decompress_struct& info, const Rect& region);
+  // Whether the build has had the header that says where libjpeg keeps its decoder.
+  static bool is_built();
 
  private:
   static boolean next_mcu(j_decompress_ptr info, JBLOCKROW* blocks);
 
-  std::span<const BlockCoding> read_tables(const jpeg_decompress_struct& info);
-
-  std::array<std::optional<HuffmanTable>, NUM_HUFF_TBLS> dc_tables_;
-  std::array<std::optional<HuffmanTable>, NUM_HUFF_TBLS> ac_tables_;
-  std::array<BlockCoding, D_MAX_BLOCKS_IN_MCU> codings_;
-  Scan scan_;
-  std::vector<SeekPoint> surveyed_;
-  std::span<const SeekPoint> points_;  // Those, or the index's.
+  std::unique_ptr<Scan> scan_;
+  Scan::Band band_;
 
   // These count MCUs.
   Rect wanted_;

@@ -6,8 +6,8 @@
 #include "core/fields.h"
 #include "core/tensors.h"
 #include "core/warnings.h"
+#include "image/ops/motion.h"
 #include "image/ops/tensors.h"
-#include "image/render/render.h"
 
 namespace headrace::image {
 namespace {
@@ -43,6 +43,25 @@ void check_labels(const std::string& name, const TensorSpec& spec) {
     fail(Code::kInvalidArgument, "\"", name, "\" must have a row for each box, but is one value");
 }
 
+void check_keypoints(const std::string& name, const TensorSpec& spec) {
+  const int rank = spec.shape.rank();
+  const std::int64_t columns = rank == 2 || rank == 3 ? spec.shape[rank - 1] : 0;
+  if (is_string(spec.dtype) || (columns != 2 && columns != 3 && columns != kUnknown)) {
+    fail(Code::kInvalidArgument, "the keypoints in \"", name,
+         "\" must be numbers of shape [count,2] or [boxes,count,2], or with a third column for "
+         "visibility, not ",
+         spec.to_string());
+  }
+}
+
+std::vector<double> numbers_in(const Tensor& tensor) {
+  std::vector<double> numbers(tensor.shape().count());
+  internal::visit_number(tensor.dtype(), [&]<typename T>(T /*type*/) {
+    std::ranges::transform(tensor.values<T>(), numbers.begin(), internal::convert<double, T>);
+  });
+  return numbers;
+}
+
 // A box may really lie within the first pixel, so this is no error.
 void warn_if_scaled(const std::string& name, std::span<const double> corners, Size image) {
   static const internal::WarnOnce warn;
@@ -57,28 +76,10 @@ struct Survivors {
   Rows rows;
 };
 
-Survivors move_boxes(const std::string& name, const Change& change, Size image, Tensor& boxes) {
+Survivors move_boxes(const std::string& name, const auto& motion, Tensor& boxes) {
   check_boxes(name, boxes.spec());
-  std::vector<double> corners(boxes.shape().count());
-  internal::visit_number(boxes.dtype(), [&]<typename T>(T /*type*/) {
-    std::ranges::transform(boxes.values<T>(), corners.begin(), internal::convert<double, T>);
-  });
-  warn_if_scaled(name, corners, image);
-  const Rect& part = change.part;
-  const Rect visible = part.overlap(Rect::of(image));
-  const auto move = [](double at, double least, double most, double origin, double from,
-                       double to) {
-    return static_cast<float>((std::min(std::max(at, least), most) - origin) * to / from);
-  };
-  const auto move_x = [&](double x) {
-    const float moved =
-        move(x, visible.left, visible.right(), part.left, part.width, change.size.width);
-    return change.flip ? static_cast<float>(change.size.width) - moved : moved;
-  };
-  const auto move_y = [&](double y) {
-    return move(y, visible.top, visible.bottom(), part.top, part.height, change.size.height);
-  };
-
+  const std::vector<double> corners = numbers_in(boxes);
+  warn_if_scaled(name, corners, motion.image);
   Survivors survivors{.given = boxes.shape()[0]};
   std::vector<float> kept;
   for (std::int64_t i = 0; i < survivors.given; ++i) {
@@ -87,8 +88,7 @@ Survivors move_boxes(const std::string& name, const Change& change, Size image, 
       fail(Code::kInvalidArgument, "box ", i, " of \"", name, "\" is [", box[0], ", ", box[1], ", ",
            box[2], ", ", box[3], "], but a box is left, top, right and bottom, in pixels");
     }
-    std::array moved{move_x(box[0]), move_y(box[1]), move_x(box[2]), move_y(box[3])};
-    if (change.flip) std::swap(moved[0], moved[2]);
+    const std::array<float, 4> moved = motion.box({box[0], box[1], box[2], box[3]});
     if (moved[0] >= moved[2] || moved[1] >= moved[3]) continue;
     kept.insert(kept.end(), moved.begin(), moved.end());
     survivors.rows.push_back(i);
@@ -123,10 +123,40 @@ Tensor rows_of(const Tensor& tensor, const Rows& rows) {
   return result;
 }
 
-// `survivors` is null if there are no boxes.
-Tensor move_mask(const std::string& name, const Change& change, Size image,
+// In these two, `survivors` is null if there are no boxes.
+
+Tensor move_keypoints(const std::string& name, const auto& motion, const Rows& order,
+                      const Survivors* survivors, Tensor points) {
+  check_keypoints(name, points.spec());
+  if (points.shape().rank() == 3 && survivors != nullptr) {
+    check_count(name, points, *survivors);
+    points = rows_of(points, survivors->rows);
+  }
+  const Shape& shape = points.shape();
+  const std::int64_t columns = shape[shape.rank() - 1];
+  const std::int64_t count = shape[shape.rank() - 2];
+  if (!order.empty() && std::ssize(order) != count && shape.count() > 0) {
+    fail(Code::kInvalidArgument, "keypoint_order has ", order.size(), " numbers, but \"", name,
+         "\" is ", points.spec().to_string());
+  }
+  const std::vector<double> given = numbers_in(points);
+  return Tensor::build<float>(shape, [&](std::span<float> out) {
+    for (std::int64_t i = 0; i < std::ssize(given) / columns; ++i) {
+      const std::int64_t from =
+          motion.mirrors() && !order.empty() ? i - i % count + order[i % count] : i;
+      const double* point = &given[from * columns];
+      const MovedPoint moved = motion.point(point[0], point[1]);
+      out[i * columns] = static_cast<float>(moved.x);
+      out[i * columns + 1] = static_cast<float>(moved.y);
+      if (columns == 3) out[i * columns + 2] = moved.is_inside ? static_cast<float>(point[2]) : 0;
+    }
+  });
+}
+
+Tensor move_mask(const std::string& name, const auto& motion, double fill,
                  const Survivors* survivors, const Tensor& mask) {
   check_mask(name, mask.spec());
+  const Size image = motion.image;
   const Shape& shape = mask.shape();
   const bool like_image = Size(shape[0], shape[1]) == image && channels_of(shape) > 0;
   const bool stacked = shape.rank() == 3 && Size(shape[1], shape[2]) == image &&
@@ -142,21 +172,41 @@ Tensor move_mask(const std::string& name, const Change& change, Size image,
     planes = survivors->rows;
   }
 
-  const auto [height, width] = change.size;
+  const auto [height, width] = motion.size();
   Shape moved = {height, width};
   if (shape.rank() == 3)
     moved = stacked ? moved.batched(std::ssize(planes)) : Shape{height, width, shape[2]};
   Tensor result = Tensors::allocate({moved, mask.dtype()});
-  const std::size_t pixel = stacked ? size_of(mask.dtype()) : pixel_bytes(mask.spec());
-  View view(image);
-  view.apply({change.part, change.size, ResizeMethod::kNearest, change.flip});
+  std::vector<std::uint8_t> padding =
+      pixel_of({fill}, mask.dtype(), stacked ? 1 : channels_of(shape), "mask_fill");
+  const PixelFormat pixel{.bytes = padding.size(), .fill = std::move(padding)};
   for (std::size_t i = 0; i < planes.size(); ++i) {
-    MemorySource source(Tensors::writable(mask) + planes[i] * image.height * image.width * pixel,
-                        image.width, pixel);
-    MemorySink sink(Tensors::writable(result) + i * height * width * pixel, width * pixel);
-    render(view, pixel, source, sink);
+    motion.mask(Tensors::writable(mask) + planes[i] * image.height * image.width * pixel.bytes,
+                pixel, Tensors::writable(result) + i * height * width * pixel.bytes);
   }
   return result;
+}
+
+void move_all(const Followers& followers, const auto& motion, Fields& fields) {
+  const Companions& companions = followers.fields;
+  std::optional<Survivors> survivors;
+  for (const std::string& name : companions.boxes.names())
+    survivors = move_boxes(name, motion, companion(fields, name));
+  const Survivors* of_boxes = survivors ? &*survivors : nullptr;
+  for (const std::string& name : companions.labels.names()) {
+    Tensor& labels = companion(fields, name);
+    check_labels(name, labels.spec());
+    check_count(name, labels, *survivors);
+    labels = rows_of(labels, survivors->rows);
+  }
+  for (const std::string& name : companions.masks.names()) {
+    Tensor& mask = companion(fields, name);
+    mask = move_mask(name, motion, followers.mask_fill, of_boxes, mask);
+  }
+  for (const std::string& name : companions.keypoints.names()) {
+    Tensor& points = companion(fields, name);
+    points = move_keypoints(name, motion, followers.keypoint_order, of_boxes, points);
+  }
 }
 
 }  // namespace
@@ -178,23 +228,21 @@ void describe_companions(const Companions& companions, Size result, FieldSpecs& 
     mask.shape = mask.shape.rank() == 2 ? Shape{result.height, result.width}
                                         : Shape{kUnknown, kUnknown, kUnknown};
   }
+  for (const std::string& name : companions.keypoints.names()) {
+    TensorSpec& points = companion(specs, name);
+    check_keypoints(name, points);
+    if (points.shape.rank() == 3 && !companions.boxes.names().empty())
+      points.shape = points.shape.row().batched(kUnknown);
+    points.dtype = DType::kFloat32;
+  }
 }
 
-void move_companions(const Companions& companions, Size image, const Change& change,
-                     Fields& fields) {
-  std::optional<Survivors> survivors;
-  for (const std::string& name : companions.boxes.names())
-    survivors = move_boxes(name, change, image, companion(fields, name));
-  for (const std::string& name : companions.labels.names()) {
-    Tensor& labels = companion(fields, name);
-    check_labels(name, labels.spec());
-    check_count(name, labels, *survivors);
-    labels = rows_of(labels, survivors->rows);
-  }
-  for (const std::string& name : companions.masks.names()) {
-    Tensor& mask = companion(fields, name);
-    mask = move_mask(name, change, image, survivors ? &*survivors : nullptr, mask);
-  }
+void move_companions(const Followers& followers, Size image, const Change& change, Fields& fields) {
+  move_all(followers, ChangeMotion{image, change}, fields);
+}
+
+void move_companions(const Followers& followers, Size image, const Affine& warp, Fields& fields) {
+  move_all(followers, WarpMotion{image, warp}, fields);
 }
 
 }  // namespace headrace::image

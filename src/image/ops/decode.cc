@@ -1,8 +1,10 @@
+#include "absl/strings/str_format.h"
 #include "core/errors.h"
+#include "core/system/launcher.h"
 #include "core/system/process.h"
 #include "image/jpeg/seek_index.h"
-#include "image/jpeg/seeker.h"
 #include "image/ops/chain.h"
+#include "storage/cache_folder.h"
 
 namespace headrace::image {
 namespace {
@@ -22,6 +24,19 @@ std::string name_of(const DecodeOptions& options) {
 
 }  // namespace
 
+std::string Decoding::advice() const {
+  const std::int64_t processes = internal::processes_in_job();
+  if (index == nullptr || processes == 1 || internal::shared_content_store() != nullptr) return {};
+  const auto [visits, surveys, survey_time] = index->totals();
+  if (10 * surveys <= visits) return {};
+  return absl::StrFormat(
+      "Of %d JPEG files decoded, %d were new to this process, and surveying those took %.2f s. "
+      "Set $HEADRACE_CACHE_DIR to a folder on a local disk, and the job's processes will share "
+      "their "
+      "surveys, with each other and with later runs: that saves about %.2f ms for each such file.",
+      visits, surveys, survey_time, 1e3 * survey_time / static_cast<double>(surveys));
+}
+
 Op decode(const DecodeOptions& options) {
   using internal::require;
   const int channels = options.channels;
@@ -36,7 +51,7 @@ Op decode(const DecodeOptions& options) {
   Decoding& decoding = chain->decoding.emplace(Decoding{name_of(options), options});
   const std::size_t limit =
       options.index_bytes.value_or(internal::allowance().memory / kIndexShare);
-  if (limit > 0 && seeking_works()) decoding.index = std::make_shared<SeekIndex>(limit);
+  if (limit > 0) decoding.index = std::make_shared<SeekIndex>(limit);
   return Op(std::move(chain));
 }
 

@@ -65,8 +65,9 @@ class Mixing final : public FieldOperation {
   }
 
   std::shared_ptr<const FieldOperation> with(const Companions& companions) const override {
-    internal::require(companions.boxes.names().empty() && companions.masks.names().empty(), name(),
-                      "this mixes labels, but not boxes or masks");
+    internal::require(companions.boxes.names().empty() && companions.masks.names().empty() &&
+                          companions.keypoints.names().empty(),
+                      name(), "this mixes labels, but not boxes, masks or keypoints");
     auto joined = std::make_shared<Mixing>(*this);
     joined->companions_ = companions;
     return joined;

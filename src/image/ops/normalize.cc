@@ -101,7 +101,8 @@ TensorSpec Normalization::image_spec(const TensorSpec& image) const {
   check_image(image);
   check_layout(image.shape, Layout::kHWC, "this takes HWC, whatever layout it gives");
   if (image.dtype != DType::kUInt8 && image.dtype != DType::kFloat32) {
-    fail(Code::kInvalidArgument, "expected uint8 or float32, but got ", image.to_string());
+    fail(Code::kInvalidArgument, "expected uint8 or float32, but got ", image.to_string(),
+         "; cast it to float32 first");
   }
   if (image.dtype == DType::kUInt8 && std::ranges::max(std) < 1) {
     fail(Code::kInvalidArgument,

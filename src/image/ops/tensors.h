@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
+#include <vector>
 
 #include "core/numbers.h"
 #include "image/render/view.h"
@@ -14,9 +16,22 @@ inline void check_image(const TensorSpec& spec) {
   if (is_string(spec.dtype)) fail(Code::kInvalidArgument, "got a byte string; decode it first");
   if ((spec.shape.rank() != 2 && spec.shape.rank() != 3) || std::ranges::count(spec.shape, 0) > 0) {
     fail(Code::kInvalidArgument, "expected one image, [height,width,channels], but got ",
-         spec.to_string(), spec.shape.rank() == 4 ? "; put this before batch" : "");
+         spec.to_string());
   }
 }
+
+// An image itself, or a frame of a clip.
+inline TensorSpec frame_of(const TensorSpec& spec) {
+  return {spec.shape.rank() == 4 ? spec.shape.row() : spec.shape, spec.dtype};
+}
+
+// The bytes of a pixel with no level, which is zeros, one, or one for each channel. Throws, naming
+// the `argument`, if they do not fit.
+std::vector<std::uint8_t> pixel_of(const std::vector<double>& levels, DType dtype,
+                                   std::int64_t channels, const char* argument);
+
+// For an operation's name.
+std::string describe_fills(const std::vector<double>& fill, double mask_fill);
 
 // Throws if `image` is plainly not in `layout`.
 inline void check_layout(const Shape& image, Layout layout, const char* advice) {

@@ -64,6 +64,35 @@ void stretch_values(std::span<uint8_t> values, float level, float factor) {
   });
 }
 
+// `levels` is null if they are all `level`.
+void stretch_down(std::span<uint8_t> values, const uint8_t* levels, float level, float factor) {
+  in_vectors(values.size(), [&](auto d, size_t i) HWY_ATTR {
+    const Bytes<decltype(d)> d8;
+    const auto from =
+        levels != nullptr ? to_floats(d, hn::LoadU(d8, levels + i)) : hn::Set(d, level);
+    const auto value = stretched(d, to_floats(d, hn::LoadU(d8, &values[i])), from, factor);
+    hn::StoreU(to_bytes(d, hn::Floor(value)), d8, &values[i]);
+  });
+}
+
+// The weights are torchvision's, whose sum is just below 1.
+void grey_pixels(std::span<const uint8_t> rgb, int copies, uint8_t* out) {
+  in_vectors(rgb.size() / 3, [&](auto d, size_t i) HWY_ATTR {
+    const Bytes<decltype(d)> d8;
+    hn::Vec<decltype(d8)> red;
+    hn::Vec<decltype(d8)> green;
+    hn::Vec<decltype(d8)> blue;
+    hn::LoadInterleaved3(d8, &rgb[3 * i], red, green, blue);
+    const auto part = [&](auto channel, float weight)
+                          HWY_ATTR { return hn::Mul(to_floats(d, channel), hn::Set(d, weight)); };
+    const auto grey = to_bytes(
+        d,
+        hn::Floor(hn::Add(hn::Add(part(red, 0.2989F), part(green, 0.587F)), part(blue, 0.114F))));
+    if (copies == 1) return hn::StoreU(grey, d8, out + i);
+    hn::StoreInterleaved3(grey, grey, grey, d8, out + 3 * i);
+  });
+}
+
 void saturate_pixels(std::span<uint8_t> rgb, float factor) {
   change_pixels(rgb, [&](auto d, auto& r, auto& g, auto& b) HWY_ATTR {
     const auto grey =
@@ -121,6 +150,8 @@ HWY_AFTER_NAMESPACE();
 namespace headrace::image {
 
 HWY_EXPORT(stretch_values);
+HWY_EXPORT(stretch_down);
+HWY_EXPORT(grey_pixels);
 HWY_EXPORT(saturate_pixels);
 HWY_EXPORT(turn_pixels);
 HWY_EXPORT(sum_pixels);
@@ -128,6 +159,18 @@ HWY_EXPORT(blend_values);
 
 void stretch(std::span<std::uint8_t> values, float level, float factor) {
   HWY_DYNAMIC_DISPATCH(stretch_values)(values, level, factor);
+}
+
+void stretch_from_level(std::span<std::uint8_t> values, float level, float factor) {
+  HWY_DYNAMIC_DISPATCH(stretch_down)(values, nullptr, level, factor);
+}
+
+void stretch_from_image(std::span<std::uint8_t> values, const std::uint8_t* levels, float factor) {
+  HWY_DYNAMIC_DISPATCH(stretch_down)(values, levels, 0, factor);
+}
+
+void write_greys(std::span<const std::uint8_t> rgb, int copies, std::uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(grey_pixels)(rgb, copies, out);
 }
 
 void saturate(std::span<std::uint8_t> rgb, float factor) {

@@ -12,11 +12,14 @@ namespace {
 
 using Row = std::vector<std::uint8_t>;
 
-// Puts the rows of a view's visible part among zeros.
+// Puts the rows of a view's visible part among the padding.
 class PaddingSink final : public RowSink {
  public:
-  PaddingSink(const View& view, std::size_t pixel_bytes, RowSink& sink)
-      : sink_(sink), row_(view.window.width * pixel_bytes) {
+  PaddingSink(const View& view, const PixelFormat& pixel, RowSink& sink)
+      : sink_(sink), row_(view.window.width * pixel.bytes) {
+    const std::size_t pixel_bytes = pixel.bytes;
+    copy_pixels([&](std::int64_t /*x*/) { return pixel.fill.data(); }, view.window.width,
+                pixel_bytes, row_.data());
     const Rect& window = view.window;
     const Rect& visible = view.visible;
     for (std::int64_t y = 0; y < window.height; ++y) {
@@ -39,6 +42,17 @@ class PaddingSink final : public RowSink {
   std::int64_t top_;
   std::size_t offset_;
   std::size_t size_;
+};
+
+class UpsideDownSink final : public RowSink {
+ public:
+  UpsideDownSink(std::int64_t height, RowSink& sink) : last_(height - 1), sink_(sink) {}
+
+  void write(std::int64_t y, const std::uint8_t* row) override { sink_.write(last_ - y, row); }
+
+ private:
+  std::int64_t last_;
+  RowSink& sink_;
 };
 
 void copy(const View& view, std::size_t pixel_bytes, RowSource& source, RowSink& sink) {
@@ -115,18 +129,63 @@ void resample(const View& view, int channels, RowSource& source, RowSink& sink) 
   }
 }
 
-void render_visible(const View& view, std::size_t pixel_bytes, RowSource& source, RowSink& sink) {
-  if (!view.resizing) return copy(view, pixel_bytes, source, sink);
-  if (view.resizing->method == ResizeMethod::kNearest) return pick(view, pixel_bytes, source, sink);
-  resample(view, static_cast<int>(pixel_bytes), source, sink);
+// The same for uint16, whose levels need finer weights. Only the result is rounded.
+void resample_wide(const View& view, std::int64_t channels, RowSource& source, RowSink& sink) {
+  const auto& [from, to, method] = *view.resizing;
+  const Rect& window = view.visible;
+  const Taps across(method, from.width, to.width, window.left, window.width, view.flipped, true);
+  const Taps down(method, from.height, to.height, window.top, window.height, false, true);
+  const std::int64_t in_width = across.end - across.begin;
+  Row in(source.start(
+      {from.top + down.begin, from.left + across.begin, down.end - down.begin, in_width}));
+  std::vector<std::uint16_t> levels(in_width * channels);
+  const std::size_t row_size = window.width * channels;
+  std::vector<float> ring(down.stride * row_size);
+  const auto ring_row = [&](std::int64_t y) { return &ring[y % down.stride * row_size]; };
+  const auto read_across = [&](float* out) {
+    std::memcpy(levels.data(), source.read(in.data()), levels.size() * sizeof(levels[0]));
+    for (std::int64_t x = 0; x < window.width; ++x) {
+      for (std::int64_t c = 0; c < channels; ++c, ++out) {
+        *out = 0;
+        for (int tap = 0; tap < across.lengths[x]; ++tap)
+          *out += across.shares[x * across.stride + tap] *
+                  static_cast<float>(levels[(across.starts[x] + tap) * channels + c]);
+      }
+    }
+  };
+
+  std::vector<float> sums(row_size);
+  std::vector<std::uint16_t> out(row_size);
+  for (std::int64_t y = 0, read = 0; y < window.height; ++y) {
+    for (; read < down.starts[y] + down.lengths[y]; ++read) read_across(ring_row(read));
+    std::ranges::fill(sums, 0.5F);
+    for (int tap = 0; tap < down.lengths[y]; ++tap) {
+      const float share = down.shares[y * down.stride + tap];
+      const float* row = ring_row(down.starts[y] + tap);
+      for (std::size_t i = 0; i < row_size; ++i) sums[i] += share * row[i];
+    }
+    for (std::size_t i = 0; i < row_size; ++i)
+      out[i] = static_cast<std::uint16_t>(std::clamp(sums[i], 0.0F, 65535.0F));
+    sink.write(y, reinterpret_cast<const std::uint8_t*>(out.data()));
+  }
+}
+
+void render_visible(const View& view, const PixelFormat& pixel, RowSource& source, RowSink& sink) {
+  if (!view.resizing) return copy(view, pixel.bytes, source, sink);
+  if (view.resizing->method == ResizeMethod::kNearest) return pick(view, pixel.bytes, source, sink);
+  if (pixel.is_wide)
+    return resample_wide(view, static_cast<std::int64_t>(pixel.bytes / 2), source, sink);
+  resample(view, static_cast<int>(pixel.bytes), source, sink);
 }
 
 }  // namespace
 
-void render(const View& view, std::size_t pixel_bytes, RowSource& source, RowSink& sink) {
-  if (view.visible == view.window) return render_visible(view, pixel_bytes, source, sink);
-  PaddingSink padding(view, pixel_bytes, sink);
-  if (!view.visible.empty()) render_visible(view, pixel_bytes, source, padding);
+void render(const View& view, const PixelFormat& pixel, RowSource& source, RowSink& sink) {
+  UpsideDownSink upside_down(view.window.height, sink);
+  RowSink& turned = view.upside_down ? upside_down : sink;
+  if (view.visible == view.window) return render_visible(view, pixel, source, turned);
+  PaddingSink padding(view, pixel, turned);
+  if (!view.visible.empty()) render_visible(view, pixel, source, padding);
 }
 
 }  // namespace headrace::image

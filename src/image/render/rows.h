@@ -73,16 +73,22 @@ class MemorySink final : public RowSink {
   std::size_t pitch_;
 };
 
-// Copies `count` pixels to `out`, of which pixel `x` is `offset(x)` bytes from `in`.
+// Copies `count` pixels to `out`, of which pixel `x` is at `place(x)`.
+void copy_pixels(const auto& place, std::int64_t count, std::size_t pixel_bytes,
+                 std::uint8_t* out) {
+  // A constant size inlines the copy.
+  const auto copy = [&](auto size) {
+    for (std::int64_t x = 0; x < count; ++x) std::memcpy(out + x * size, place(x), size);
+  };
+  if (pixel_bytes == 1) return copy(std::integral_constant<std::size_t, 1>());
+  if (pixel_bytes == 3) return copy(std::integral_constant<std::size_t, 3>());
+  copy(pixel_bytes);
+}
+
+// The same, where pixel `x` is `offset(x)` bytes from `in`.
 void gather_pixels(const std::uint8_t* in, const auto& offset, std::int64_t count,
                    std::size_t pixel_bytes, std::uint8_t* out) {
-  // A constant size inlines the copy.
-  const auto gather = [&](auto size) {
-    for (std::int64_t x = 0; x < count; ++x) std::memcpy(out + x * size, in + offset(x), size);
-  };
-  if (pixel_bytes == 1) return gather(std::integral_constant<std::size_t, 1>());
-  if (pixel_bytes == 3) return gather(std::integral_constant<std::size_t, 3>());
-  gather(pixel_bytes);
+  copy_pixels([&](std::int64_t x) { return in + offset(x); }, count, pixel_bytes, out);
 }
 
 }  // namespace headrace::image

@@ -18,7 +18,7 @@ double cubic(double x) {
 
 // In units of 1 / (2 * to) input pixels, every position and distance is a whole number.
 Taps::Taps(ResizeMethod method, std::int64_t from, std::int64_t to, std::int64_t first,
-           std::int64_t count, bool mirrored)
+           std::int64_t count, bool mirrored, bool wants_shares)
     : starts(internal::round_up<std::int64_t>(count, 4)), lengths(starts.size()) {
   const bool is_cubic = method == ResizeMethod::kBicubic;
   const std::int64_t unit = 2 * std::max(from, to);  // Of the filter's distances.
@@ -41,6 +41,7 @@ Taps::Taps(ResizeMethod method, std::int64_t from, std::int64_t to, std::int64_t
   const int longest = std::ranges::max(lengths);
   stride = longest <= 2 ? 2 : internal::round_up(longest, 4);
   weights.resize(starts.size() * stride);
+  if (wants_shares) shares.resize(weights.size());
 
   const double per_unit = 1 / static_cast<double>(unit);
   std::vector<double> sums(longest);
@@ -51,6 +52,9 @@ Taps::Taps(ResizeMethod method, std::int64_t from, std::int64_t to, std::int64_t
       const double distance = std::abs(static_cast<double>(offset)) * per_unit;
       sums[tap] = sum += is_cubic ? cubic(distance) : 1 - distance;
     }
+    for (int tap = 0; wants_shares && tap < lengths[i]; ++tap)
+      shares[i * stride + tap] =
+          static_cast<float>((sums[tap] - (tap > 0 ? sums[tap - 1] : 0)) / sum);
     // Rounding the running sum, rather than each weight, makes the sum exact. The bias keeps what
     // is truncated above 0.
     constexpr int kOne = 1 << kWeightBits;

@@ -16,7 +16,7 @@ struct Taps {
   // For pixels [first, first + count) of a line of `from` pixels resized to `to`, in reverse
   // order if `mirrored`. A pixel's weights do not depend on which others are asked for.
   Taps(ResizeMethod method, std::int64_t from, std::int64_t to, std::int64_t first,
-       std::int64_t count, bool mirrored);
+       std::int64_t count, bool mirrored, bool wants_shares = false);
 
   // The input pixels that are used.
   std::int64_t begin = 0;
@@ -29,6 +29,7 @@ struct Taps {
   std::vector<std::int32_t> starts;  // Counted from `begin`.
   std::vector<std::int32_t> lengths;
   std::vector<std::int16_t> weights;  // Each pixel's sum to 2^kWeightBits.
+  std::vector<float> shares;          // The same with a sum of 1, if they are wanted.
 };
 
 }  // namespace headrace::image

@@ -33,6 +33,20 @@ struct Rect {
     return {y, x, std::min(bottom(), other.bottom()) - y, std::min(right(), other.right()) - x};
   }
 
+  // The least rectangle that holds both.
+  Rect joined_with(const Rect& other) const {
+    const std::int64_t y = std::min(top, other.top);
+    const std::int64_t x = std::min(left, other.left);
+    return {y, x, std::max(bottom(), other.bottom()) - y, std::max(right(), other.right()) - x};
+  }
+
+  // The cells that this touches, of a grid whose cells have that size.
+  Rect in_units_of(Size cell) const {
+    const std::int64_t y = top / cell.height;
+    const std::int64_t x = left / cell.width;
+    return {y, x, (bottom() - 1) / cell.height + 1 - y, (right() - 1) / cell.width + 1 - x};
+  }
+
   bool operator==(const Rect&) const = default;
 
   std::int64_t top = 0;
@@ -41,13 +55,14 @@ struct Rect {
   std::int64_t width = 0;
 };
 
-// What one geometric operation does to one image: it takes `part`, which is zero where it lies
+// What one geometric operation does to one image: it takes `part`, which is padding where it lies
 // outside the image, resizes that to `size`, and perhaps mirrors it.
 struct Change {
   Rect part;
   Size size = part.size();
   ResizeMethod method = ResizeMethod::kNearest;
-  bool flip = false;
+  bool flip = false;       // Left to right.
+  bool flip_rows = false;  // Top to bottom.
 };
 
 // What some changes make of an image, worked out before any pixel is touched: take `source`, resize
@@ -60,7 +75,7 @@ struct View {
   // If it resizes, there must have been no resizing, no flip and no padding.
   void apply(const Change& change) {
     const Rect& part = change.part;
-    window = {window.top + part.top,
+    window = {window.top + (upside_down ? window.height - part.bottom() : part.top),
               window.left + (flipped ? window.width - part.right() : part.left), part.height,
               part.width};
     visible = visible.overlap(window);
@@ -69,6 +84,7 @@ struct View {
       visible = window = Rect::of(change.size);
     }
     flipped = flipped != change.flip;
+    upside_down = upside_down != change.flip_rows;
   }
 
   struct Resizing {
@@ -81,6 +97,7 @@ struct View {
   Rect window;
   Rect visible;  // The part of the window that is not padding.
   bool flipped = false;
+  bool upside_down = false;
 };
 
 }  // namespace headrace::image

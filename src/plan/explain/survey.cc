@@ -88,6 +88,8 @@ class Surveyor {
     if (survey_.stats.time > 0)
       stage.rate = static_cast<double>(stage.elements) / survey_.stats.time;
     if (stage.note.empty() && !meter.opened && given > 0) stage.note = "fused";
+    if (std::string hint = meter.advice ? meter.advice() : ""; !hint.empty())
+      survey_.hints.push_back(std::move(hint));
     StageFacts facts{meter.role, upstream.host_group, times};
     facts.device_time = meter.device_time;
     if (parallel || meter.role == Role::kMap) stage.calls = upstream.host_calls;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "plan/explain/survey.h"
 
@@ -286,6 +287,10 @@ class Judge {
 
 }  // namespace
 
-Stats judge(const Survey& survey) { return Judge(survey).verdict(); }
+Stats judge(const Survey& survey) {
+  Stats stats = Judge(survey).verdict();
+  for (const std::string& hint : survey.hints) absl::StrAppend(&stats.advice, "\n", hint);
+  return stats;
+}
 
 }  // namespace headrace::internal

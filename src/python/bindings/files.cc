@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/errors.h"
+#include "headrace/cache_dir.h"
 #include "headrace/headrace.h"
 #include "python/bindings/bindings.h"
 #include "python/bindings/elements.h"
@@ -162,6 +163,13 @@ io::Defaults defaults_from(const nb::dict& values) {
 void bind_files(nb::module_& module) {
   bind_readers(module);
   bind_examples(module);
+  module.def("set_cache_dir", [](const std::filesystem::path& path, std::int64_t max_bytes) {
+    set_cache_dir({path, max_bytes});
+  });
+  module.def("cache_dir", [] {
+    const CacheDir dir = cache_dir().value_or(CacheDir{});
+    return nb::make_tuple(nb::bytes(dir.path.c_str()), dir.max_bytes);
+  });
 }
 
 }  // namespace headrace::python

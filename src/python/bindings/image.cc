@@ -17,6 +17,8 @@ std::optional<DType> optional_dtype_from(const std::optional<std::string>& name)
   return name ? std::optional(dtype_named(*name)) : std::nullopt;
 }
 
+image::Range range_from(const std::array<double, 2>& bounds) { return {bounds[0], bounds[1]}; }
+
 void bind_image_options(nb::module_& module) {
   using namespace image;
   bind_options(
@@ -26,8 +28,29 @@ void bind_image_options(nb::module_& module) {
       HEADRACE_OPTION(DecodeOptions, index_bytes),
       HEADRACE_OPTION(DecodeOptions, dtype, optional_dtype_from));
   bind_options(module, "ResizeOptions",
-               HEADRACE_OPTION(ResizeOptions, method, enum_from<ResizeMethod>));
-  bind_options(module, "RandomCropOptions", HEADRACE_OPTION(RandomCropOptions, padding));
+               HEADRACE_OPTION(ResizeOptions, method, enum_from<ResizeMethod>),
+               HEADRACE_OPTION(ResizeOptions, max_size));
+  bind_options(module, "RandomCropOptions", HEADRACE_OPTION(RandomCropOptions, padding),
+               HEADRACE_OPTION(RandomCropOptions, pad_if_needed),
+               HEADRACE_OPTION(RandomCropOptions, fill),
+               HEADRACE_OPTION(RandomCropOptions, mask_fill));
+  bind_options(module, "RandomFlipOptions", HEADRACE_OPTION(RandomFlipOptions, vertical),
+               HEADRACE_OPTION(RandomFlipOptions, probability),
+               HEADRACE_OPTION(RandomFlipOptions, keypoint_order));
+  bind_options(
+      module, "RandomAffineOptions", HEADRACE_OPTION(RandomAffineOptions, degrees, range_from),
+      HEADRACE_OPTION(RandomAffineOptions, translate),
+      HEADRACE_OPTION(RandomAffineOptions, scale, range_from),
+      HEADRACE_OPTION(RandomAffineOptions, shear_x, range_from),
+      HEADRACE_OPTION(RandomAffineOptions, shear_y, range_from),
+      HEADRACE_OPTION(RandomAffineOptions, method, enum_from<ResizeMethod>),
+      HEADRACE_OPTION(RandomAffineOptions, fill), HEADRACE_OPTION(RandomAffineOptions, mask_fill));
+  bind_options(module, "GaussianBlurOptions",
+               HEADRACE_OPTION(GaussianBlurOptions, sigma, range_from));
+  bind_options(
+      module, "AutoAugmentOptions", HEADRACE_OPTION(AutoAugmentOptions, num_magnitude_bins),
+      HEADRACE_OPTION(AutoAugmentOptions, method, enum_from<ResizeMethod>),
+      HEADRACE_OPTION(AutoAugmentOptions, fill), HEADRACE_OPTION(AutoAugmentOptions, mask_fill));
   bind_options(module, "RandomResizedCropOptions", HEADRACE_OPTION(RandomResizedCropOptions, scale),
                HEADRACE_OPTION(RandomResizedCropOptions, ratio),
                HEADRACE_OPTION(RandomResizedCropOptions, method, enum_from<ResizeMethod>));
@@ -70,6 +93,18 @@ void bind_image(nb::module_& module) {
     return image::random_resized_crop({size[0], size[1]}, options);
   });
   module.def("random_flip", &image::random_flip);
+  module.def("random_affine", &image::random_affine);
+  module.def("grayscale", &image::grayscale);
+  module.def("solarize", &image::solarize);
+  module.def("posterize", &image::posterize);
+  module.def("equalize", &image::equalize);
+  module.def("autocontrast", &image::autocontrast);
+  module.def("sharpness", &image::sharpness);
+  module.def("trivial_augment", &image::trivial_augment);
+  module.def("rand_augment", &image::rand_augment);
+  module.def("gaussian_blur", [](Sides kernel, const image::GaussianBlurOptions& options) {
+    return image::gaussian_blur({kernel[0], kernel[1]}, options);
+  });
   module.def("color_jitter", &image::color_jitter);
   module.def("random_erasing", &image::random_erasing);
   module.def("mixup", &image::mixup);

@@ -30,8 +30,9 @@ FieldNames names_of(const FieldKeys& keys) {
 }
 
 Op on(const Op& op, const FieldKey& field, const FieldKeys& boxes, const FieldKeys& masks,
-      const FieldKeys& labels) {
-  const Companions companions{names_of(boxes), names_of(masks), names_of(labels)};
+      const FieldKeys& labels, const FieldKeys& keypoints) {
+  const Companions companions{names_of(boxes), names_of(masks), names_of(labels),
+                              names_of(keypoints)};
   return std::visit([&](const auto& key) { return op.on(key, companions); }, field);
 }
 
@@ -42,13 +43,18 @@ void bind_operations(nb::module_& module) {
 
   nb::class_<Op>(module, "Op")
       .def("on", on, "field"_a, nb::kw_only(), "boxes"_a.none(), "masks"_a.none(),
-           "labels"_a.none())
+           "labels"_a.none(), "keypoints"_a.none())
       .def("__repr__", [](const Op& self) { return "<Op " + self.operation()->name() + ">"; });
 
   module.def("read_file", &ops::read_file);
   module.def("cast", [](const std::string& dtype) { return ops::cast(dtype_named(dtype)); });
   module.def("rescale", &ops::rescale);
+  bind_options(module, "OneHotOptions", HEADRACE_OPTION(ops::OneHotOptions, smoothing));
   module.def("one_hot", &ops::one_hot);
+  module.def("chain", &ops::chain);
+  module.def("one_of", &ops::one_of);
+  module.def("maybe", &ops::maybe);
+  module.def("views", &ops::views);
   module.def("reshape", &ops::reshape);
   module.def("decode_raw",
              [](const std::string& dtype) { return ops::decode_raw(dtype_named(dtype)); });

@@ -87,6 +87,8 @@ void bind_stage_options(nb::module_& module) {
                HEADRACE_OPTION(IgnoreErrorsOptions, substitute));
   bind_options(module, "ShuffleOptions", HEADRACE_OPTION(ShuffleOptions, seed),
                HEADRACE_OPTION(ShuffleOptions, reshuffle_each_iteration));
+  bind_options(module, "WeightedSampleOptions", HEADRACE_OPTION(WeightedSampleOptions, replacement),
+               HEADRACE_OPTION(WeightedSampleOptions, seed));
   bind_options(module, "ShardOptions", HEADRACE_OPTION(ShardOptions, by_file));
   bind_options(module, "BatchOptions", HEADRACE_OPTION(BatchOptions, drop_remainder),
                HEADRACE_OPTION(BatchOptions, collate, collate_from));
@@ -156,6 +158,15 @@ void bind_ordering(nb::class_<Dataset>& type) {
             return wait_for([&] { return self.shuffle(options); });
           })
       .def("repeat", &Dataset::repeat)
+      .def("repeat_each", &Dataset::repeat_each)
+      .def("sample",
+           [](const Dataset& self, const nb::bytes& doubles, std::int64_t count,
+              const WeightedSampleOptions& options) {
+             std::vector<double> weights(doubles.size() / sizeof(double));
+             std::copy_n(doubles.c_str(), weights.size() * sizeof(double),
+                         reinterpret_cast<char*>(weights.data()));
+             return wait_for([&] { return self.sample(std::move(weights), count, options); });
+           })
       .def("take", &Dataset::take)
       .def("skip", &Dataset::skip)
       .def("shard",

@@ -4,6 +4,7 @@ import importlib as _importlib
 import types as _types
 
 from . import data, errors, image, io, ops, text
+from ._cache_dir import set_cache_dir
 from ._core import Device, DeviceTensor, Iterator, __version__
 from ._dataset import Dataset
 from ._frameworks import TorchView
@@ -69,6 +70,7 @@ __all__ = [
     "int64",
     "io",
     "ops",
+    "set_cache_dir",
     "string",
     "text",
     "uint8",

@@ -1,5 +1,6 @@
 """Checks of arguments, which fail in the user's terms rather than the bindings'."""
 
+import numbers
 import operator
 import os
 from collections.abc import Iterable
@@ -13,18 +14,24 @@ Files: TypeAlias = "Path | Iterable[Path]"
 
 def integer(name: str, value: SupportsIndex, least: int = -(2**63), most: int = 2**63 - 1) -> int:
     try:
-        number = operator.index(value)
+        whole = operator.index(value)
     except TypeError:
-        number = None
-    if number is None or isinstance(value, bool):
+        whole = None
+    if whole is None or isinstance(value, bool):
         raise TypeError(f"{name} must be an integer, but got {value!r}")
-    if not least <= number <= most:
-        raise InvalidArgumentError(f"{name} must be from {least} to {most}, but got {number}")
-    return number
+    if not least <= whole <= most:
+        raise InvalidArgumentError(f"{name} must be from {least} to {most}, but got {whole}")
+    return whole
 
 
 def optional_integer(name: str, value: SupportsIndex | None, *bounds: int) -> int | None:
     return None if value is None else integer(name, value, *bounds)
+
+
+def number(name: str, value: float) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be one number, but got {value!r}")
+    return float(value)
 
 
 def flag(name: str, value: object) -> bool:
@@ -40,9 +47,9 @@ def optional_flag(name: str, value: object) -> bool | None:
 def choice(name: str, given: str, literal: Any) -> int:
     """The place of `given` among the strings of a Literal, in any case."""
     choices = get_args(literal)
-    for number, each in enumerate(choices):
+    for place, each in enumerate(choices):
         if str(given).lower() == each.lower():
-            return number
+            return place
     raise InvalidArgumentError(f"the {name} must be one of {choices}, but got {given!r}")
 
 

@@ -21,12 +21,15 @@ class Op(Recorded):
         boxes: str | int | None = None,
         masks: str | int | Sequence[str | int] | None = None,
         labels: str | int | Sequence[str | int] | None = None,
+        keypoints: str | int | Sequence[str | int] | None = None,
     ) -> Op:
         """Applies it to one field of a dict or tuple. Chain calls to go deeper.
 
         The other fields that are named follow the image, with the same random draw.
         """
-        return Op(self._native.on(field, boxes=boxes, masks=masks, labels=labels))
+        return Op(
+            self._native.on(field, boxes=boxes, masks=masks, labels=labels, keypoints=keypoints)
+        )
 
     def __repr__(self) -> str:
         return repr(self._native)

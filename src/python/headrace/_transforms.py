@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from . import _core, _spec
 from ._arguments import flag, integer, optional_flag, optional_integer, seed_bits
@@ -148,6 +150,38 @@ class Transforms(Base):
         """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
         passes = -1 if count is None else integer("count", count)
         return self._relay(self._native.repeat(passes))
+
+    @recorded
+    def repeat_each(self, count: int) -> Self:
+        """Each element `count` times in a row. Later maps draw other random numbers for each."""
+        return self._relay(self._native.repeat_each(integer("count", count)))
+
+    def sample(
+        self,
+        weights: Iterable[float],
+        count: int | None = None,
+        replacement: bool = True,
+        *,
+        seed: int | None = None,
+    ) -> Self:
+        """`count` elements, by default as many as there are, drawn anew in each epoch.
+
+        Each element has one of `weights`. Later maps draw other random numbers for each copy. It
+        needs random access, and keeps it.
+        """
+        listed = weights if isinstance(weights, Sized) else list(weights)
+        chances = np.asarray(listed, np.float64)
+        if chances.ndim != 1:
+            raise TypeError(f"weights must be a list of numbers, but has the shape {chances.shape}")
+        draws = len(chances) if count is None else integer("count", count)
+        return self._sample(chances.tobytes(), draws, flag("replacement", replacement), seed)
+
+    @recorded
+    def _sample(self, weights: bytes, count: int, replacement: bool, seed: int | None) -> Self:
+        options = _core.WeightedSampleOptions(
+            replacement=replacement, seed=None if seed is None else seed_bits(seed)
+        )
+        return self._relay(self._native.sample(weights, count, options))
 
     @recorded
     def take(self, count: int) -> Self:

@@ -4,12 +4,23 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _core
-from ._arguments import integer
+from ._arguments import integer, number
 from ._op import Op
 from ._recipes import recorded
 from ._spec import dtype_name
 
-__all__ = ["cast", "decode_raw", "one_hot", "read_file", "rescale", "reshape"]
+__all__ = [
+    "cast",
+    "chain",
+    "decode_raw",
+    "maybe",
+    "one_hot",
+    "one_of",
+    "read_file",
+    "rescale",
+    "reshape",
+    "views",
+]
 
 
 @recorded
@@ -37,9 +48,13 @@ def rescale(scale: float, offset: float = 0) -> Op:
 
 
 @recorded
-def one_hot(depth: int) -> Op:
-    """Turns integers from 0 to `depth - 1` into float32 vectors, on a new last axis."""
-    return Op(_core.one_hot(integer("depth", depth)))
+def one_hot(depth: int, *, smoothing: float = 0) -> Op:
+    """Turns integers from 0 to `depth - 1` into float32 vectors, on a new last axis.
+
+    `smoothing` is the share of each vector's sum that is spread evenly over all the classes.
+    """
+    options = _core.OneHotOptions(smoothing=number("smoothing", smoothing))
+    return Op(_core.one_hot(integer("depth", depth), options))
 
 
 @recorded
@@ -47,3 +62,45 @@ def reshape(shape: int | Iterable[int]) -> Op:
     """The same values in another shape, in which one size may be -1."""
     sizes = shape if isinstance(shape, Iterable) else [shape]
     return Op(_core.reshape([integer("a size", size) for size in sizes]))
+
+
+@recorded
+def chain(ops: Iterable[Op]) -> Op:
+    """Each operation in turn."""
+    return Op(_core.chain(_natives("chain", ops)))
+
+
+@recorded
+def one_of(ops: Iterable[Op], weights: Iterable[float] | None = None) -> Op:
+    """One of the operations, drawn for each element or batch. By default they are equally likely.
+
+    Their results must agree in structure, dtypes and ranks.
+    """
+    chances = [] if weights is None else [number("a weight", weight) for weight in weights]
+    return Op(_core.one_of(_natives("one_of", ops), chances))
+
+
+@recorded
+def maybe(op: Op, p: float = 0.5) -> Op:
+    """The operation with probability `p`, and otherwise nothing."""
+    return Op(_core.maybe(_natives("maybe", [op])[0], number("p", p)))
+
+
+@recorded
+def views(ops: Iterable[Op]) -> Op:
+    """A tuple of each operation's result from the same input, such as several crops of one photo.
+
+    Each has random numbers of its own, even if it is listed twice.
+    """
+    return Op(_core.views(_natives("views", ops)))
+
+
+def _natives(name: str, ops: Iterable[Op]) -> list[_core.Op]:
+    if isinstance(ops, Op):
+        raise TypeError(f"{name} needs a list of operations, but got one")
+    natives = []
+    for op in ops:
+        if not isinstance(op, Op):
+            raise TypeError(f"{name} takes native operations, such as hr.image's, but got {op!r}")
+        natives.append(op._native)
+    return natives

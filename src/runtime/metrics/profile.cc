@@ -9,7 +9,8 @@ namespace headrace::internal {
 Meter::Meter(const Display& display, Trace* trace)
     : Account(display.label.empty() ? display.name : display.label, trace),
       role(display.role),
-      hidden(display.hidden) {}
+      hidden(display.hidden),
+      advice(display.advice) {}
 
 NodePtr Profile::label(const Node& root, const Meter* opener) {
   const Lock lock(mutex_);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -39,6 +40,7 @@ struct Meter : Account {
 
   const Role role;
   const bool hidden;
+  const std::function<std::string()> advice;  // It may be null.
   Meter* reading = nullptr;  // For a stage that streams files: the part that reads and scans them.
   std::atomic<bool> opened = false;  // If not, a rewrite has made it part of another stage.
   // The reader writes it while producers read the above. Caches fetch their lines in pairs.

@@ -76,6 +76,7 @@ Dataset Dataset::unbatch() const {
   Node node = Node::after(*this, "unbatch", Flow::varying());
   node.identity.holds_elements = true;
   node.traits.batched = false;
+  node.traits.may_be_batched = false;
   node.traits.batch_size = 0;
   const std::int64_t rows = node.traits.spec ? strip_rows(*node.traits.spec) : kUnknown;
   if (const std::int64_t batches = cardinality(); rows > 0 && batches != kUnknown) {

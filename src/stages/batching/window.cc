@@ -69,6 +69,7 @@ Dataset Dataset::window(std::int64_t size, const WindowOptions& options) const {
   const Sliding sliding{saturating_add(saturating_multiply(size - 1, options.stride), 1), shift,
                         options.stride, options.drop_remainder};
   describe_batches(node, {{size}, options.drop_remainder});
+  node.traits.may_be_batched = node.input()->traits.may_be_batched;
   node.hold_elements();
   if (cardinality() >= 0) node.traits.cardinality = sliding.windows_in(cardinality());
   return std::move(node).finish([sliding](const Node& self, const Context& context) {

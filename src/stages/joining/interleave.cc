@@ -153,6 +153,7 @@ Dataset interleaved(const Dataset& input, std::string name, Function<Dataset> fu
   node.hold_elements();
   node.traits.spec.reset();
   node.traits.batched = false;
+  node.traits.may_be_batched = false;
   node.traits.batch_size = 0;
   auto stage = std::make_shared<InterleaveStage>(UserFunction(std::move(function), node), options);
   return std::move(node).finish(std::move(stage));

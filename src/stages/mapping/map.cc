@@ -79,7 +79,9 @@ class FunctionOperation final : public FieldOperation {
 // Throws if `operation` cannot take the elements that `node` gets.
 void check_place(const FieldOperation& operation, const Node& node) {
   node.require_host();
-  require(!node.traits.batched || !operation.refuses_batches(), node.name(),
+  const bool is_one_example =
+      !node.traits.batched || (node.traits.are_windows() && operation.takes_clips());
+  require(is_one_example || !operation.refuses_batches(), node.name(),
           "this applies to one example, so put it before batch");
   require(
       !node.traits.padded_rows || !operation.mixes_rows(), node.name(),
@@ -142,9 +144,8 @@ Dataset Dataset::map(const Op& given, const MapOptions& options) const {
 
   Node node = Node::after(*this, operation.name(), Flow::one_to_one());
   check_place(operation, node);
-  for (const auto& step : op.path())
-    std::visit([&](const auto& key) { absl::StrAppend(&node.identity.text, ".", key); }, step);
-  node.identity.text += operation.identity();
+  node.identity.text += identity_of(op);
+  node.display.advice = [adviser = op.operation()] { return adviser->advice(); };
   if (std::optional<Spec>& spec = node.traits.spec)
     in_stage(node.name(), [&] { spec = spec_after(op, *spec); });
   if (operation.blocks()) node.identity.file_watchers = std::make_shared<FileWatchers>();
@@ -154,7 +155,10 @@ Dataset Dataset::map(const Op& given, const MapOptions& options) const {
   settled.blocking |= operation.blocks();
   // Overtaking would cost an operation on the pool its fusion, so it has to be asked for by name.
   if (!settled.blocking) settled.deterministic = options.deterministic.value_or(true);
-  OperationCall::Site site{.op = op, .file_watchers = node.identity.file_watchers};
+  OperationCall::Site site{.op = op,
+                           .file_watchers = node.identity.file_watchers,
+                           .follows_batch = input.may_be_batched,
+                           .follows_window = input.are_windows()};
   return finish_map(std::move(node), std::move(site), settled);
 }
 

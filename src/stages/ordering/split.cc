@@ -68,6 +68,8 @@ std::vector<Dataset> Dataset::split(const std::vector<double>& sizes, std::uint6
   require(!whole.traits.substitutes, whole.name(),
           "ignore_errors would put rows of one part in another; split first, and substitute within "
           "each part");
+  require(!whole.traits.has_copies, whole.name(),
+          "the copies that repeat_each makes would go to different parts; split first");
   whole.identity.depends_on_length = true;
   const std::int64_t count = whole.traits.cardinality;
   std::vector<Dataset> parts;

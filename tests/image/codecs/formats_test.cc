@@ -2,6 +2,7 @@
 #include <webp/encode.h>
 
 #include "tests/support/helpers.h"
+#include "tests/support/image_files.h"
 #include "tests/support/photos.h"
 
 namespace headrace::testing {
@@ -59,6 +60,29 @@ TEST(Formats, AreToldApartByContentAndCropAlike) {
     for (std::size_t size = 12; size < file.size() - 12; size += 23)
       EXPECT_ERROR(decoded(file.substr(0, size)), "truncated");
   }
+}
+
+TEST(Formats, OfEveryOtherKindHaveTheSameLimitsAndErrors) {
+  Rng rng(0);
+  for (const std::string& file : four_colour_files()) {
+    SCOPED_TRACE(file.substr(0, 2));
+    const Tensor pixels = decoded(file);
+    EXPECT_THAT(vector_of<std::uint8_t>(pixels),
+                ElementsAre(255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255));
+    EXPECT_ERROR(decoded(file, {.max_pixels = 3}), "2 by 2");
+    for (std::size_t size = 8; size < file.size() - 4; ++size)
+      EXPECT_ERROR(decoded(file.substr(0, size)), "truncated") << size;
+    for (int trial = 0; trial < 5 * fuzz_rounds(); ++trial) {
+      EXPECT_THAT(error_of([&] { decoded(damaged(file, rng), {.max_pixels = 1 << 16}); }),
+                  ::testing::AnyOf("no error", ::testing::StartsWith("decode")));
+    }
+  }
+}
+
+TEST(Formats, RefuseASizeThatWouldOverflowWhateverTheLimit) {
+  EXPECT_ERROR(decoded("P6 4294853786 1431693603 255\n" + std::string(50'000, 'x'),
+                       {.max_pixels = INT64_MAX}),
+               "max_pixels");
 }
 
 TEST(Formats, GiveTheChannelsThatAreAskedFor) {

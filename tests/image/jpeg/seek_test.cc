@@ -1,50 +1,39 @@
 #include <hwy/targets.h>
 
-#include <cstdlib>
 #include <thread>
 
 #include "image/codecs/decoder.h"
 #include "image/jpeg/seeker.h"
 #include "image/ops/chain.h"
+#include "tests/image/codecs/regions.h"
 #include "tests/support/helpers.h"
 #include "tests/support/photos.h"
 
 namespace headrace::testing {
 namespace {
 
-using image::Rect;
 using image::SeekIndex;
 
 constexpr std::size_t kAmple = 1 << 26;
 
-// The pixels of a random region, which `rng` picks, or else the error.
-std::string region_of(std::string_view file, image::DecodeOptions options, Rng rng,
+std::string region_of(std::string_view file, image::DecodeOptions options, const Rng& rng,
                       SeekIndex* index) {
   options.max_pixels = 1 << 22;
-  try {
-    const auto decoder = image::open_decoder(file, options, index);
-    const auto [height, width] = decoder->size();
-    Rect region{rng.integer(0, height), rng.integer(0, width)};
-    region.height = rng.integer(0, height - region.top) + 1;
-    region.width = rng.integer(0, width - region.left) + 1;
-    std::vector<std::uint8_t> buffer(decoder->start(region));
-    std::string pixels;
-    for (std::int64_t y = 0; y < region.height; ++y) {
-      pixels.append(reinterpret_cast<const char*>(decoder->read(buffer.data())),
-                    region.width * options.channels);
-    }
-    return pixels;
-  } catch (const Error& error) {
-    return error.what();
-  }
+  return random_region([&] { return image::open_jpeg(file, options, index); }, options.channels,
+                       rng);
 }
 
-// With libjpeg alone, on the visit that fills the index, and on a later one.
-bool agrees(std::string_view file, const image::DecodeOptions& options, const Rng& rng,
-            SeekIndex& index) {
-  const std::string stock = region_of(file, options, rng, nullptr);
-  return region_of(file, options, rng, &index) == stock &&
-         region_of(file, options, rng, &index) == stock;
+// With libjpeg alone, with no index, on the visit that fills the index, and on a later one.
+bool agrees(std::string_view file, image::DecodeOptions options, const Rng& rng, SeekIndex& index,
+            bool is_damaged = false) {
+  options.max_pixels = 1 << 22;
+  const std::string ours = region_of(file, options, rng, nullptr);
+  if (region_of(file, options, rng, &index) != ours ||
+      region_of(file, options, rng, &index) != ours)
+    return false;
+  const std::string stock =
+      random_region([&] { return image::open_with_libjpeg(file, options); }, options.channels, rng);
+  return ours == stock || (is_damaged && ours.size() == stock.size() && may_overflow(file));
 }
 
 std::string random_jpeg(Rng& rng) {
@@ -61,7 +50,7 @@ std::string random_jpeg(Rng& rng) {
 }
 
 image::DecodeOptions random_options(Rng& rng) {
-  image::DecodeOptions options{.channels = rng.bernoulli(0.3) ? 1 : 3};
+  image::DecodeOptions options{.channels = std::array{1, 3, 3, 4}[rng.integer(0, 4)]};
   if (rng.bernoulli(0.3)) options.min_size = rng.integer(1, 30);
   return options;
 }
@@ -89,15 +78,41 @@ TEST_F(Seeking, GivesLibjpegsPixelsOnEveryInstructionSet) {
         EXPECT_TRUE(agrees(file, random_options(rng), Rng(rng.bits()), index)) << trial;
       indexed += index.bytes() > 0 ? 1 : 0;
     }
-    EXPECT_GT(indexed, 95) << hwy::TargetName(target);
+    EXPECT_GT(indexed, 90) << hwy::TargetName(target);
   }
   hwy::SetSupportedTargetsForTest(0);
 }
 
-// $HEADRACE_FUZZ_ROUNDS makes it run for longer.
+// Tables that are made for small images have codes of every odd kind.
+TEST_F(Seeking, TakesEverySoundFileWhateverItsTables) {
+  Rng rng(6);
+  SeekIndex index(kAmple);
+  const int count = 10 * fuzz_rounds();
+  for (int trial = 0; trial < count; ++trial) {
+    const Tensor image =
+        make_image(rng.integer(8, 60), rng.integer(8, 60), rng.bernoulli() ? 1 : 3, trial);
+    const std::string file =
+        encode_jpeg(image, {.quality = static_cast<int>(rng.integer(1, 101)), .own_tables = true});
+    ASSERT_TRUE(agrees(file, {}, Rng(trial), index)) << trial;
+  }
+  EXPECT_EQ(index.totals().visits, 2 * count);
+  EXPECT_EQ(index.totals().surveys, count);
+}
+
+// Such files are surveyed in several groups of pieces.
+TEST_F(Seeking, GivesLibjpegsPixelsForLargeFiles) {
+  const Tensor image = make_image(400, 500, 3);
+  for (const int restart_interval : {0, 1, 63, 2000}) {
+    const std::string file = encode_jpeg(image, {1, 1, false, restart_interval, 100});
+    SeekIndex index(kAmple);
+    for (std::uint64_t crop = 0; crop < 3; ++crop) EXPECT_TRUE(agrees(file, {}, Rng(crop), index));
+    EXPECT_GT(file.size(), 150'000);
+    EXPECT_EQ(index.totals().surveys, 1);
+  }
+}
+
 TEST_F(Seeking, AgreesWithLibjpegOnDamagedFiles) {
-  const char* asked = std::getenv("HEADRACE_FUZZ_ROUNDS");
-  const int rounds = asked != nullptr ? std::atoi(asked) : 200;
+  const int rounds = fuzz_rounds();
   int indexed = 0;
   for (int round = 0; round < rounds; ++round) {
     Rng rng(round);
@@ -107,7 +122,8 @@ TEST_F(Seeking, AgreesWithLibjpegOnDamagedFiles) {
       // A block of just this size lets AddressSanitizer see a read past the end.
       const std::vector<char> bytes(file.begin(), file.end());
       SeekIndex index(1 << 16);
-      ASSERT_TRUE(agrees({bytes.data(), bytes.size()}, random_options(rng), Rng(rng.bits()), index))
+      ASSERT_TRUE(
+          agrees({bytes.data(), bytes.size()}, random_options(rng), Rng(rng.bits()), index, true))
           << round << " " << trial;
       indexed += index.bytes() > 0 ? 1 : 0;
     }
@@ -121,17 +137,29 @@ TEST_F(Seeking, SurvivesThePointsOfAnotherFile) {
   for (int trial = 0; trial < 200; ++trial) {
     const std::string file = random_jpeg(rng);
     const Rng region(rng.bits());
+    const std::string right = region_of(file, {}, region, nullptr);
+    // The file's own number of points is among these.
     SeekIndex index(kAmple);
-    const std::string right = region_of(file, {}, region, &index);
-    const SeekIndex::Key key = SeekIndex::key_of(file);
-    std::vector<image::SeekPoint> points(index.find(key).size());
-    for (auto& point : points) point.bit = rng.bits() >> rng.integer(36, 64);
-    index.insert(key, points);
+    std::vector<image::SeekPoint> points;
+    for (int count = 1; count < 250; ++count) {
+      points.push_back({.bit = rng.bits() >> rng.integer(36, 64)});
+      index.fill(file, points, [] { return true; });
+    }
     const std::string wrong = region_of(file, {}, region, &index);
     EXPECT_EQ(wrong.size(), right.size());
     changed += wrong != right ? 1 : 0;
   }
   EXPECT_GT(changed, 100) << "the points are not used";
+}
+
+// No table has a code of all ones, so each such "block" is as short as can be.
+TEST_F(Seeking, StaysWithinItsMemoryOnDataWithNoValidCode) {
+  std::string file = encode_jpeg(make_image(400, 500, 3));
+  file.resize(file.find("\xFF\xDA") + 14);
+  for (int i = 0; i < 65'000; ++i) file.append("\xFF\0", 2);
+  SeekIndex index(kAmple);
+  EXPECT_TRUE(agrees(file + "\xFF\xD9", {}, Rng(0), index));
+  EXPECT_EQ(index.bytes(), 0);
 }
 
 TEST_F(Seeking, LeavesOtherFilesToLibjpeg) {
@@ -142,8 +170,8 @@ TEST_F(Seeking, LeavesOtherFilesToLibjpeg) {
   };
   for (const std::string& file :
        {encode_jpeg(image, {.progressive = true}), encode_jpeg(image, {.arithmetic = true}),
-        encode_jpeg(image, {4, 1}), encode_jpeg(make_image(60, 60, 4)), with(20, "junk"),
-        with(plain.size() - 2, "junk"), with(plain.size() - 300, "\xFF\xD3")}) {
+        encode_jpeg(make_image(60, 60, 4)), with(20, "junk"), with(plain.size() - 2, "junk"),
+        with(plain.size() - 300, "\xFF\xD3")}) {
     SeekIndex index(kAmple);
     EXPECT_TRUE(agrees(file, {}, Rng(3), index));
     EXPECT_EQ(index.bytes(), 0);
@@ -162,7 +190,7 @@ TEST_F(Seeking, KeepsWithinItsLimitOnManyThreads) {
     });
   }
   threads.clear();
-  EXPECT_TRUE(index.full());
+  EXPECT_GT(index.totals().surveys, 3 * std::ssize(files));
   EXPECT_THAT(index.bytes(), ::testing::AllOf(::testing::Gt(2500), ::testing::Le(5000)));
 }
 

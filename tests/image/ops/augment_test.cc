@@ -129,7 +129,7 @@ TEST(Mixing, RefusesLikelySlips) {
   EXPECT_ERROR(first_of(flat_images().batch(4).map(mixup)), "use one_hot first");
   EXPECT_ERROR(first_of(flat_images().map(ops::one_hot(4).on("label")).map(mixup)), "after batch");
   EXPECT_ERROR(first_of(flat_images().batch(4).map(image::mixup().on("image"))), "name the labels");
-  EXPECT_ERROR(image::cutmix().on("image", {.masks = "mask"}), "not boxes or masks");
+  EXPECT_ERROR(image::cutmix().on("image", {.masks = "mask"}), "not boxes, masks or keypoints");
   EXPECT_ERROR(flat_images()
                    .batch(4)
                    .for_replica(0, 1, {.pad = true})

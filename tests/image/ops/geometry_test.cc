@@ -180,7 +180,7 @@ TEST(ImageOps, RefuseLikelySlips) {
   EXPECT_ERROR(image::resize(0), "from 1 to 65535");
   EXPECT_ERROR(image::random_resized_crop(8, {.scale = {1, 0.5}}), "ascending");
   EXPECT_ERROR(applied(image::resize(2), Tensor::scalar("x")), "decode it first");
-  EXPECT_ERROR(applied(image::resize(2), image.reshape({1, 4, 4, 3})), "before batch");
+  EXPECT_ERROR(applied(image::resize(2), image.reshape({1, 1, 4, 4, 3})), "expected one image");
   EXPECT_ERROR(applied(image::resize(2), applied(ops::rescale(1), image)), "takes uint8");
 }
 

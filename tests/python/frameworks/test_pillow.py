@@ -1,6 +1,7 @@
 """Decoding, resizing and colours, against Pillow and torchvision."""
 
 import io
+import struct
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ def applied(value, *ops):
 
 
 def pillow(image, mode):
-    if image.mode == "I;16":  # Pillow's own conversion clips at 255.
+    if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.atleast_3d(image.convert("RGBA").convert(mode))
 
@@ -36,6 +37,9 @@ def files(folder, pattern):
         ("formats/jpeg", "*.jpg"),
         ("formats/png", "*.png"),
         ("formats/webp", "*.webp"),
+        ("formats/bmp", "*.bmp"),
+        ("formats/gif", "*.gif"),
+        ("formats/tiff", "*.tif*"),
     ],
 )
 def test_decoding_is_exact(folder, pattern):
@@ -44,7 +48,8 @@ def test_decoding_is_exact(folder, pattern):
             with pytest.raises(hr.errors.InvalidArgumentError, match="12-bit JPEG"):
                 applied(path.read_bytes(), hr.image.decode())
             continue
-        with Image.open(path) as image:
+        # Pillow misreads the odd runs of this file, which has the same picture as another.
+        with Image.open(str(path).replace("pal4rle", "pal4")) as image:
             expected = pillow(image, "RGB").astype(int)
             decoded = applied(path.read_bytes(), hr.image.decode(dtype=hr.uint8))
             error = np.abs(decoded - expected).max()
@@ -131,3 +136,64 @@ def test_each_jitter_is_torchvisions_for_some_amount(name):
     for ours in D.from_tensors(pixels).repeat(8).map(hr.image.color_jitter(**{name: 0.4})):
         assert not np.array_equal(ours, pixels)
         assert np.abs(theirs - ours).max(axis=(1, 2, 3)).min() < 0.8
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        *[("BMP", mode, {}) for mode in ("1", "L", "P", "RGB")],
+        *[("PPM", mode, {}) for mode in ("1", "L", "RGB", "I;16")],
+        *[("TIFF", mode, {}) for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")],
+        ("TIFF", "1", {"compression": "group4"}),
+        ("TIFF", "RGB", {"compression": "jpeg"}),
+        ("TIFF", "RGB", {"compression": "tiff_lzw", "tiffinfo": {0x0112: 6}}),
+        ("GIF", "P", {"transparency": 3}),
+        ("GIF", "L", {"interlace": False}),
+    ],
+)
+def test_other_formats_in_each_mode(kind, mode, options):
+    rng = np.random.default_rng(0)
+    levels = rng.integers(0, 65536, (21, 35), np.uint16)
+    if mode.startswith("I"):
+        image = Image.fromarray(levels.astype(">u2" if mode.endswith("B") else "<u2"))
+    else:
+        image = Image.fromarray(rng.integers(0, 256, (21, 35, 4), np.uint8))
+        image = (image if mode.endswith("A") else image.convert("RGB")).convert(mode)
+    image.save(file := io.BytesIO(), kind, **options)
+    data = file.getvalue()
+    if mode.startswith("I"):
+        assert (applied(data, hr.image.decode(1, dtype=hr.uint16))[..., 0] == levels).all()
+        with pytest.raises(hr.errors.InvalidArgumentError, match="set dtype"):
+            applied(data, hr.image.decode())
+        return
+    stored = Image.open(file)
+    stored.load()
+    for channels, name in (1, "L"), (3, "RGB"), (4, "RGBA"):
+        np.testing.assert_array_equal(
+            applied(data, hr.image.decode(channels)), pillow(stored, name)
+        )
+    if mode == "P":
+        assert (applied(data, hr.image.decode(1, palette_indices=True))[..., 0] == stored).all()
+    with pytest.raises(hr.errors.DataLossError, match="truncated"):
+        applied(data[: len(data) // 2], hr.image.decode())
+
+
+def test_tiffs_that_no_image_can_hold_are_refused():
+    Image.fromarray(np.ones((3, 3), np.float32)).save(file := io.BytesIO(), "TIFF")
+    with pytest.raises(hr.errors.InvalidArgumentError, match="float"):
+        applied(file.getvalue(), hr.image.decode())
+
+
+def test_tiffs_whose_levels_are_not_plain():
+    def with_tag(image, tag, value):
+        """Pillow would not write these values, so the one that it has written is replaced."""
+        image.save(file := io.BytesIO(), "TIFF")
+        at = file.getvalue().index(struct.pack("<HHI", tag, 3, 1)) + 8
+        return file.getvalue()[:at] + bytes([value]) + file.getvalue()[at + 1 :]
+
+    white_is_zero = with_tag(Image.fromarray(np.uint16([[1, 1000]])), 262, 0)
+    levels = applied(white_is_zero, hr.image.decode(1, dtype=hr.uint16))
+    assert levels.ravel().tolist() == [65534, 64535]
+    pixel = Image.new("RGBA", (1, 1), (64, 32, 16, 128))
+    for kind, expected in (0, [64, 32, 16, 255]), (1, [127, 63, 31, 128]):
+        assert applied(with_tag(pixel, 338, kind), hr.image.decode(4)).ravel().tolist() == expected

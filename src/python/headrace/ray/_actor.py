@@ -120,7 +120,11 @@ def _reseed() -> None:
 
 
 class HeadraceActor:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, cache_dir: tuple[bytes, int]) -> None:
+        # The node's own setting comes first, and the driver's folder may not suit this node.
+        if cache_dir[0] and not _core.cache_dir()[0]:
+            with contextlib.suppress(Error):
+                _core.set_cache_dir(*cache_dir)
         self._threads = threads
         self._dataset: Dataset | None = None
         self._open: dict[tuple[int, int], _core.Iterator] = {}  # By pass and next position.

@@ -6,6 +6,7 @@ from typing import Any
 
 import ray
 
+from .. import _core
 from .._dataset import Dataset
 from . import _cluster
 from ._actor import Delivery, HeadraceActor, Order, Shipment
@@ -23,12 +24,13 @@ class Crew:
         self.size = size or max(int(ray.cluster_resources().get("CPU", 0)) // threads, 1)
         self._session = _cluster.session()
         self._threads = threads
+        self._cache_dir = _core.cache_dir()
         self._kind = ray.remote(HeadraceActor).options(
             **{"scheduling_strategy": "SPREAD", **options}
         )
         self._shipment = ray.put(shipment)
         weakref.finalize(self, _cluster.drop, self._shipment, self._session).atexit = False
-        self._actors = [self._kind.remote(threads) for _ in range(self.size)]
+        self._actors = [self._kind.remote(threads, self._cache_dir) for _ in range(self.size)]
 
     def check_cluster(self) -> None:
         with _cluster.visit(self._session):
@@ -44,4 +46,4 @@ class Crew:
         with _cluster.visit(self._session):
             if self._actors[place] is dead:  # Or another pass has seen to it.
                 ray.kill(dead)
-                self._actors[place] = self._kind.remote(self._threads)
+                self._actors[place] = self._kind.remote(self._threads, self._cache_dir)

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "core/numbers.h"
-#include "core/tensors.h"
+#include "core/fields.h"
 
 namespace headrace::internal {
 namespace {
@@ -51,27 +50,6 @@ class ChildKeyStage final : public OrderStage {
  private:
   std::uint64_t index_;
 };
-
-// Makes `spec` accept all that `other` does.
-void widen(Spec& spec, const Spec& other) {
-  if (&spec.structure() != &other.structure()) {
-    fail(Code::kInvalidArgument, "one dataset has ", spec.to_string(), ", but another has ",
-         other.to_string());
-  }
-  for (std::size_t i = 0; i < spec.tensors().size(); ++i) {
-    TensorSpec& mine = spec.tensors()[i];
-    const TensorSpec& theirs = other.tensors()[i];
-    if (!interchangeable(mine.dtype, theirs.dtype) || mine.shape.rank() != theirs.shape.rank()) {
-      fail(Code::kInvalidArgument, field_name(spec.structure(), i), " is ", mine.to_string(),
-           " in one dataset, but ", theirs.to_string(), " in another");
-    }
-    std::vector<std::int64_t> sizes;
-    std::ranges::transform(mine.shape, theirs.shape, std::back_inserter(sizes),
-                           [](std::int64_t a, std::int64_t b) { return a == b ? a : kUnknown; });
-    mine.shape = Shape(sizes);
-    if (mine.dtype != theirs.dtype) mine.dtype = DType::kBytes;
-  }
-}
 
 }  // namespace
 
@@ -127,7 +105,7 @@ Node mixture(const std::vector<Dataset>& datasets, std::string name) {
     const std::optional<Spec>& spec = dataset.element_spec();
     all_known &= spec.has_value();
     if (!common) common = spec;
-    if (spec) in_stage(node.name(), [&] { widen(*common, *spec); });
+    if (spec) in_stage(node.name(), [&] { widen(*common, *spec, "dataset"); });
   }
   if (all_known) node.traits.spec = std::move(common);
   return node;

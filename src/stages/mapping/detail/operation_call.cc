@@ -28,6 +28,13 @@ Rng OperationCall::rng(int index) const {
   return item_.key.rng(site_.random_stage + index);
 }
 
+void OperationCall::call_another(Op op, int first_sequence, bool is_last) const {
+  const Site site{std::move(op), site_.random_stage + first_sequence, site_.file_watchers,
+                  site_.follows_batch, site_.follows_window};
+  OperationCall call(site, item_, memory_, is_last ? destination_ : Destination{});
+  site.op.operation()->apply_to_fields(call);
+}
+
 void OperationCall::set_file(const Tensor& path) {
   item_.from.set_file(path);
   if (site_.file_watchers != nullptr) site_.file_watchers->tell(item_.from.file);

@@ -28,6 +28,8 @@ class OperationCall final : public Fields {
     Op op;
     int random_stage = 0;
     std::shared_ptr<FileWatchers> file_watchers{};  // To be told of each file that a call names.
+    bool follows_batch = false;                     // See ElementTraits::may_be_batched.
+    bool follows_window = false;
   };
 
   OperationCall(const Site& site, Item& item, BlockPool& memory, const Destination& destination)
@@ -43,6 +45,12 @@ class OperationCall final : public Fields {
   BlockPool& memory() const { return memory_; }
   const Destination& destination() const { return destination_; }
   bool is_on_whole_element() const { return path_.empty(); }
+
+  const Site& site() const { return site_; }
+
+  // Applies `op` to the same element. Its random sequences are this call's, from `first_sequence`
+  // on. Only if it `is_last` to touch its result may it make that in the batch.
+  void call_another(Op op, int first_sequence, bool is_last) const;
 
   Rng rng(int index) const override;
   void set_file(const Tensor& path) override;
