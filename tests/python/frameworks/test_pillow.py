@@ -48,8 +48,9 @@ def test_decoding_is_exact(folder, pattern):
             with pytest.raises(hr.errors.InvalidArgumentError, match="12-bit JPEG"):
                 applied(path.read_bytes(), hr.image.decode())
             continue
-        # Pillow misreads the odd runs of this file, which has the same picture as another.
-        with Image.open(str(path).replace("pal4rle", "pal4")) as image:
+        # Pillow misreads one file and refuses another. Each has a twin with the same picture.
+        twin = str(path).replace("pal4rle", "pal4").replace("rgb32bf", "rgb24")
+        with Image.open(twin) as image:
             expected = pillow(image, "RGB").astype(int)
             decoded = applied(path.read_bytes(), hr.image.decode(dtype=hr.uint8))
             error = np.abs(decoded - expected).max()
