@@ -5,11 +5,11 @@ from pathlib import Path
 import tokenizers
 
 
-def tokenizer(vocabulary: Path, lowercase: bool = True) -> tokenizers.CompiledTokenizer:
+def tokenizer(vocabulary: Path) -> tokenizers.CompiledTokenizer:
     ids = {token: i for i, token in enumerate(vocabulary.read_text("utf-8").split("\n")[:-1])}
     bert = tokenizers.Tokenizer(tokenizers.models.WordPiece(ids, max_input_chars_per_word=100))
     bert.add_special_tokens(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"])
-    bert.normalizer = tokenizers.normalizers.BertNormalizer(lowercase=lowercase)
+    bert.normalizer = tokenizers.normalizers.BertNormalizer(lowercase=True)
     bert.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
     bert.post_processor = tokenizers.processors.TemplateProcessing(
         [{"ids": [ids["[CLS]"]]}, {"seq": "A"}, {"ids": [ids["[SEP]"]]}]

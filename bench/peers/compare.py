@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -11,10 +12,11 @@ from pathlib import Path
 import chart
 import data_files
 from loaders import FIRST_EPOCH, LOADERS, can_run
-from readers import READERS
+from measure import OWN_PEERS
+from torch_jobs import JOBS
 from workloads import BATCH_SIZES, CORES
 
-Results = dict[str, dict[str, dict[str, float]]]  # By workload, loader, and "rate" or "mib".
+Results = dict[str, dict[str, dict[str, float]]]  # By workload, loader, and what measure.py gives.
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -23,14 +25,17 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4, help="the length of a turn")
     parser.add_argument("--dali-python", help="a Python that has DALI, which is otherwise left out")
-    parser.add_argument("--turboloader-python", help="the same for TurboLoader")
+    parser.add_argument("--peers-python", help="the same for TurboLoader and tokenizers 1")
     parser.add_argument("--gpu", action="store_true", help="end on the GPU, beside DataLoader only")
     parser.add_argument("--chart", type=Path, help="where to write an SVG chart")
     return parser.parse_args()
 
 
 def python_for(loader: str, args: argparse.Namespace) -> str | None:
-    others = {"DALI": args.dali_python, "TurboLoader": args.turboloader_python}
+    others = {
+        "DALI": args.dali_python,
+        **dict.fromkeys(["TurboLoader", "tokenizers"], args.peers_python),
+    }
     return others.get(loader, sys.executable)
 
 
@@ -45,7 +50,7 @@ def measure(loader: str, workload: str, args: argparse.Namespace) -> dict[str, f
 
 def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, float]]:
     loaders = (
-        ["Headrace", FIRST_EPOCH, "DataLoader"] if args.gpu else READERS.get(workload, LOADERS)
+        ["Headrace", FIRST_EPOCH, "DataLoader"] if args.gpu else OWN_PEERS.get(workload, LOADERS)
     )
     turns = defaultdict(list)
     for _ in range(args.turns):
@@ -53,7 +58,7 @@ def compare(workload: str, args: argparse.Namespace) -> dict[str, dict[str, floa
             if python_for(loader, args) and can_run(loader, workload):
                 turns[loader].append(measure(loader, workload, args))
     return {
-        loader: {key: statistics.median(run[key] for run in runs) for key in ("rate", "mib")}
+        loader: {key: statistics.median(run[key] for run in runs) for key in runs[0]}
         for loader, runs in turns.items()
     }
 
@@ -70,9 +75,14 @@ def main() -> None:
             continue
         row = results[workload] = compare(workload, args)
         cells = {name: f"{chart.short(r['rate'])}, {r['mib']:.0f} MiB" for name, r in row.items()}
+        if workload in JOBS:
+            cells = {
+                name: f"{cell}, first batch in {1000 * row[name]['first']:.0f} ms"
+                for name, cell in cells.items()
+            }
         ours = {name: cells.pop(name) for name in ("Headrace", FIRST_EPOCH) if name in cells}
         peers = "; ".join(f"{name} {cell}" for name, cell in cells.items())
-        fastest = max(row[name]["rate"] for name in cells)
+        fastest = max((row[name]["rate"] for name in cells), default=math.nan)
         leads = [f"{row[name]['rate'] / fastest:.1f}x" for name in ours]
         join = "; first epoch ".join
         print(f"| {workload} | {join(ours.values())} | {peers} | {join(leads)} |", flush=True)

@@ -119,7 +119,7 @@ def queries() -> list[str]:
 def prepare(workload: str) -> str | None:
     """Makes the workload's file, so that no timed process has to, or says what is missing."""
     if (
-        workload in (*workloads.PHOTO_WORKLOADS, "webdataset")
+        workload in (*workloads.PHOTO_WORKLOADS, "webdataset", "image_folder")
         and "HEADRACE_PHOTOS" not in os.environ
     ):
         return "set HEADRACE_PHOTOS to a folder of JPEG files"

@@ -8,7 +8,10 @@ from typing import Any
 
 from loaders import LOADERS
 from readers import READERS
+from torch_jobs import JOBS
 from workloads import BATCH_SIZES, peak_mib
+
+OWN_PEERS = READERS | JOBS  # The workloads that each have a set of loaders of their own.
 
 
 def rate(batches: Iterator[Any], seconds: float, gpu: bool) -> float:
@@ -31,14 +34,17 @@ def main() -> None:
     parser.add_argument("--gpu", action="store_true")
     args = parser.parse_args()
 
-    if args.workload in READERS:
-        batches = iter(READERS[args.workload][args.loader]())
+    if args.workload in OWN_PEERS:
+        source = OWN_PEERS[args.workload][args.loader]()
     else:
-        batches = iter(LOADERS[args.loader](args.workload, args.gpu))
+        source = LOADERS[args.loader](args.workload, args.gpu)
+    start = time.perf_counter()
+    batches = iter(source)
     next(batches)
+    first = time.perf_counter() - start
     rate(batches, args.seconds / 3, args.gpu)  # Time to warm up and tune.
     elements = rate(batches, args.seconds, args.gpu) * BATCH_SIZES[args.workload]
-    print(json.dumps({"rate": elements, "mib": peak_mib()}))
+    print(json.dumps({"rate": elements, "mib": peak_mib(), "first": first}))
 
 
 if __name__ == "__main__":

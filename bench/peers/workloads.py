@@ -12,6 +12,7 @@ PHOTO_WORKLOADS = "photos", "dense_photos", "recipe", "png"
 BATCH_SIZES = {
     **{"slices": 32, "multimodal": 32, "map": 256, "generator": 1},
     **dict.fromkeys(PHOTO_WORKLOADS, 64),
+    **dict.fromkeys(["image_folder", "large_samples", "python_bound"], 64),
     **{"tfrecord": 1024, "csv": 1024, "webdataset": 64, "wordpiece": 1024},
 }
 CORES = len(os.sched_getaffinity(0))

@@ -171,8 +171,13 @@ struct GaussianBlurOptions {
 // Each side of the kernel is odd.
 Op gaussian_blur(Size kernel, const GaussianBlurOptions& options = {});
 
+struct GrayscaleOptions {
+  // Whether to round to the nearest level, as Pillow does. torchvision rounds a tensor's down.
+  bool as_pillow = false;
+};
+
 // The result has 1 channel, or 3 that are equal.
-Op grayscale(int num_output_channels = 1);
+Op grayscale(int num_output_channels = 1, const GrayscaleOptions& options = {});
 
 // Inverts each level from `threshold` up.
 Op solarize(double threshold = 128);

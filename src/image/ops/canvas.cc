@@ -165,8 +165,13 @@ void Canvas::equalize() {
   });
 }
 
-void Canvas::make_grey(int channels) {
-  if (picture_.channels == 3) {
+void Canvas::make_grey(int channels, const GrayscaleOptions& options) {
+  if (picture_.channels == 3 && options.as_pillow) {
+    const std::span<const std::uint8_t> rgb = picture_.values();
+    std::uint8_t* out = spare();
+    for (std::size_t i = 0; i < rgb.size(); i += 3)
+      out = std::fill_n(out, channels, grey_of(&rgb[i]));
+  } else if (picture_.channels == 3) {
     write_greys(picture_.values(), channels, spare());
   } else {
     std::uint8_t* out = spare();

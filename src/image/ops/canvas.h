@@ -35,7 +35,7 @@ class Canvas {
   void solarize(double threshold);
   void autocontrast();
   void equalize();
-  void make_grey(int channels);
+  void make_grey(int channels, const GrayscaleOptions& options);
 
  private:
   // Memory for another image of this size.

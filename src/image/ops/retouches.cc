@@ -92,11 +92,14 @@ Op gaussian_blur(Size kernel, const GaussianBlurOptions& options) {
   return as_op(Retouch{.name = std::move(name), .edit = edit, .random = true, .takes_alpha = true});
 }
 
-Op grayscale(int num_output_channels) {
-  std::string name = absl::StrCat("grayscale(", num_output_channels, ")");
+Op grayscale(int num_output_channels, const GrayscaleOptions& options) {
+  std::string name =
+      absl::StrCat("grayscale(", num_output_channels, options.as_pillow ? ", as_pillow)" : ")");
   require(num_output_channels == 1 || num_output_channels == 3, name,
           "the result must have 1 or 3 channels");
-  const auto edit = [=](Canvas& canvas, Rng& /*rng*/) { canvas.make_grey(num_output_channels); };
+  const auto edit = [=](Canvas& canvas, Rng& /*rng*/) {
+    canvas.make_grey(num_output_channels, options);
+  };
   return as_op(Retouch{.name = std::move(name), .edit = edit, .channels = num_output_channels});
 }
 

@@ -162,7 +162,7 @@ class Judge {
           Bottleneck::kGil, stage, Relief::kThreads,
           "It needs the GIL, so calls take turns. Use Headrace's operations, or NumPy and "
           "Pillow calls that release the GIL, or work on whole batches, or run it in other "
-          "processes with headrace.ray.");
+          "processes with num_workers=.");
     }
     const StageStats::Setting calls =
         owner ? *stats_.stages[*owner].calls : StageStats::Setting{1, false};

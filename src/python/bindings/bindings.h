@@ -18,7 +18,9 @@ void bind_image(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_queue(nb::module_& module);
 void bind_remote(nb::module_& module);
+void bind_seeded(nb::module_& module);
 void bind_stages(nb::module_& module, nb::class_<Dataset>& type);
+void bind_workers(nb::module_& module);
 
 // An hr.Iterator. Unless `convert` is None, it is called on each tensor.
 nb::object wrap_iterator(Iterator iterator, nb::object convert);

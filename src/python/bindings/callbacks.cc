@@ -16,6 +16,9 @@ using namespace internal;
 
 namespace {
 
+constexpr char kRngKeywords[] = "rng_keywords";
+constexpr char kKeyKeywords[] = "key_keywords";
+
 thread_local Waiting* innermost_wait = nullptr;
 std::atomic<int> waiting_threads = 0;
 
@@ -50,7 +53,7 @@ class ParallelCalls {
         "a function with num_parallel_calls holds the GIL, so its calls take turns and the loop "
         "waits for them. Use Headrace's operations, or NumPy and Pillow calls that release the "
         "GIL, or apply the function to whole batches, or run it in other processes with "
-        "headrace.ray");
+        "num_workers=");
   }
 
   const ProcessMark process_;
@@ -86,15 +89,16 @@ class Callback {
 
 namespace {
 
-// Requires the GIL. It uses `element` up, whose tensors must be exclusive.
-nb::object call_with(const Ref& function, bool takes_rng, Element& element, Rng& rng) {
+// Requires the GIL. It uses `element` up, whose tensors must be exclusive. If `keywords_from` is
+// not null, it names the helper that turns random bits into keyword arguments.
+nb::object call_with(const Ref& function, const char* keywords_from, Element& element, Rng& rng) {
   nb::object arguments = to_numpy(element);
   if (element.structure().kind() != Structure::Kind::kTuple) arguments = nb::make_tuple(arguments);
   Tensors::clear(element);
   nb::object keywords;
-  if (takes_rng) {
+  if (keywords_from != nullptr) {
     const std::uint64_t low = rng.bits();
-    keywords = call_helper("rng_keywords", low, rng.bits());
+    keywords = call_helper(keywords_from, low, rng.bits());
   }
   // The arguments go before the caller sees the result, so one that is returned need not be copied.
   return Callback::run(
@@ -108,7 +112,7 @@ Function<Result> looking_callback(nb::object function, bool takes_rng, Result (*
                                                                            Rng& rng) {
     make_exclusive(element);
     const Gil gil;
-    return read(call_with(function, takes_rng, element, rng));
+    return read(call_with(function, takes_rng ? kRngKeywords : nullptr, element, rng));
   };
   return {call, takes_rng};
 }
@@ -138,14 +142,16 @@ class GeneratorCallback {
 
 Function<Element> map_callback(nb::object function, CallbackOptions options) {
   const bool takes_rng = options.takes_rng;
+  const char* keywords_from = takes_rng ? kRngKeywords : nullptr;
+  if (options.sends_to_workers) keywords_from = kKeyKeywords;
   const auto call = [function = Ref(std::move(function)), options = std::move(options),
+                     keywords_from,
                      calls = std::make_shared<ParallelCalls>()](Element& element, Rng& rng) {
     make_exclusive(element);
     std::optional<ParallelCalls::Call> parallel;
     if (options.parallel) parallel.emplace(*calls);
     const Gil gil;
-    return result_to_element(call_with(function, options.takes_rng, element, rng),
-                             options.signature);
+    return result_to_element(call_with(function, keywords_from, element, rng), options.signature);
   };
   return {call, takes_rng};
 }

@@ -15,6 +15,7 @@ struct CallbackOptions {
   std::optional<Spec> signature{};  // Results are converted to its dtypes.
   bool takes_rng = false;
   bool parallel = false;
+  bool sends_to_workers = false;  // If so, it gets `key=`, from which a worker makes any `rng`.
 };
 
 // These call `function` with an element's NumPy values, spreading a tuple over its parameters.

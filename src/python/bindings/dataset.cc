@@ -77,6 +77,24 @@ Dataset inferred(const Dataset& dataset, const Dataset& sample) {
   return std::move(node).finish();
 }
 
+// `dataset`, with the stage `substitute` in place of `original`, which is its first input, or that
+// one's, and so on. The two stages must have equal traits.
+Dataset with_stage_replaced(const Dataset& dataset, const Dataset& original,
+                            const Dataset& substitute) {
+  std::vector<NodePtr> later;
+  for (NodePtr node = Node::of(dataset); node != Node::of(original); node = node->input()) {
+    if (node->inputs.empty()) throw std::logic_error("the stage to replace is not upstream");
+    later.push_back(node);
+  }
+  Dataset result = substitute;
+  for (; !later.empty(); later.pop_back()) {
+    Node node = *later.back();
+    node.inputs.front() = Node::of(result);
+    result = std::move(node).finish();
+  }
+  return result;
+}
+
 void bind_sources(nb::module_& module) {
   const auto no_gil = nb::call_guard<NoGil>();
   module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
@@ -148,6 +166,8 @@ void bind_dataset(nb::module_& module) {
                      const Node* hider = hider_of_length(*Node::of(self));
                      return hider != nullptr ? hider->name() : "";
                    })
+      .def_prop_ro("is_placed",
+                   [](const Dataset& self) { return Node::of(self)->traits.placement.has_value(); })
       .def_prop_ro("stream",
                    [](const Dataset& self) {
                      const auto& placement = Node::of(self)->traits.placement;
@@ -155,6 +175,7 @@ void bind_dataset(nb::module_& module) {
                                                                        : nullptr);
                    })
       .def("inferred", &inferred)
+      .def("with_stage_replaced", &with_stage_replaced)
       .def("labelled",
            [](const Dataset& self, const std::string& function) {
              Node node = *Node::of(self);

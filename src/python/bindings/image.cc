@@ -45,6 +45,7 @@ void bind_image_options(nb::module_& module) {
       HEADRACE_OPTION(RandomAffineOptions, shear_y, range_from),
       HEADRACE_OPTION(RandomAffineOptions, method, enum_from<ResizeMethod>),
       HEADRACE_OPTION(RandomAffineOptions, fill), HEADRACE_OPTION(RandomAffineOptions, mask_fill));
+  bind_options(module, "GrayscaleOptions", HEADRACE_OPTION(GrayscaleOptions, as_pillow));
   bind_options(module, "GaussianBlurOptions",
                HEADRACE_OPTION(GaussianBlurOptions, sigma, range_from));
   bind_options(

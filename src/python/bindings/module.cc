@@ -33,6 +33,8 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_arrow(module);
   bind_remote(module);
+  bind_seeded(module);
+  bind_workers(module);
   nb::class_<Janitor>(module, "Janitor").def(nb::init<>());
   module.def("issue_warnings", &issue_warnings);
   module.def("warn", &headrace::internal::warn);

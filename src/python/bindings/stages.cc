@@ -26,12 +26,15 @@ using Datasets = std::vector<Dataset>;
 
 // Python never runs on the pool, so parallel calls count as blocking.
 Dataset map_python(const Dataset& input, std::string name, nb::object function, bool takes_rng,
-                   MapOptions options) {
+                   bool sends_to_workers, MapOptions options) {
   options.blocking = true;
+  const bool is_parallel = options.num_parallel_calls.value_or(1) != 1;
   const CallbackOptions callback{.signature = options.output_signature,
                                  .takes_rng = takes_rng,
-                                 .parallel = options.num_parallel_calls.value_or(1) != 1};
-  return map_with(input, std::move(name), map_callback(std::move(function), callback), options);
+                                 .parallel = is_parallel && !sends_to_workers,
+                                 .sends_to_workers = sends_to_workers};
+  return map_with(input, std::move(name), map_callback(std::move(function), callback), options,
+                  sends_to_workers ? SpareRng::kOfElement : SpareRng::kNone);
 }
 
 Dataset scan(const Dataset& input, nb::handle initial, nb::object function) {

@@ -81,6 +81,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _types.ModuleType:
-    if name != "ray":  # An optional extra, and slow to import.
+    if name not in ("ray", "torch"):  # Optional extras, and slow to import.
         raise AttributeError(f"module 'headrace' has no attribute {name!r}")
-    return _importlib.import_module("headrace.ray")
+    return _importlib.import_module(f"headrace.{name}")

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _core, _frameworks, _generators, _lineage, _loans, _states
+from . import _core, _frameworks, _generators, _lineage, _loans, _objects, _states
 from ._arguments import flag, optional_integer
 from ._options import INFINITE_CARDINALITY
 from ._recipes import Pipeline, made_from_data, upstream
@@ -18,7 +19,17 @@ from .errors import InvalidArgumentError
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+    from ._workers.stage import WorkerStage
+
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Producer:
+    """A stage that runs Python, in two forms. See `_objects`."""
+
+    converting: _core.Dataset
+    boxing: _core.Dataset
 
 
 class Base(Pipeline):
@@ -26,6 +37,11 @@ class Base(Pipeline):
     _windows = False
 
     _mapped: frozenset[_loans.MappedFile] = frozenset()  # Of a source's memory maps.
+
+    # The Python stage that made the elements, if later stages have only picked and ordered them.
+    _producer: Producer | None = None
+
+    _workers: WorkerStage | None = None  # If the last stage runs in worker processes.
 
     # Once a spec has been inferred, the same dataset with that spec. It is never iterated over.
     _with_spec: Base | None = None
@@ -55,8 +71,21 @@ class Base(Pipeline):
     def _relay(self, native: _core.Dataset, *kept: object) -> Self:
         """`_then`, for a stage that leaves elements as they are."""
         dataset = self._then(native, *kept)
-        dataset._windows = self._windows
+        dataset._windows, dataset._producer = self._windows, self._producer
         return dataset
+
+    def _copy(self, native: _core.Dataset, *kept: object) -> Self:
+        """`_relay`, for a stage that stores elements or gets them from elsewhere, as arrays."""
+        dataset = self._relay(native, *kept)
+        dataset._producer = None
+        return dataset
+
+    @property
+    def _for_function(self) -> _core.Dataset:
+        """The native dataset for a Python function to follow. Its elements may be boxes."""
+        if self._producer is None:
+            return self._native
+        return self._native.with_stage_replaced(self._producer.converting, self._producer.boxing)
 
     def apply(self, transformation_func: Callable[[Self], T]) -> T:
         """`transformation_func(self)`, so that a chain of stages can have a name."""
@@ -138,8 +167,8 @@ class Base(Pipeline):
     ) -> _core.Iterator:
         """Starts the next epoch, or the given one, or carries on from `Iterator.save()`.
 
-        A generator's saved state may hold only plain data and arrays, unless the checkpoint is
-        `trusted` to run code.
+        A generator's saved state, and elements on their way between functions, may hold only plain
+        data and arrays, unless the checkpoint is `trusted` to run code.
         """
         return self._open(state, epoch, self._rows_of if self._windows else None, trusted)
 
@@ -152,14 +181,18 @@ class Base(Pipeline):
             raise TypeError(
                 f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
             )
-        for dataset in upstream(self):
+        stages = upstream(self)
+        for dataset in stages:
             for file in dataset._mapped:
                 file.check()
         saved = None if state is None else bytes(state)
         trust = _states.Trust(saved) if flag("trusted", trusted) and saved else None
+        if saved and not trust:
+            _objects.check_untrusted(saved)
+        teams = [dataset._workers.begin_pass() for dataset in stages if dataset._workers]
         native = self._counting if epoch is None else self._native
         iterator = native.iterator(saved, optional_integer("epoch", epoch), convert)
-        vars(iterator).update(_dataset=self, _trust=trust)  # For its callbacks.
+        vars(iterator).update(_dataset=self, _trust=trust, _teams=teams)  # For its callbacks.
         return iterator
 
     def __iter__(self) -> _core.Iterator:

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import _arguments, _core
+from . import _arguments, _core, _objects
 
 
 class Callback:
@@ -21,10 +21,14 @@ class Callback:
         name: str,
         function: Callable[..., Any],
         adapt: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None = None,
+        *,
+        opens_boxes: bool = False,
     ) -> None:
         """`adapt` changes the positional arguments of each call."""
         _arguments.function(name, function)
-        self.takes_rng = _takes_rng(function)
+        self.takes_rng = takes_rng(function)
+        if opens_boxes:
+            function = _objects.Opening(function)
         self._strong = (
             functools.partial(function)
             if adapt is None
@@ -41,7 +45,7 @@ def labelled(native: _core.Dataset, function: Callable[..., Any]) -> _core.Datas
     return native.labelled(name) if name.isidentifier() else native
 
 
-def _takes_rng(function: Callable[..., Any]) -> bool:
+def takes_rng(function: Callable[..., Any]) -> bool:
     if isinstance(function, functools.partial) and "rng" in function.keywords:
         return False
     try:

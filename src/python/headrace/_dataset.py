@@ -5,14 +5,26 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from . import _arguments, _arrow, _columns, _core, _generators, _lineage, _spec, ops
+from . import (
+    _arguments,
+    _arrow,
+    _columns,
+    _core,
+    _functions,
+    _generators,
+    _indexables,
+    _lineage,
+    _objects,
+    _spec,
+    ops,
+)
 from ._arguments import Files, Path, flag, integer, optional_flag, optional_integer, seed_bits
+from ._base import Producer
 from ._callbacks import Callback, labelled
 from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
 from ._queue import FIFOQueue
 from ._recipes import made_by, made_from_data, recorded
-from ._transforms import map_options
 from ._values import stream_address
 
 
@@ -90,38 +102,54 @@ class Dataset(Grouping):
         arguments = () if args is None else tuple(args)
         repeatable = flag("repeatable", repeatable)
         source = Callback("generator", _generators.Source(generator, arguments, repeatable))
-        native = _core.from_generator(
-            source.weak, signature=signature, check_shapes=has_shapes, repeatable=repeatable
+        boxing = Callback("generator", functools.partial(_objects.boxing_passes, source.weak))
+        converted, boxed = (
+            labelled(
+                _core.from_generator(
+                    each.weak, signature=signature, check_shapes=has_shapes, repeatable=repeatable
+                ),
+                generator,
+            )
+            for each in (source, boxing)
         )
-        dataset = Dataset(labelled(native, generator), source)
+        dataset = Dataset(converted, source, boxing)
+        dataset._producer = Producer(converted, boxed) if signature is None else None
         given = generator, output_types, output_shapes, arguments, output_signature
         return made_from_data(dataset, Dataset.from_generator, *given, repeatable=repeatable)
 
     @staticmethod
     def from_indexable(
-        obj: Any, num_parallel_calls: int | None = None, *, output_signature: Any = None
+        obj: Any,
+        num_parallel_calls: int | None = None,
+        *,
+        output_signature: Any = None,
+        num_workers: int | None = None,
     ) -> Dataset:
         """`obj[0]` up to `obj[len(obj) - 1]`, as from a PyTorch Dataset.
 
         It has random access: after `shuffle()` or `shard`, only what comes out is read. The other
-        arguments are those of `map`.
+        arguments are those of `map`. A PyTorch Dataset is not safe on threads, so its parallel
+        calls are always made in worker processes.
         """
         if not hasattr(obj, "__len__") or not hasattr(obj, "__getitem__"):
             raise TypeError(
                 f"from_indexable needs a length and an index, which a {type(obj).__name__} "
                 "lacks; use from_generator"
             )
-        dataset = Dataset(_core.positions(len(obj)))._map_python(
-            "from_indexable",
-            lambda index: obj[int(index)],
-            map_options(num_parallel_calls, None, output_signature),
-        )
+        is_torch = _indexables.is_torch_dataset(obj)
+        settings = _functions.Settings(num_parallel_calls, num_workers, None, output_signature)
+        if is_torch and not num_workers and num_parallel_calls not in (None, 1):
+            settings = _functions.Settings(None, num_parallel_calls, None, output_signature)
+        read = _indexables.TakingTurns(obj) if is_torch else _indexables.Reader(obj)
+        positions = Dataset(_core.positions(len(obj)))
+        dataset = _functions.mapped(positions, "from_indexable", read, settings)
         return made_from_data(
             dataset,
             Dataset.from_indexable,
             obj,
             num_parallel_calls,
             output_signature=output_signature,
+            num_workers=num_workers,
         )
 
     @staticmethod
@@ -256,7 +284,7 @@ class Dataset(Grouping):
         path = os.fsencode(filename)
         digests = _lineage.function_digests(self, path, with_files=version is None) if path else []
         options = _core.CacheOptions(version=None if version is None else str(version))
-        return self._relay(self._native.cache(path, options, digests))
+        return self._copy(self._native.cache(path, options, digests))
 
     @recorded
     def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:

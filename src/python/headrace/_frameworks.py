@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,21 +31,9 @@ class TorchView:
     """What `Dataset.as_torch` returns. It shares that dataset's count of epochs."""
 
     def __init__(self, dataset: Viewed, copy: bool) -> None:
-        import torch
-
-        stream = dataset._native.stream
-
-        def to_torch(value: Any) -> Any:
-            if isinstance(value, DeviceTensor):
-                shared = torch.from_dlpack(value)
-                return _owned_by_torch(shared, stream) if copy and shared.is_cuda else shared
-            if isinstance(value, bytes | str) or value.dtype == object:
-                return value
-            return torch.from_numpy(np.asarray(value))
-
         self._dataset = dataset
         self._copy = copy
-        self._to_torch = to_torch
+        self._to_torch = torch_converter(dataset, copy)
 
     def iterator(
         self, state: bytes | None = None, *, epoch: int | None = None, trusted: bool = False
@@ -63,6 +52,23 @@ class TorchView:
 
     def __bool__(self) -> bool:
         return True
+
+
+def torch_converter(dataset: Viewed, copy: bool) -> Callable[[Any], Any]:
+    """A function that turns one of `dataset`'s tensors into PyTorch's."""
+    import torch
+
+    stream = dataset._native.stream
+
+    def to_torch(value: Any) -> Any:
+        if isinstance(value, DeviceTensor):
+            shared = torch.from_dlpack(value)
+            return _owned_by_torch(shared, stream) if copy and shared.is_cuda else shared
+        if isinstance(value, bytes | str) or value.dtype == object:
+            return value
+        return torch.from_numpy(np.asarray(value))
+
+    return to_torch
 
 
 def _owned_by_torch(shared: Any, stream_address: int) -> Any:

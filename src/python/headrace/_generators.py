@@ -62,7 +62,7 @@ class _Begun:
         yield from self._iterator
 
 
-def _has_hooks(value: Any) -> bool:
+def has_hooks(value: Any) -> bool:
     hooks = "state_dict", "load_state_dict"
     return not isinstance(value, type) and all(hasattr(value, hook) for hook in hooks)
 
@@ -75,7 +75,7 @@ def _owner(generator: Any) -> Any:
 
 
 # Hugging Face's IterableDataset keeps a loaded state here, and starts every later pass from it.
-_STARTING_STATE = "_starting_state_dict"
+STARTING_STATE = "_starting_state_dict"
 
 
 class _HookedPass:
@@ -114,10 +114,10 @@ class _HookedPass:
     def load(self, state: bytes | None) -> None:
         if state is not None:
             self._holder.load_state_dict(_states.load(state))
-            if hasattr(self._holder, _STARTING_STATE):
+            if hasattr(self._holder, STARTING_STATE):
                 self._resumed[id(self._holder)] = self._holder
         elif self._resumed.pop(id(self._holder), None) is not None:
-            setattr(self._holder, _STARTING_STATE, None)
+            setattr(self._holder, STARTING_STATE, None)
 
     def _check(self) -> None:
         if self._superseded:
@@ -164,7 +164,7 @@ class Source:
 
         def met(value: Any) -> Any:
             nonlocal holder
-            if holder is None and _has_hooks(value):
+            if holder is None and has_hooks(value):
                 holder = value
                 on_holder(value)
             return value

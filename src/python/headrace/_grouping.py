@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _core
+from . import _core, _objects, _ranks
 from ._arguments import field_name, flag, integer, optional_integer
 from ._callbacks import Callback
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
@@ -34,12 +34,14 @@ class Grouping(Transforms):
         map before it.
         """
         size = integer("batch_size", batch_size)
-        callback = None if collate is None else Callback("collate", collate)
+        adapt = _objects.open_each if self._producer else None
+        callback = None if collate is None else Callback("collate", collate, adapt)
         options = _core.BatchOptions(
             drop_remainder=flag("drop_remainder", drop_remainder),
             collate=callback and callback.weak,
         )
-        return self._then(self._native.batch(size, options), callback)
+        rows = self._for_function if callback else self._native
+        return self._then(rows.batch(size, options), callback)
 
     @recorded
     def padded_batch(
@@ -158,14 +160,14 @@ class Grouping(Transforms):
     ) -> Self:
         """This replica's consecutive share of each batch, whose size is the global one.
 
-        By default `rank` and `count` come from torchrun, Open MPI or Slurm, and a process that none
-        of them has started is the only replica.
+        By default `rank` and `count` come from torch.distributed, if it is initialised, or else
+        from torchrun, Open MPI or Slurm. A process that none of them started is the only replica.
 
         All replicas take the same number of steps, and one's checkpoint restores any number of
         them. With `pad`, an element is `(batch, valid)`: a share of full size, and a bool per row.
         """
         if rank is None and count is None:
-            rank, count = _core.rank_in_job()
+            rank, count = _ranks.in_job()
         if rank is None or count is None:
             raise TypeError("for_replica takes both a rank and a count, or neither")
         rank, count = integer("rank", rank), integer("count", count)

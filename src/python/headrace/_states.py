@@ -1,4 +1,4 @@
-"""Loads the state that a checkpoint holds for a generator, without running code from it."""
+"""Loads the Python values in a checkpoint, such as a generator's state, without running code."""
 
 import io
 import pickle
@@ -14,6 +14,7 @@ _PLAIN = {
     "builtins": {"bool", "bytearray", "complex", "dict", "float", "frozenset", "int", "list"}
     | {"range", "set", "slice", "str", "tuple"},
     "collections": {"Counter", "OrderedDict", "defaultdict", "deque"},
+    "headrace._pickling": {"tensor_from_buffer"},
     "numpy": {"dtype"},
     "numpy._core.multiarray": {"scalar"},
     "numpy._core.numeric": {"_frombuffer"},
@@ -42,6 +43,15 @@ def load(state: bytes) -> Any:
     return _PlainUnpickler(io.BytesIO(state)).load()
 
 
+def check_plain(data: bytes, offset: int) -> None:
+    """Raises unless the pickle at `offset` is safe even for the ordinary unpickler."""
+    file = io.BytesIO(data)
+    file.seek(offset)
+    unpickler = _PlainUnpickler(file)
+    unpickler.stand_ins = {}
+    unpickler.load()
+
+
 def _empty_array(*_: object) -> Any:
     return np.empty(0)
 
@@ -67,6 +77,7 @@ class _PlainUnpickler(pickle._Unpickler):
     """The unpickler that is written in Python, since only that one lets BUILD be checked."""
 
     stack: list[Any]
+    stand_ins = _STAND_INS
 
     def _build(self) -> None:
         """Sets an object's state, which could otherwise alter a class or forge a dtype."""
@@ -84,8 +95,8 @@ class _PlainUnpickler(pickle._Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         known_as = module.replace("numpy.core.", "numpy._core.")
-        if (known_as, name) in _STAND_INS:
-            return _STAND_INS[known_as, name]
+        if (known_as, name) in self.stand_ins:
+            return self.stand_ins[known_as, name]
         if name in _PLAIN.get(known_as, ()):
             return super().find_class(module, name)
         _refuse(f"{module}.{name}")
@@ -93,6 +104,6 @@ class _PlainUnpickler(pickle._Unpickler):
 
 def _refuse(what: str) -> NoReturn:
     raise FailedPreconditionError(
-        f"restore: a generator's saved state holds {what}, and loading that could run any code; "
+        f"restore: the checkpoint holds {what}, and loading that could run any code; "
         "if you trust the checkpoint, write iterator(state, trusted=True)"
     )

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _spec
+from . import _core, _functions, _spec
 from ._arguments import flag, integer, optional_flag, optional_integer, seed_bits
-from ._base import Base
+from ._base import Base, Producer
 from ._callbacks import Callback, labelled
 from ._op import Op
 from ._options import AUTOTUNE
@@ -29,34 +29,37 @@ class Transforms(Base):
         deterministic: bool | None = None,
         *,
         output_signature: Any = None,
+        num_workers: int | None = None,
     ) -> Self:
         """Applies a function or an operation to each element.
 
         A function gets NumPy values that it may change, with a tuple spread over its parameters.
-        One with a parameter named `rng` also gets a NumPy generator that belongs to the element.
+        Straight after another function, it gets that one's torch tensors and other objects as they
+        were. One with a parameter named `rng` also gets a NumPy generator that belongs to the
+        element. Results are converted and checked by `output_signature`.
+
         Calls are serial unless `num_parallel_calls` is a number or AUTOTUNE, and then overlap while
-        they release the GIL. Results are converted and checked by `output_signature`. They keep
-        their order unless `deterministic` is False.
+        they release the GIL. With `num_workers` instead, they run in that many processes, whose
+        global random generators are seeded for each element. Results keep their order unless
+        `deterministic` is False.
         """
-        options = map_options(num_parallel_calls, deterministic, output_signature)
         if isinstance(map_func, Op):
+            if num_workers:
+                raise TypeError("an operation runs in parallel already, so it takes no num_workers")
+            options = _functions.map_options(num_parallel_calls, deterministic, output_signature)
             return self._then(self._native.map(map_func._native, options))
         if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
             raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
-        return self._map_python("map", map_func, options)
-
-    def _map_python(
-        self, name: str, function: Callable[..., Any], options: _core.MapOptions
-    ) -> Self:
-        callback = Callback("map_func", function)
-        native = self._native.map_python(name, callback.weak, callback.takes_rng, options)
-        return self._then(labelled(native, function), callback)
+        settings = _functions.Settings(
+            num_parallel_calls, num_workers, deterministic, output_signature
+        )
+        return _functions.mapped(self, "map", map_func, settings)
 
     @recorded
     def flat_map(self, map_func: Callable[..., Base]) -> Self:
         """The elements of the dataset that `map_func` returns, for each element in turn."""
         callback = self._expander(map_func)
-        return self._then(self._native.flat_map(callback.weak, callback.takes_rng), callback)
+        return self._then(self._for_function.flat_map(callback.weak, callback.takes_rng), callback)
 
     @recorded
     def interleave(
@@ -81,12 +84,13 @@ class Transforms(Base):
             num_parallel_calls=optional_integer("num_parallel_calls", num_parallel_calls),
             deterministic=optional_flag("deterministic", deterministic),
         )
-        native = self._native.interleave(callback.weak, callback.takes_rng, options)
+        native = self._for_function.interleave(callback.weak, callback.takes_rng, options)
         return self._then(native, callback)
 
     def _expander(self, function: Callable[..., Base]) -> Callback:
         as_datasets = functools.partial(_spec.map_structure, self._rows_of)
-        return Callback("map_func", function, as_datasets if self._windows else None)
+        adapt = as_datasets if self._windows else None
+        return Callback("map_func", function, adapt, opens_boxes=bool(self._producer))
 
     @recorded
     def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], tuple[Any, Any]]) -> Self:
@@ -103,15 +107,24 @@ class Transforms(Base):
     @recorded
     def filter(self, predicate: Callable[..., Any]) -> Self:
         """The elements for which `predicate` is true. It is called as a serial map function is."""
-        callback = Callback("predicate", predicate)
-        native = self._native.filter(callback.weak, callback.takes_rng)
-        return self._relay(labelled(native, predicate), callback)
+        return self._picked(
+            predicate, lambda *args: labelled(_core.Dataset.filter(*args), predicate)
+        )
 
     @recorded
     def take_while(self, predicate: Callable[..., Any]) -> Self:
         """The elements before the first for which `predicate` is false."""
-        callback = Callback("predicate", predicate)
-        return self._relay(self._native.take_while(callback.weak, callback.takes_rng), callback)
+        return self._picked(predicate, _core.Dataset.take_while)
+
+    def _picked(self, predicate: Callable[..., Any], stage: Callable[..., _core.Dataset]) -> Self:
+        """`stage(input, callback, takes_rng)`, also in a form for boxes if there may be any."""
+        plain = Callback("predicate", predicate)
+        opening = Callback("predicate", predicate, opens_boxes=True)
+        result = self._relay(stage(self._native, plain.weak, plain.takes_rng), plain, opening)
+        if self._producer:
+            boxing = stage(self._for_function, opening.weak, opening.takes_rng)
+            result._producer = Producer(result._native, boxing)
+        return result
 
     @recorded
     def ignore_errors(self, log_warning: bool = False, *, substitute: bool = False) -> Self:
@@ -221,11 +234,3 @@ class Transforms(Base):
 
 
 _MODULES_OF_OPERATIONS = "headrace.ops", "headrace.image", "headrace.text", "headrace._examples"
-
-
-def map_options(calls: int | None, deterministic: bool | None, signature: Any) -> _core.MapOptions:
-    return _core.MapOptions(
-        num_parallel_calls=optional_integer("num_parallel_calls", calls),
-        deterministic=optional_flag("deterministic", deterministic),
-        output_signature=_spec.signature(signature),
-    )

@@ -84,6 +84,10 @@ def rng_keywords(low: int, high: int) -> dict[str, Any]:
     return {"rng": np.random.Generator(np.random.PCG64(high << 64 | low))}
 
 
+def key_keywords(low: int, high: int) -> dict[str, Any]:
+    return {"key": (low, high)}
+
+
 def bfloat16_dtype() -> np.dtype[Any]:
     try:
         import ml_dtypes

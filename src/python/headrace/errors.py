@@ -12,6 +12,7 @@ __all__ = [
     "PipelineWarning",
     "ResourceExhaustedError",
     "UnavailableError",
+    "WorkerError",
 ]
 
 
@@ -54,6 +55,10 @@ class FailedPreconditionError(Error):
 
 class UnavailableError(Error):
     """A device or the system cannot do what was asked."""
+
+
+class WorkerError(UnavailableError, RuntimeError):
+    """A worker process has died, or has not answered in time."""
 
 
 class CancelledError(Error):

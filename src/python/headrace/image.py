@@ -237,9 +237,13 @@ def gaussian_blur(kernel_size: int | Sequence[int], sigma: _Numbers = (0.1, 2.0)
 
 
 @recorded
-def grayscale(num_output_channels: int = 1) -> Op:
-    """The grey of a uint8 image, as 1 channel or as 3 that are equal."""
-    return Op(_core.grayscale(integer("num_output_channels", num_output_channels, 1, 3)))
+def grayscale(num_output_channels: int = 1, *, as_pillow: bool = False) -> Op:
+    """The grey of a uint8 image, as 1 channel or as 3 that are equal.
+
+    It is rounded down, as torchvision does for a tensor, or `as_pillow` to the nearest level.
+    """
+    options = _core.GrayscaleOptions(as_pillow=flag("as_pillow", as_pillow))
+    return Op(_core.grayscale(integer("num_output_channels", num_output_channels, 1, 3), options))
 
 
 @recorded

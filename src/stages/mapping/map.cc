@@ -58,7 +58,8 @@ class MapWork final : public Work {
 // A user's function, which may consume its argument.
 class FunctionOperation final : public FieldOperation {
  public:
-  explicit FunctionOperation(Function<Element> function) : function_(std::move(function)) {}
+  FunctionOperation(Function<Element> function, SpareRng spare)
+      : function_(std::move(function)), spare_(spare) {}
 
   std::string name() const override { return "map"; }
   int random_sequences() const override { return function_.random ? 1 : 0; }
@@ -67,13 +68,19 @@ class FunctionOperation final : public FieldOperation {
   void describe_fields(FieldSpecs& /*specs*/) const override {}
 
   void apply_to_fields(Fields& fields) const override {
-    Element& element = OperationCall::of(fields).item().element;
-    Rng rng = function_.random ? fields.rng(0) : Rng(0);
-    element = function_.call(element, rng);
+    Item& item = OperationCall::of(fields).item();
+    Rng rng = function_.random ? fields.rng(0) : spare_rng(item);
+    item.element = function_.call(item.element, rng);
   }
 
  private:
+  Rng spare_rng(const Item& item) const {
+    constexpr int kUncountedStage = -1;
+    return spare_ == SpareRng::kOfElement ? item.key.rng(kUncountedStage) : Rng(0);
+  }
+
   Function<Element> function_;
+  SpareRng spare_;
 };
 
 // Throws if `operation` cannot take the elements that `node` gets.
@@ -115,15 +122,15 @@ Dataset finish_map(Node node, OperationCall::Site site, const MapOptions& option
 }
 
 Dataset map_with(const Dataset& input, std::string name, Function<Element> function,
-                 const MapOptions& options) {
+                 const MapOptions& options, SpareRng spare) {
   Node node = Node::after(input, std::move(name), Flow::one_to_one());
   node.require_host();
   node.identity.likeness = function.likeness;
   if (function.random) node.identity.text += "(rng)";
   node.traits.spec.reset();
   node.traits.batched = false;
-  return finish_map(std::move(node), {Op(std::make_shared<FunctionOperation>(std::move(function)))},
-                    options);
+  return finish_map(std::move(node),
+                    {Op(std::make_shared<FunctionOperation>(std::move(function), spare))}, options);
 }
 
 }  // namespace internal

@@ -21,9 +21,17 @@ struct MapStage final : Stage {
   std::int64_t run_size = 0;          // Set by a rewrite: the most rows to take at once.
 };
 
+// The random numbers for a function that has not asked for any.
+enum class SpareRng : std::uint8_t {
+  kNone,
+  // A sequence of the element's that no stage counts as its own, so later stages draw as they would
+  // without it. All such functions get the same one.
+  kOfElement,
+};
+
 // Dataset::map for a function, as a stage called `name`.
 Dataset map_with(const Dataset& input, std::string name, Function<Element> function,
-                 const MapOptions& options);
+                 const MapOptions& options, SpareRng spare = SpareRng::kNone);
 
 // Ends the description of `node`, as a map that applies `site`.
 Dataset finish_map(Node node, OperationCall::Site site, const MapOptions& options);

@@ -7,8 +7,8 @@ import unicodedata
 
 import pytest
 import sentencepiece
+import tokenizers
 
-import bert
 import headrace as hr
 from support import public_file, values
 
@@ -30,7 +30,7 @@ def queries():
 
 
 def differences(vocab, texts, lowercase=True):
-    theirs = bert.tokenizer(vocab, lowercase).encode_batch(texts)
+    theirs = tokenizers.BertWordPieceTokenizer(str(vocab), lowercase=lowercase).encode_batch(texts)
     ours = values(hr.Dataset.from_tensor_slices(texts).map(hr.text.wordpiece(vocab, lowercase)))
     return [text for text, a, b in zip(texts, ours, theirs, strict=True) if a != b.ids]
 

@@ -1,13 +1,8 @@
 import json
-import os
-import socket
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[3] / "examples/python"
+from launching import launch, torchrun
 
 # The example, with a log of each rank's rows, and a rank that is killed before a given step.
 WATCHED = """
@@ -30,26 +25,15 @@ torch_ddp.main(folder / "checkpoint.pt")
 """
 
 
-def torchrun(folder, ranks, log, fatal_step=-1):
+def train(folder, ranks, log, fatal_step=-1):
     folder.mkdir(exist_ok=True)
     (script := folder / "watched.py").write_text(WATCHED)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-    address = ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    path = os.pathsep.join([str(EXAMPLES), *sys.path])
-    variables = {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": path}
-    return subprocess.run(
-        [*launcher, *address, script, folder, log, str(fatal_step)],
-        env={**os.environ, **variables},
-        capture_output=True,
-        text=True,
-    )
+    return launch([*torchrun(ranks), script, folder, log, str(fatal_step)], folder)
 
 
 def finished(folder, ranks, log):
     """The global batches, and the accuracy."""
-    result = torchrun(folder, ranks, log)
+    result = train(folder, ranks, log)
     assert result.returncode == 0, result.stderr
     shares = [json.loads((folder / f"{log}{rank}").read_text()) for rank in range(ranks)]
     batches = [[row for share in step for row in share] for step in zip(*shares, strict=True)]
@@ -64,7 +48,7 @@ def test_three_ranks_that_are_killed_resume_as_two(tmp_path):
         assert sorted(number for batch in epoch for number, _ in batch) == list(range(1003))
     assert accuracy > 0.9
 
-    assert "SIGKILL" in torchrun(tmp_path / "broken", 3, "first", fatal_step=27).stderr
+    assert "SIGKILL" in train(tmp_path / "broken", 3, "first", fatal_step=27).stderr
     resumed, resumed_accuracy = finished(tmp_path / "broken", 2, "second")
     assert resumed == unbroken[20:]
     assert resumed_accuracy == pytest.approx(accuracy, abs=0.005)

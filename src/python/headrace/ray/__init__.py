@@ -46,7 +46,7 @@ def distribute(
     threads = integer("threads_per_actor", threads_per_actor, 1, 1024)
     divided, relays = _divide(dataset)
     start = Callback("start", Passes(Crew(divided, count, threads, dict(actor_options or {}))))
-    result = divided._relay(_core.received(divided._native, start.weak), start)
+    result = divided._copy(_core.received(divided._native, start.weak), start)
     for relay in reversed(relays):
         result = relay.function(result, *relay.args[1:], **relay.keywords)
     result._recipe = None  # In favour of this call's.

@@ -1,0 +1,83 @@
+"""Reads a sampler ahead of the loop, in such a way that how far ahead changes nothing."""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import copy
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _randomness
+from .._randomness import Borrowed, States
+from . import _samplers
+
+_END = object()
+
+
+@dataclass(frozen=True)
+class Task:
+    """One batch to make."""
+
+    number: int
+    indices: Any
+    digest: int  # Of the indices of all batches up to this one.
+    seed: int
+
+
+class Order:
+    """The tasks of one pass.
+
+    The sampler gives its first indices under the program's global generators, as it would in torch.
+    After that it has a copy of them, so that its draws and the loop's never interleave.
+    """
+
+    def __init__(self, sampler: Any, indices: Any, seed: tuple[Any, ...]) -> None:
+        """`indices` is a new iterator over `sampler`."""
+        self._indices = indices
+        self._seed = seed
+        self._number = self._digest = 0
+        self._ahead: list[Any] = [next(indices, _END)]
+        is_wild = _samplers.may_draw_late(sampler)
+        self._split: States = _randomness.global_states() if is_wild else {}
+        self._own = Borrowed(self._split)
+
+    def is_empty(self) -> bool:
+        if not self._ahead:
+            with self._own:
+                self._ahead.append(next(self._indices, _END))
+        return self._ahead[0] is _END
+
+    def take(self) -> Task | None:
+        if self.is_empty():
+            return None
+        indices = self._ahead.pop()
+        if isinstance(indices, list):
+            indices = copy.copy(indices)  # The sampler may refill it.
+        number, self._number = self._number, self._number + 1
+        self._digest = zlib.crc32(_as_bytes(indices), self._digest)
+        return Task(number, indices, self._digest, _randomness.derived_seed(*self._seed, number))
+
+    def hand_back_generators(self, *, is_finished: bool) -> None:
+        """Moves the global generators past what the sampler has drawn, for the next pass's sake."""
+        split, self._split = self._split, {}
+        if split and not is_finished:
+            self.is_empty()  # With no workers, the sampler may not have been read ahead yet.
+        now = _randomness.global_states() if split else {}
+        for name, state in split.items():
+            if self._own.states[name] == state:
+                continue
+            if is_finished and now[name] == state:
+                _randomness.set_global_states({name: self._own.states[name]})
+            else:  # The loop has drawn too, or has left at a point that the sampler was ahead of.
+                _randomness.seed_globals(_randomness.derived_seed(now[name]), [name])
+
+
+def _as_bytes(indices: Any) -> bytes:
+    """Integers and strings only, since other keys may print differently in another process."""
+    listed = indices.tolist() if hasattr(indices, "tolist") else indices
+    keys = listed if isinstance(listed, list | tuple | range) else [listed]
+    with contextlib.suppress(TypeError, OverflowError):
+        return array.array("q", keys).tobytes()
+    return ascii([key for key in keys if isinstance(key, int | str)]).encode()
