@@ -27,6 +27,9 @@ function(headrace_find_dependencies mode)
     headrace_find_package(simdjson)  # 3 or later. Asking for that would accept only 3.0.
     headrace_find_modules(isal libisal)
   endif()
+  if(http IN_LIST ARGN)
+    headrace_find_package(CURL 7.85)
+  endif()
   if(text IN_LIST ARGN)
     headrace_find_modules(utf8proc libutf8proc)
     # Its pkg-config file may ask for protobuf's, which it does not need and Debian does not install.

@@ -8,6 +8,11 @@ set_tests_properties(example_explain PROPERTIES PASS_REGULAR_EXPRESSION "The lim
 set_tests_properties(example_custom_operation PROPERTIES PASS_REGULAR_EXPRESSION "float32\\[4,3\\]")
 set_tests_properties(example_two_fields PROPERTIES PASS_REGULAR_EXPRESSION "^mid 10.5, spread 1\nmid 31.5, spread 3\n$")
 
+headrace_program(example_own_file_system own_file_system.cc)
+target_link_libraries(example_own_file_system PRIVATE headrace::io)
+add_test(NAME example_own_file_system COMMAND example_own_file_system)
+set_tests_properties(example_own_file_system PROPERTIES PASS_REGULAR_EXPRESSION "^Oslo 709\nBergen 291\nRome 2755\n$")
+
 if(HEADRACE_CUDA)
   headrace_program(example_own_stream own_stream.cc)
   target_link_libraries(example_own_stream PRIVATE headrace::headrace CUDA::cudart_static)

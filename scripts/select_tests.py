@@ -38,6 +38,7 @@ RULES: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     (r"(tests/)?cuda/|src/devices", ("cuda",), ("^OnTheStandIn", "_stand_in$", "_fails$", "^nvtx")),
     (r"(src|tests)/tools/train/", ("tools/train",), ("^OnTheStandIn", "^arithmetic_")),
     (r"src/(?P<folder>core|runtime|stages|plan)/", ("{folder}", *_ENGINE), ()),
+    (r"src/http/", (), ("^python$",)),
     (r"src/storage/", ("storage", "io/records"), ()),
     (r"src/(?P<folder>io|image|text)/", ("{folder}", "fuzz"), ()),
     (r"tests/(?P<file>[\w/]+_test\.cc)", ("{file}",), ()),

@@ -24,6 +24,12 @@ if(HEADRACE_IO)
   target_link_libraries(headrace_all PUBLIC headrace_io)
 endif()
 
+if(HEADRACE_HTTP)
+  headrace_library(http http/http.cc)
+  target_link_libraries(headrace_http PUBLIC headrace_core PRIVATE CURL::libcurl)
+  target_link_libraries(headrace_all PUBLIC headrace_http)
+endif()
+
 if(HEADRACE_TEXT)
   find_path(SENTENCEPIECE_INCLUDE_DIR sentencepiece_processor.h REQUIRED)
   headrace_sources(sources text)

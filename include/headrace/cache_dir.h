@@ -1,4 +1,5 @@
-// The folder in which processes share what can always be made again, such as the JPEG seek index.
+// The folder in which processes share what can always be made again: the JPEG seek index,
+// indexes of records, and blocks of remote files.
 #pragma once
 
 #include <cstdint>

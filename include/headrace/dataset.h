@@ -127,6 +127,12 @@ class Dataset {
   // files of records are indexed here to gain it, which reads through them.
   Dataset shuffle(const ShuffleOptions& options = {}) const;
 
+  // Permutes blocks of `block_size` consecutive elements, and then the elements within each
+  // `window` blocks. It needs and keeps random access, as shuffle() does. Straight after a reader
+  // of files, or maps of one, each block is read at once and only once.
+  Dataset block_shuffle(std::int64_t block_size, std::int64_t window,
+                        const ShuffleOptions& options = {}) const;
+
   // Fills a buffer, then keeps drawing an element from it and refilling.
   Dataset shuffle(std::int64_t buffer_size, const ShuffleOptions& options = {}) const;
 

@@ -41,6 +41,7 @@ struct FileStatus {
 struct FolderEntry {
   std::string name;
   bool is_folder = false;
+  FileVersion version{};  // A file's, if the listing tells it. That saves a call of status().
 };
 
 // An open file. Every method must be thread-safe.
@@ -87,6 +88,17 @@ class FileSystem {
   virtual std::vector<FolderEntry> list(const std::string& folder) const = 0;
 
   virtual std::unique_ptr<ReadableFile> open(const std::string& path) const = 0;
+
+  // The same for a file that has been seen with that version, which may save asking for it. The
+  // caller compares the versions.
+  virtual std::unique_ptr<ReadableFile> reopen(const std::string& path,
+                                               const FileVersion& /*seen*/) const {
+    return open(path);
+  }
+
+  // Whether each call waits for a network. Headrace then makes many at once, and reads in ranges
+  // what it would otherwise map.
+  virtual bool is_remote() const { return false; }
 
   // Makes any folders on the way. May return null if others are already writing this path.
   virtual std::unique_ptr<WritableFile> create(const std::string& path) = 0;

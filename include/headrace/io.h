@@ -133,5 +133,12 @@ Dataset idx(const Files& files);
 // The same records as one tensor, to pair images with labels in Dataset::from_tensor_slices.
 Tensor read_idx(const Files& files);
 
+// Stores the index of each file beside it, as NAME.hridx, where every process finds it. The files
+// are TFRecord, WebDataset, CSV, JSON Lines or text, as the first one shows.
+void write_index(const Files& files);
+
+// The same for the files of a reader, with that reader's options.
+void write_index(const Dataset& reader);
+
 }  // namespace headrace::io
 #pragma GCC visibility pop

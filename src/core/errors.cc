@@ -4,6 +4,8 @@
 #include <system_error>
 #include <utility>
 
+#include "core/urls.h"
+
 namespace headrace {
 namespace {
 
@@ -12,6 +14,11 @@ std::string compose(const std::string& stage, const std::string& cause, const Or
   const std::string place = internal::describe(origin);
   if (!place.empty()) absl::StrAppend(&text, " (", place, ")");
   return text;
+}
+
+Origin without_secrets_in(Origin origin) {
+  origin.file = internal::without_secrets(origin.file);
+  return origin;
 }
 
 Code code_of(int number) {
@@ -46,9 +53,11 @@ struct Error::Details {
 };
 
 Error::Error(Code code, std::string cause, std::string stage, Origin origin)
-    : std::runtime_error(compose(stage, cause, origin)),
-      details_(std::make_shared<Details>(
-          Details{code, std::move(cause), std::move(stage), std::move(origin)})) {}
+    : std::runtime_error(
+          compose(stage, internal::without_secrets(cause), without_secrets_in(origin))),
+      details_(std::make_shared<Details>(Details{code, internal::without_secrets(cause),
+                                                 std::move(stage),
+                                                 without_secrets_in(std::move(origin))})) {}
 
 Code Error::code() const noexcept { return details_->code; }
 const std::string& Error::cause() const noexcept { return details_->cause; }

@@ -1,15 +1,17 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "core/errors.h"
-#include "core/tensors.h"
 #include "headrace/image.h"
 #include "stages/sources/from_tensor_slices.h"
+#include "storage/errand.h"
 #include "storage/file.h"
+#include "storage/secrets.h"
 
 namespace headrace::image {
 namespace {
@@ -27,18 +29,20 @@ std::vector<FolderEntry> visible_entries(const fs::path& directory) {
 }
 
 // With the kinds that decode refuses, since leaving those out would lose rows unseen.
-bool is_image(const fs::path& path) {
+bool is_image(const std::string& name) {
   constexpr std::string_view kExtensions[] = {
       ".jpg", ".jpeg", ".jpe", ".jfif", ".png",  ".webp", ".bmp",  ".gif", ".tif", ".tiff",
       ".pbm", ".pgm",  ".ppm", ".pnm",  ".avif", ".heic", ".heif", ".jp2", ".jxl"};
-  return std::ranges::count(kExtensions, absl::AsciiStrToLower(path.extension().string())) > 0;
+  const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
+  return std::ranges::count(kExtensions, absl::AsciiStrToLower(extension)) > 0;
 }
 
-void collect(const fs::path& directory, FolderTrail& trail, std::vector<std::string>& paths) {
+void collect(const fs::path& directory, FolderTrail& trail, FoundFiles& images) {
   trail.enter(directory, [&] {
-    for (const auto& [name, is_a_folder] : visible_entries(directory)) {
-      if (is_a_folder) collect(directory / name, trail, paths);
-      if (!is_a_folder && is_image(name)) paths.push_back(directory / name);
+    const std::string folder = directory / "";
+    for (const FolderEntry& entry : visible_entries(directory)) {
+      if (entry.is_folder) collect(directory / entry.name, trail, images);
+      if (!entry.is_folder && is_image(entry.name)) images.add(folder, entry.name, entry.version);
     }
   });
 }
@@ -152,32 +156,36 @@ std::vector<std::string> class_names(const fs::path& directory) {
 
 Dataset folder(const fs::path& directory, const FolderOptions& options) {
   return in_stage("image::folder", [&] {
-    const std::vector<std::string> classes =
-        options.classes.empty() ? class_names(directory) : options.classes;
-    std::vector<std::string> paths;
-    std::vector<std::int64_t> labels;
-    FolderTrail trail;
+    const fs::path root = conceal(directory);
+    const Names classes = options.classes.empty() ? class_names(root) : options.classes;
     std::set<std::string_view> seen;
-    for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
-      if (!seen.insert(classes[label]).second)
-        fail(Code::kInvalidArgument, "the class \"", classes[label], "\" is named twice");
-      if (is_missing_path(directory / classes[label])) {
-        check_absent(directory, classes, classes[label]);
-        continue;
-      }
-      trail.enter(directory, [&] { collect(directory / classes[label], trail, paths); });
-      if (labels.size() == paths.size() && options.classes.empty()) {
-        fail(Code::kNotFound, "the class folder ", (directory / classes[label]).string(),
-             " holds no images, and would shift the labels; remove it, or list "
-             "the classes");
-      }
-      labels.resize(paths.size(), label);
+    for (const std::string& name : classes) {
+      if (!seen.insert(name).second)
+        fail(Code::kInvalidArgument, "the class \"", name, "\" is named twice");
     }
-    if (paths.empty())
-      fail(Code::kNotFound, "the class folders of ", directory.string(), " hold no images");
-    const Tensor names = Tensors::as(DType::kText, paths);
-    return slices("image::folder", Element::dict({{"image", names}, {"label", std::move(labels)}}),
-                  FileList(names, versions_of(paths), /*gives_paths=*/true));
+    std::vector<FoundFiles> by_class(classes.size());
+    visit_in_parallel(classes.size(), calls_at_once(root), [&](std::size_t label) {
+      const fs::path own = root / classes[label];
+      if (is_missing_path(own)) return check_absent(root, classes, classes[label]);
+      FolderTrail trail;
+      trail.enter(root, [&] { collect(own, trail, by_class[label]); });
+      if (by_class[label].size() == 0 && options.classes.empty()) {
+        fail(Code::kNotFound, "the class folder ", own.string(),
+             " holds no images, and would shift the labels; remove it, or list the classes");
+      }
+    });
+    FoundFiles images;
+    std::vector<std::int64_t> labels;
+    for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
+      images.append(std::move(by_class[label]));
+      labels.resize(images.size(), label);
+    }
+    if (labels.empty())
+      fail(Code::kNotFound, "the class folders of ", root.string(), " hold no images");
+    images.measure();
+    const FileList list(std::exchange(images, {}));
+    return slices("image::folder",
+                  Element::dict({{"image", list.as_tensor()}, {"label", std::move(labels)}}), list);
   });
 }
 

@@ -26,7 +26,7 @@ std::shared_ptr<Trace> trace_for(const Options& options) {
 }
 
 Resources make_resources(const Options& options, Activity activity, bool timed,
-                         bool restores_format1) {
+                         bool restores_format1, std::stop_token stop) {
   const std::size_t budget = options.memory_budget.value_or(allowance().memory / 4);
   return {.seed = Key{options.seed.value_or(0)},
           .budget = Budget(static_cast<std::int64_t>(std::min<std::size_t>(budget, kInt64Max))),
@@ -37,7 +37,8 @@ Resources make_resources(const Options& options, Activity activity, bool timed,
                       bool keeps_order) { return plan(node, {.optimize = optimize}, keeps_order); },
           .activity = activity,
           .profile = Profile(activity == Activity::kSampling ? nullptr : trace_for(options), timed),
-          .restores_format1 = restores_format1};
+          .restores_format1 = restores_format1,
+          .errand = {std::move(stop), std::make_shared<Traffic>()}};
 }
 
 // Says what the iterator is doing, for a while.
@@ -56,7 +57,8 @@ IteratorImpl::IteratorImpl(NodePtr written, std::int64_t epoch, Activity activit
                            bool restores_format1)
     : written_(std::move(written)),
       epoch_(epoch),
-      resources_(make_resources(written_->traits.options, activity, timed, restores_format1)),
+      resources_(make_resources(written_->traits.options, activity, timed, restores_format1,
+                                stop_.get_token())),
       planned_(plan(resources_.profile.label(*written_, nullptr), written_->traits.options)),
       cursor_(planned_->open({.key = resources_.seed.child(epoch),
                               .resources = &resources_,

@@ -67,10 +67,10 @@ class IteratorImpl {
   const NodePtr written_;
   const std::int64_t epoch_;
   const ProcessMark process_;
+  std::stop_source stop_;  // Stopped once closed, failed or interrupted.
   Resources resources_;
   const NodePtr planned_;
   SummaryWriter summaries_;
-  std::stop_source stop_;  // Stopped once closed, failed or interrupted.
 
   Mutex closing_;
   Mutex mutex_;

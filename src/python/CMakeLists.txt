@@ -22,7 +22,7 @@ function(headrace_python_package target folder)
   file(MAKE_DIRECTORY ${package})
   set(from ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/headrace)
   file(GLOB sources CONFIGURE_DEPENDS ${from}/*.py ${from}/*.pyi ${from}/py.typed
-    ${from}/_workers ${from}/ray ${from}/torch)
+    ${from}/_storage ${from}/_workers ${from}/ray ${from}/torch)
   foreach(source ${sources})
     cmake_path(GET source FILENAME name)
     file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)

@@ -8,14 +8,15 @@ namespace headrace::internal {
 namespace {
 
 thread_local const WorkingFor* innermost_work = nullptr;
-thread_local InterruptScope* innermost_scope = nullptr;
-
 thread_local int inline_scopes = 0;
 
 }  // namespace
 
 WorkingFor::WorkingFor(const Resources& iterator)
-    : iterator_(iterator), outer_(std::exchange(innermost_work, this)), memory_(*iterator.memory) {}
+    : iterator_(iterator),
+      outer_(std::exchange(innermost_work, this)),
+      memory_(*iterator.memory),
+      errand_(iterator.errand) {}
 
 WorkingFor::~WorkingFor() { innermost_work = outer_; }
 
@@ -29,25 +30,5 @@ bool WorkingFor::includes(const Resources& iterator) {
 InlineScope::InlineScope() { ++inline_scopes; }
 InlineScope::~InlineScope() { --inline_scopes; }
 bool InlineScope::active() { return inline_scopes > 0; }
-
-InterruptScope::InterruptScope(bool (*interrupted)())
-    : interrupted_(interrupted),
-      next_poll_(coarse_now() + in_seconds(kInterruptInterval)),
-      outer_(std::exchange(innermost_scope, this)) {}
-
-InterruptScope::~InterruptScope() { innermost_scope = outer_; }
-
-bool InterruptScope::active() { return innermost_scope != nullptr; }
-
-void InterruptScope::poll() {
-  InterruptScope* scope = innermost_scope;
-  if (scope == nullptr || coarse_now() < scope->next_poll_) return;
-  if (scope->interrupted_()) throw Interrupted();
-  scope->next_poll_ = coarse_now() + in_seconds(kInterruptInterval);
-}
-
-void InterruptScope::hurry() {
-  if (innermost_scope != nullptr) innermost_scope->next_poll_ = {};
-}
 
 }  // namespace headrace::internal

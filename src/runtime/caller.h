@@ -1,10 +1,9 @@
 // What the runtime knows about the thread that it is running on.
 #pragma once
 
-#include <chrono>
-
 #include "core/memory/block_pool.h"
-#include "core/system/clocks.h"
+#include "core/system/interrupts.h"
+#include "storage/errand.h"
 
 namespace headrace::internal {
 
@@ -12,7 +11,7 @@ struct Resources;
 
 // Marks this thread as working for one iterator, so that a user's function which calls back into
 // that iterator can be kept from waiting for itself, and so that what it builds reuses that
-// iterator's memory.
+// iterator's memory. Its requests to storage end when that iterator is closed.
 class WorkingFor {
  public:
   explicit WorkingFor(const Resources& iterator);
@@ -26,6 +25,7 @@ class WorkingFor {
   const Resources& iterator_;
   const WorkingFor* outer_;
   PoolScope memory_;
+  ErrandScope errand_;
 };
 
 // Iterators that this thread makes while it lives do all their work inside next(), on the caller's
@@ -38,34 +38,6 @@ class InlineScope {
   ~InlineScope();
 
   static bool active();
-};
-
-inline constexpr std::chrono::milliseconds kInterruptInterval{50};
-
-// What poll() throws.
-struct Interrupted {};
-
-// Lets a signal end a long call. While one exists, a pipeline on this thread asks `interrupted()`
-// about every kInterruptInterval.
-class InterruptScope {
- public:
-  explicit InterruptScope(bool (*interrupted)());
-  InterruptScope(const InterruptScope&) = delete;
-  InterruptScope& operator=(const InterruptScope&) = delete;
-  ~InterruptScope();
-
-  static bool active();
-
-  // Cheap enough to call for every element.
-  static void poll();
-
-  // Makes the next poll() ask at once.
-  static void hurry();
-
- private:
-  bool (*interrupted_)();
-  Seconds next_poll_;
-  InterruptScope* outer_;
 };
 
 }  // namespace headrace::internal

@@ -78,6 +78,7 @@ struct Resources {
   std::atomic<Activity> activity;
   Profile profile;
   bool restores_format1 = false;  // Whether the iterator starts from a checkpoint of that format.
+  Errand errand{};
   SaveObstacle save_obstacle{};
   std::atomic<bool> lockstep = false;     // While it is set, nothing is read ahead.
   std::atomic<bool> cut_short = false;    // Whether a source has ended before its time.

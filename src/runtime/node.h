@@ -14,6 +14,7 @@
 #include "runtime/cursor_bases.h"
 #include "runtime/identity/identity.h"
 #include "runtime/traits.h"
+#include "storage/range_cache.h"
 
 namespace headrace::internal {
 
@@ -46,6 +47,9 @@ class FileSource {
 
   // The same elements with random access. This may take a while, and throws if it cannot be done.
   virtual Dataset indexed() const = 0;
+
+  // The same, for a stage that will ask for the elements in that order.
+  virtual Dataset indexed_for(const RunOrder& /*order*/) const { return indexed(); }
 };
 
 // What messages and explain() show of a stage.

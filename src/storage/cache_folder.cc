@@ -65,6 +65,12 @@ const CacheFolder& cache_folder() {
 
 const ContentStore* shared_content_store() { return cache_folder().store.get(); }
 
+std::optional<DiskCache> shared_disk_cache() {
+  const CacheFolder& folder = cache_folder();
+  if (folder.store == nullptr) return std::nullopt;
+  return DiskCache(folder.dir.path / "blocks-1", folder.dir.max_bytes);
+}
+
 }  // namespace internal
 
 using namespace internal;

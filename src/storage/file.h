@@ -1,6 +1,7 @@
 // Reading a file that must stay as it was, on whichever FileSystem has it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,14 @@
 #include "storage/paths.h"
 
 namespace headrace::internal {
+
+// The bytes of a file from `begin` up to `end`.
+struct ByteRange {
+  std::int64_t size() const { return end - begin; }
+
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
 
 // The bytes of a file. Errors leave out the path, which the caller puts in their origin.
 class Readable {
@@ -40,6 +49,7 @@ class File final : public Readable {
 
   std::int64_t size() const override { return version().size; }
   const FileVersion& version() const { return file_->opened_version(); }
+  bool is_remote() const { return file_system_->is_remote(); }
   void read(std::int64_t offset, std::span<std::byte> out) const override;
 
   // The whole file in memory, mapped if it can be. That outlives this object. Null if it is empty.
@@ -53,7 +63,22 @@ class File final : public Readable {
 // A hash of all of a file's contents.
 std::uint64_t hash_file(const File& file);
 
-// A hash of a few small pieces of a few of the files, for telling data apart at a glance.
-std::uint64_t glance_at(const std::vector<std::string>& paths);
+// The same for some pieces of it, in turn, starting from `hash`.
+std::uint64_t hash_pieces(const File& file, const std::vector<ByteRange>& pieces,
+                          std::uint64_t hash);
+
+// A few small pieces of a few of the files, for telling data apart. Thread-safe.
+class Glance {
+ public:
+  Glance(const std::vector<std::string>& paths, const std::vector<FileVersion>& versions);
+
+  // It reads them at the first call.
+  std::uint64_t hash() const;
+
+ private:
+  std::vector<std::pair<std::string, FileVersion>> files_;
+  std::shared_ptr<std::atomic<std::uint64_t>> known_ =
+      std::make_shared<std::atomic<std::uint64_t>>();
+};
 
 }  // namespace headrace::internal

@@ -9,6 +9,7 @@
 
 #include "headrace/tensor.h"
 #include "storage/file.h"
+#include "storage/found_files.h"
 
 namespace headrace::internal {
 
@@ -19,6 +20,10 @@ class FileList {
   // `paths` is a vector of strings, and `versions` has an entry for each.
   FileList(Tensor paths, const std::vector<FileVersion>& versions, bool gives_paths);
 
+  // For a source whose elements hold the paths.
+  explicit FileList(const FoundFiles& files);
+
+  const Tensor& as_tensor() const { return paths_; }
   std::span<const std::string_view> paths() const { return paths_.values<std::string_view>(); }
 
   // Whether elements hold the paths, rather than what the files hold.

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <forward_list>
@@ -82,7 +83,23 @@ Mapping::Mapping(const std::string& path, const FileVersion& version)
   bytes_ = Tensor::wrap({{version.size}, DType::kUInt8}, data.get(), data);
 }
 
+Mapping::Mapping(const std::string& path, const FileVersion& version, std::int64_t head)
+    : path_(path), version_(version), is_partial_(head < version.size) {
+  const File file(path, version);
+  // Pages that are never written take no memory.
+  const std::size_t size = version.size + 1;
+  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) fail_system(errno, "cannot map the file");
+  const std::shared_ptr<void> owner(memory, [size](void* start) { munmap(start, size); });
+  const std::span known(static_cast<std::byte*>(memory), std::min(head, version.size));
+  if (mprotect(memory, known.size(), PROT_READ | PROT_WRITE) != 0)
+    fail_system(errno, "cannot map the file");
+  file.read(0, known);
+  bytes_ = Tensor::wrap({{version.size}, DType::kUInt8}, memory, owner);
+}
+
 void Mapping::check() const {
+  if (is_remote(path_)) return;  // It is a copy.
   in_file({}, path_, [&] {
     // A file that has been moved or deleted stays mapped as it was.
     if (const FileVersion now = version_of(path_); now.size >= 0) check_unchanged(version_, now);

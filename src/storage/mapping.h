@@ -37,6 +37,11 @@ class Mapping {
   // Errors leave out the path.
   Mapping(const std::string& path, const FileVersion& version);
 
+  // For a remote file, of which only the first `head` bytes are read. The others show as zeros.
+  Mapping(const std::string& path, const FileVersion& version, std::int64_t head);
+
+  bool is_partial() const { return is_partial_; }
+
   // The whole file, as a vector of uint8.
   const Tensor& bytes() const { return bytes_; }
 
@@ -50,6 +55,7 @@ class Mapping {
   std::string path_;
   FileVersion version_;
   Tensor bytes_;
+  bool is_partial_ = false;
   mutable std::atomic<bool> faulted_ = false;
 };
 

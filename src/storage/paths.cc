@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <map>
 
-#include "absl/strings/ascii.h"
 #include "core/errors.h"
 #include "core/system/mutex.h"
+#include "core/system/process.h"
 #include "storage/local_file_system.h"
 
 namespace headrace {
@@ -22,15 +22,10 @@ struct Schemes {
 
   Mutex mutex;
   std::map<std::string, std::shared_ptr<FileSystem>> file_systems ABSL_GUARDED_BY(mutex);
+  std::shared_ptr<FileSystem> fallback ABSL_GUARDED_BY(mutex);
 };
 
 }  // namespace
-
-std::size_t scheme_size(std::string_view path) {
-  const auto is_in_scheme = [](char c) { return absl::ascii_isalnum(c) || c == '+' || c == '-'; };
-  const std::size_t size = std::ranges::find_if_not(path, is_in_scheme) - path.begin();
-  return size > 0 && path.substr(size).starts_with(kAfterScheme) ? size + kAfterScheme.size() : 0;
-}
 
 std::shared_ptr<FileSystem> file_system_of(const std::string& path) {
   const std::size_t size = scheme_size(path);
@@ -40,8 +35,22 @@ std::shared_ptr<FileSystem> file_system_of(const std::string& path) {
   const Lock lock(schemes.mutex);
   const auto found = schemes.file_systems.find(path.substr(0, size));
   if (found != schemes.file_systems.end() && found->second != nullptr) return found->second;
-  fail(Code::kNotFound, "there is no file system for \"", path.substr(0, size),
-       "\"; mount the store, or copy the files to a local folder");
+  if (schemes.fallback != nullptr) return schemes.fallback;
+  fail(Code::kNotFound, "there is no file system for \"", path.substr(0, size), "\"; ",
+       is_web_url(path) ? "link headrace::http, and call http::enable()"
+                        : "register one, mount the store, or read it from Python");
+}
+
+void set_fallback_file_system(std::shared_ptr<FileSystem> file_system) {
+  Schemes& schemes = Schemes::all();
+  const Lock lock(schemes.mutex);
+  schemes.fallback.swap(file_system);
+}
+
+int calls_at_once(const std::string& path) {
+  constexpr int kRemoteCalls = 64;
+  constexpr int kMostLocalCalls = 16;
+  return is_remote(path) ? kRemoteCalls : std::min(allowance().cores, kMostLocalCalls);
 }
 
 std::string absolute_path(const std::string& path) {
@@ -49,18 +58,14 @@ std::string absolute_path(const std::string& path) {
 }
 
 FileStatus status_of(const std::string& path) {
+  std::shared_ptr<FileSystem> file_system;
   try {
-    return file_system_of(path)->status(path);
-  } catch (const Error&) {
+    file_system = file_system_of(path);
+    return file_system->status(path);
+  } catch (const Error& error) {
+    if (file_system != nullptr && file_system->is_remote()) throw located(error, {}, {path});
     return {};
   }
-}
-
-std::vector<FileVersion> versions_of(const std::vector<std::string>& paths) {
-  std::vector<FileVersion> versions(paths.size());
-  std::ranges::transform(paths, versions.begin(), version_of);
-  std::ranges::for_each(versions, await_next_tick);
-  return versions;
 }
 
 std::vector<FolderEntry> list_folder(const std::string& folder) {

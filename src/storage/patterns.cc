@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <iterator>
+#include <functional>
 #include <span>
 
 #include "absl/strings/numbers.h"
@@ -11,7 +11,9 @@
 #include "absl/strings/str_split.h"
 #include "core/errors.h"
 #include "storage/atomic_file.h"
+#include "storage/errand.h"
 #include "storage/paths.h"
+#include "storage/secrets.h"
 
 namespace headrace::internal {
 namespace {
@@ -37,99 +39,127 @@ std::vector<std::string> alternatives(const std::string& inside) {
   return numbers;
 }
 
-// Finds the paths that a pattern with no braces matches, a name between slashes at a time. A folder
-// that cannot be listed or looked into is an error, since it would otherwise just lose its files.
-class Matcher {
- public:
-  explicit Matcher(const std::string& pattern) {
-    const std::size_t start = scheme_size(pattern);
-    const std::vector<std::string> names = absl::StrSplit(pattern.substr(start), '/');
-    match(pattern.substr(0, start), names);
-  }
+using Names = std::span<const std::string>;
 
-  std::vector<std::string> paths() && { return std::move(paths_); }
+bool has_wildcard(std::string_view text) {
+  return text.find_first_of("*?[\\") != std::string_view::npos;
+}
 
- private:
-  using Names = std::span<const std::string>;
-
-  // `folder` is empty, or ends in a slash.
-  void match(const std::string& folder, Names names) {
-    const std::string& name = names.front();
-    const Names rest = names.subspan(1);
-    if (name == "**") {
-      FolderTrail trail;
-      return match_below(folder, rest, trail);
-    }
-    if (name.find_first_of("*?[\\") == std::string::npos) {
-      const std::string path = folder + name;
-      if (!rest.empty()) return match(path + "/", rest);
-      const FileStatus status =
-          in_file({}, path, [&] { return file_system_of(path)->status(path); });
-      if (status.kind != FileStatus::Kind::kMissing) paths_.push_back(path);
-      return;
-    }
-    for (const FolderEntry& entry : entries_of(folder)) {
-      if (fnmatch(name.c_str(), entry.name.c_str(), FNM_PERIOD) != 0) continue;
-      if (rest.empty()) paths_.push_back(folder + entry.name);
-      if (!rest.empty() && entry.is_folder) match(folder + entry.name + "/", rest);
-    }
-  }
-
-  // Matches `rest` in `folder`, and in every folder below it. With no names, every file matches.
-  void match_below(const std::string& folder, Names rest, FolderTrail& trail) {
-    const bool takes_all = rest.empty() || rest.front().empty();
-    trail.enter(folder, [&] {
-      if (!takes_all) match(folder, rest);
-      for (const FolderEntry& entry : entries_of(folder)) {
-        if (entry.name.starts_with('.')) continue;
-        if (entry.is_folder) match_below(folder + entry.name + "/", rest, trail);
-        if (!entry.is_folder && takes_all) paths_.push_back(folder + entry.name);
-      }
+std::vector<FolderEntry> entries_of(const std::string& folder) {
+  file_system_of(folder);  // An unknown scheme is no mere absence.
+  try {
+    std::vector<FolderEntry> entries = list_folder(folder);
+    std::erase_if(entries, [](const FolderEntry& entry) {
+      return entry.name.ends_with(kIndexSuffix) || is_partial_file(entry.name);
     });
+    return entries;
+  } catch (const Error& error) {
+    if (error.code() != Code::kNotFound) throw;
+    return {};
   }
+}
 
-  static std::vector<FolderEntry> entries_of(const std::string& folder) {
-    file_system_of(folder);  // An unknown scheme is no mere absence.
-    try {
-      return list_folder(folder);
-    } catch (const Error& error) {
-      if (error.code() != Code::kNotFound) throw;
-      return {};
+// Adds what `search` finds in each of `folders`. Remote ones are searched many at a time.
+void search_each(const std::vector<std::string>& folders, FoundFiles& out,
+                 const std::function<void(const std::string&, FoundFiles&)>& search) {
+  if (folders.empty()) return;
+  std::vector<FoundFiles> found(folders.size());
+  visit_in_parallel(folders.size(), is_remote(folders[0]) ? calls_at_once(folders[0]) : 1,
+                    [&](std::size_t i) { search(folders[i], found[i]); });
+  for (FoundFiles& part : found) out.append(std::move(part));
+}
+
+void match_below(const std::string& folder, Names rest, FolderTrail trail, FoundFiles& out);
+
+// Finds the paths that a pattern with no braces matches, a name between slashes at a time. `folder`
+// is empty, or ends in a slash. One that cannot be listed or looked into is an error, since it
+// would otherwise just lose its files.
+void match(const std::string& folder, Names names, FoundFiles& out) {
+  const std::string& name = names.front();
+  const Names rest = names.subspan(1);
+  if (name == "**") return match_below(folder, rest, {}, out);
+  if (!has_wildcard(name)) {
+    const std::string path = folder + name;
+    if (!rest.empty()) return match(path + "/", rest, out);
+    const FileStatus status = in_file({}, path, [&] { return file_system_of(path)->status(path); });
+    if (status.kind != FileStatus::Kind::kMissing) out.add(folder, name, status.version);
+    return;
+  }
+  std::vector<std::string> folders;
+  for (const FolderEntry& entry : entries_of(folder)) {
+    if (fnmatch(name.c_str(), entry.name.c_str(), FNM_PERIOD) != 0) continue;
+    if (rest.empty()) out.add(folder, entry.name, entry.version);
+    if (!rest.empty() && entry.is_folder) folders.push_back(folder + entry.name + "/");
+  }
+  search_each(folders, out,
+              [&](const std::string& inner, FoundFiles& part) { match(inner, rest, part); });
+}
+
+// Matches `rest` in `folder`, and in every folder below it. With no names, every file matches.
+void match_below(const std::string& folder, Names rest, FolderTrail trail, FoundFiles& out) {
+  const bool takes_all = rest.empty() || rest.front().empty();
+  trail.enter(folder, [&] {
+    if (!takes_all) match(folder, rest, out);
+    std::vector<std::string> folders;
+    for (const FolderEntry& entry : entries_of(folder)) {
+      if (entry.name.starts_with('.')) continue;
+      if (entry.is_folder) folders.push_back(folder + entry.name + "/");
+      if (!entry.is_folder && takes_all) out.add(folder, entry.name, entry.version);
     }
-  }
+    search_each(folders, out, [&](const std::string& inner, FoundFiles& part) {
+      match_below(inner, rest, trail, part);
+    });
+  });
+}
 
-  std::vector<std::string> paths_;
-};
-
-std::vector<std::string> matches(const std::string& pattern) {
-  if (!is_missing_path(pattern)) return {pattern};
-  std::vector<std::string> paths;
-  for (std::size_t close = pattern.find('}'); close != std::string::npos;
+// The patterns that the first braces stand for, or none if there are no braces.
+std::vector<std::string> choices_in(const std::string& pattern) {
+  std::vector<std::string> patterns;
+  for (std::size_t close = pattern.find('}'); close != std::string::npos && patterns.empty();
        close = pattern.find('}', close + 1)) {
     const std::size_t open = pattern.rfind('{', close);
     if (open == std::string::npos) continue;
-    for (const std::string& choice : alternatives(pattern.substr(open + 1, close - open - 1))) {
-      std::ranges::move(matches(pattern.substr(0, open) + choice + pattern.substr(close + 1)),
-                        std::back_inserter(paths));
-    }
-    if (!paths.empty()) return paths;
+    for (const std::string& choice : alternatives(pattern.substr(open + 1, close - open - 1)))
+      patterns.push_back(pattern.substr(0, open) + choice + pattern.substr(close + 1));
   }
-  paths = Matcher(pattern).paths();
-  std::erase_if(paths, is_partial_file);
-  if (paths.empty()) fail(Code::kNotFound, "no file matches \"", pattern, "\"");
-  std::ranges::sort(paths);
-  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  return paths;
+  return patterns;
+}
+
+void add_matches(const std::string& pattern, FoundFiles& out) {
+  // Asking for each remote name in turn would take long, so FoundFiles::measure() does that.
+  const bool is_far = is_remote(pattern);
+  if (const FileStatus status = is_far ? FileStatus{} : status_of(pattern);
+      status.kind != FileStatus::Kind::kMissing) {
+    return out.add({}, pattern, status.version);
+  }
+  const std::vector<std::string> choices = choices_in(pattern);
+  for (const std::string& choice : choices) add_matches(choice, out);
+  if (!choices.empty()) return;
+
+  const std::string name = conceal(pattern);
+  if (is_web_url(name) && name.find('*') != std::string::npos) {
+    fail(Code::kInvalidArgument, "a web server cannot be asked what matches \"", name,
+         "\"; name the files with braces, as in train-{000..127}.tar");
+  }
+  if (is_web_url(name) || (is_far && !has_wildcard(name))) return out.add({}, name);
+  FoundFiles found;
+  const std::size_t start = scheme_size(name);
+  const std::vector<std::string> names = absl::StrSplit(name.substr(start), '/');
+  match(name.substr(0, start), names, found);
+  if (found.size() == 0 && is_far) return out.add({}, name);  // It may be a key with brackets.
+  if (found.size() == 0) fail(Code::kNotFound, "no file matches \"", pattern, "\"");
+  found.sort();
+  out.append(std::move(found));
 }
 
 }  // namespace
 
-std::vector<std::string> expand(const Files& files) {
+FoundFiles find_files(const Files& files) {
   if (files.patterns().empty()) fail(Code::kInvalidArgument, "the list of files is empty");
-  std::vector<std::string> paths;
-  for (const std::string& pattern : files.patterns())
-    std::ranges::move(matches(pattern), std::back_inserter(paths));
-  return paths;
+  FoundFiles found;
+  for (const std::string& pattern : files.patterns()) add_matches(pattern, found);
+  found.measure();
+  return found;
 }
 
 }  // namespace headrace::internal

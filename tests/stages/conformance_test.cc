@@ -77,6 +77,8 @@ std::vector<StageCase> cases() {
       {"shuffle_repeat", STAGE(shuffle(3).repeat(2)), repeated(2), true},
       {"repeat_shuffle", STAGE(repeat(2).shuffle(3)), repeated(2), true},
       {"shuffle_global", STAGE(shuffle()), same, true, true},
+      {"block_shuffle", STAGE(block_shuffle(3, 2)), same, true, true},
+      {"block_shuffle_repeat", STAGE(block_shuffle(2, 1).repeat(2)), repeated(2), true, true},
       {"shuffle_global_in_chain", STAGE(shard(2, 1).repeat(2).map(twice).shuffle()),
        then(then(odd(), repeated(2)), doubled), true, true},
       {"map_serial", STAGE(map(twice)), doubled},

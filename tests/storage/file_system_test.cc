@@ -3,6 +3,7 @@
 #include "storage/patterns.h"
 #include "tests/io/files.h"
 #include "tests/storage/memory_file_system.h"
+#include "tests/storage/store_of_files.h"
 #include "tests/support/conformance.h"
 #include "tests/support/photos.h"
 
@@ -14,7 +15,11 @@ using ::testing::EndsWith;
 
 class AnyFileSystem : public ::testing::TestWithParam<std::string> {
  protected:
-  void SetUp() override { register_file_system("memory", std::make_shared<MemoryFileSystem>()); }
+  void SetUp() override {
+    std::shared_ptr<FileSystem> files = std::make_shared<MemoryFileSystem>();
+    if (GetParam() == "remote") files = remote_file_system(std::make_shared<StoreOfFiles>(files));
+    register_file_system("memory", files);
+  }
   void TearDown() override { register_file_system("memory", nullptr); }
 
   std::string at(const std::string& name) const {
@@ -93,7 +98,21 @@ TEST_P(AnyFileSystem, TakesCachesAndWrittenRecords) {
   EXPECT_ERROR(cached().iterator(), "stale");
 }
 
-INSTANTIATE_TEST_SUITE_P(Storage, AnyFileSystem, ::testing::Values("local", "memory"),
+TEST_P(AnyFileSystem, KeepsIndexesBesideTheirFiles) {
+  put("i/a.csv", "n\n1\n22\n333\n");
+  io::write_index(at("i/*"));
+  EXPECT_THAT(internal::expand(at("i/*")), ElementsAre(at("i/a.csv")));
+  EXPECT_FALSE(internal::is_missing_path(at("i/a.csv.hridx")));
+  const auto indexed = [&] { return io::csv(at("i/a.csv"), {.read = {.index = true}}); };
+  EXPECT_THAT(rows(indexed()), ElementsAre("n=1", "n=22", "n=333"));
+  check_resuming(indexed().block_shuffle(2, 1));
+  EXPECT_THAT(rows(io::text_lines(at("i/a.csv"), {.index = true})),
+              ElementsAre("n", "1", "22", "333"));
+  put("i/a.csv", "n\n1234\n567\n");
+  EXPECT_THAT(rows(indexed()), ElementsAre("n=1234", "n=567"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Storage, AnyFileSystem, ::testing::Values("local", "memory", "remote"),
                          [](const auto& place) { return place.param; });
 
 TEST(Schemes, ThatNothingServesAreNamed) {

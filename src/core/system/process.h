@@ -1,9 +1,11 @@
 // The cores and memory that this process may use, its threads, and fork().
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 
 namespace headrace::internal {
 
@@ -16,6 +18,33 @@ class ProcessMark {
 
  private:
   int forks_;
+};
+
+// A T that a forked child makes anew, since the parent's may be locked for good. Thread-safe.
+template <typename T>
+class PerProcess {
+ public:
+  PerProcess() = default;
+  PerProcess(const PerProcess&) = delete;
+  PerProcess& operator=(const PerProcess&) = delete;
+  ~PerProcess() {
+    if (const Held* held = held_; !held->process.forked()) delete held;
+  }
+
+  T& get() const {
+    Held* held = held_;
+    if (!held->process.forked()) return held->value;
+    auto fresh = std::make_unique<Held>();
+    return held_.compare_exchange_strong(held, fresh.get()) ? fresh.release()->value : held->value;
+  }
+
+ private:
+  struct Held {
+    ProcessMark process;
+    T value;
+  };
+
+  mutable std::atomic<Held*> held_ = new Held;
 };
 
 // Names the calling thread for tools such as top, and marks it as started by Headrace. One

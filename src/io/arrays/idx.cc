@@ -87,18 +87,18 @@ Tensor read_all(const std::vector<std::string>& paths) {
   return Tensor::wrap({row.shape.batched(count), row.dtype}, values->data(), values);
 }
 
-std::vector<std::string> find(const Files& files) {
-  return in_stage("idx", [&] { return expand(files); });
+FoundFiles find(const Files& files) {
+  return in_stage("idx", [&] { return find_files(files); });
 }
 
 }  // namespace
 
 Dataset idx(const Files& files) {
-  const std::vector<std::string> paths = find(files);
-  const FileList list(paths, versions_of(paths), /*gives_paths=*/false);
-  return slices("idx", read_all(paths), list);
+  const FoundFiles found = find(files);
+  const std::vector<std::string> paths = found.paths();
+  return slices("idx", read_all(paths), FileList(paths, found.versions(), /*gives_paths=*/false));
 }
 
-Tensor read_idx(const Files& files) { return read_all(find(files)); }
+Tensor read_idx(const Files& files) { return read_all(find(files).paths()); }
 
 }  // namespace headrace::io

@@ -7,7 +7,7 @@
 #include "io/columns/values.h"
 #include "io/records/input.h"
 #include "io/records/unpacking/archive.h"
-#include "runtime/caller.h"
+#include "storage/errand.h"
 
 namespace headrace {
 namespace internal {
@@ -26,7 +26,7 @@ Tensor read_member(Archive& archive, const Tensor& whole) {
   }
   std::vector<std::uint8_t> bytes;
   for (; !block.empty(); block = archive.block()) {
-    InterruptScope::poll();
+    Errand::poll();
     bytes.insert(bytes.end(), block.begin(), block.end());
   }
   return bytes;

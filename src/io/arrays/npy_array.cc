@@ -72,6 +72,11 @@ void StoredArray::copy_row(std::int64_t index, std::byte* out) const {
     }
     std::copy_n(first + place * rows * size, size, out + i * size);
   }
+  convert(values);
+}
+
+void StoredArray::convert(std::span<std::byte> values) const {
+  const std::size_t size = size_of(row.dtype);
   for (std::size_t at = 0; big_endian && at < values.size(); at += size)
     std::ranges::reverse(values.subspan(at, size));
   if (row.dtype != DType::kBool) return;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace headrace::internal {
 // Rows of numbers as a file stores them.
 struct StoredArray {
   void copy_row(std::int64_t index, std::byte* out) const;
+
+  // Turns the bytes of a row, in row-major order, into those of a Tensor.
+  void convert(std::span<std::byte> values) const;
 
   Tensor bytes;  // Of uint8, from the first row on.
   TensorSpec row;

@@ -286,7 +286,13 @@ Dataset io::csv(const Files& files, const CsvOptions& options) {
         options.skip_lines.value_or(0), options.quotes.value_or(true) ? "" : "unquoted",
         table->encoding, options.blank_rows == BlankRows::kKeep ? "blanks" : "");
     identity += {options.decimal, options.delimiter.value_or('?')};
+    const bool keeps_blanks = options.blank_rows == BlankRows::kKeep || table->doubts_blanks;
+    std::string scanning = absl::StrCat(
+        options.header.value_or(options.names.empty()) ? "header " : "",
+        options.skip_lines.value_or(-1), options.quotes.value_or(true) ? "" : " unquoted",
+        keeps_blanks ? " blanks " : " ", std::string(1, options.delimiter.value_or('?')));
     return Format{.identity = std::move(identity),
+                  .scanning = std::move(scanning),
                   .format1 = format1_form_of(table->columns),
                   .spec = table->spec,
                   .unit = Origin::Unit::kLine,

@@ -50,7 +50,8 @@ class FileParser::Loader final : private SlotWork {
         end_(end),
         window_(*this, {costly_ ? Schedule::Kind::kPool : Schedule::Kind::kAhead}, shared.context) {
     context_ = window_.upstream();
-    files_.emplace(files_of(shared, first_, end), shared.slow, context_.with_meter(shared.reading));
+    files_.emplace(files_of(shared, first_, end), start.place.offset, shared.slow,
+                   context_.with_meter(shared.reading));
   }
 
   bool is_pending(std::chrono::milliseconds limit) {
@@ -179,7 +180,8 @@ FileParser::Shared::Shared(const RecordFiles& all, const Context& opened_with)
     : files(all),
       order(opened_with.key.child(stable_hash("shuffle_files")).low),
       reading(opened_with.meter != nullptr ? opened_with.meter->reading : nullptr),
-      context(opened_with) {
+      context(opened_with),
+      slow(context.threaded && is_remote(all.paths.front())) {
   if (reading != nullptr) reading->opened = true;
   ++context.resources->open_readers;
 }

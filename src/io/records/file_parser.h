@@ -28,8 +28,8 @@ class FileParser {
     const std::uint64_t order;  // The seed of shuffle_files.
     Meter* const reading;       // For reading and scanning, as opposed to decoding. May be null.
     Context context;
-    std::size_t block_size = 0;      // 0 until the share is claimed.
-    std::atomic<bool> slow = false;  // Whether the storage has proved so.
+    std::size_t block_size = 0;  // 0 until the share is claimed.
+    std::atomic<bool> slow;      // Whether the storage is remote, or has proved so.
   };
 
   struct Position {

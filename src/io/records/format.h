@@ -85,6 +85,7 @@ class Codec {
 struct Format {
   std::string name;
   std::string identity{};                // The settings that affect the output.
+  std::string scanning{};                // Those of them that affect where the records are.
   std::optional<Format1Form> format1{};  // If they were spelled otherwise.
   std::optional<Spec> spec;
   Origin::Unit unit;

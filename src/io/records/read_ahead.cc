@@ -143,8 +143,9 @@ class ReadAhead::Reader final : public Readable {
   mutable std::optional<File> direct_;
 };
 
-ReadAhead::ReadAhead(std::vector<Entry> files, std::atomic<bool>& slow, Context context)
-    : files_(std::move(files)), slow_(slow), context_(std::move(context)) {
+ReadAhead::ReadAhead(std::vector<Entry> files, std::int64_t start, std::atomic<bool>& slow,
+                     Context context)
+    : files_(std::move(files)), start_(start), slow_(slow), context_(std::move(context)) {
   for (const Entry& file : files_) {
     firsts_.push_back(firsts_.back() +
                       divide_up(std::max<std::int64_t>(file.version.size, 0), kBlockSize));
@@ -160,6 +161,7 @@ std::unique_ptr<Readable> ReadAhead::open(std::size_t file) {
 std::span<const std::byte> ReadAhead::find(std::size_t file, std::int64_t offset) {
   if (!slow_ || offset >= files_[file].version.size) return {};
   const std::int64_t wanted = firsts_[file] + offset / kBlockSize;
+  if (wanted < start_ / kBlockSize) return {};
   if (fetching_ == nullptr || wanted < block_.number || wanted > block_.number + kLongestJump) {
     fetching_ = nullptr;
     block_ = {};

@@ -24,8 +24,9 @@ class ReadAhead {
     FileVersion version;  // That it must have.
   };
 
+  // Nothing is read ahead before `start` in the first file.
   // `slow` is set once the storage proves so, and may be shared. It and the paths outlive this.
-  ReadAhead(std::vector<Entry> files, std::atomic<bool>& slow, Context context);
+  ReadAhead(std::vector<Entry> files, std::int64_t start, std::atomic<bool>& slow, Context context);
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
   ~ReadAhead();
@@ -52,6 +53,7 @@ class ReadAhead {
   void timed(const auto& call);
 
   const std::vector<Entry> files_;
+  const std::int64_t start_;
   std::vector<std::int64_t> firsts_ = {0};  // The first block of each file, and then the end.
   std::atomic<bool>& slow_;
   const Context context_;

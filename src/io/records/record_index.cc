@@ -1,139 +1,154 @@
-// Random access to records, through the place of each, which is kept in memory.
-#include <algorithm>
-#include <deque>
+#include "io/records/record_index.h"
 
-#include "absl/cleanup/cleanup.h"
-#include "io/records/records.h"
-#include "stages/mapping/detail/operation_call.h"
-#include "stages/sources/from_indexable.h"
+#include "io/records/stored_index.h"
+#include "storage/cache_folder.h"
+#include "storage/errand.h"
+#include "storage/patterns.h"
+#include "storage/secrets.h"
 
 namespace headrace::internal {
 namespace {
 
 // Large enough to take in many small records at once, and small enough to jump over large ones.
 constexpr std::size_t kScanBlockSize = 32 << 10;
+constexpr std::size_t kSlowScanBlockSize = 4 << 20;
 
-// A scanner may look this far past a record, to see that it has ended.
-constexpr std::size_t kLookAhead = 2048;
+// Scanning waits for storage more than it computes.
+constexpr int kLeastScansAtOnce = 16;
 
-struct IndexedFile {
-  Tensor path;
-  FileVersion version;
-  std::shared_ptr<const Codec> codec;
-  std::deque<Place> places;  // A vector would need twice the memory while it grew.
-  std::int64_t end = 0;      // The offset after the last record.
-};
+// With more remote files than this, each is compared with its stored index when it is first read.
+constexpr std::size_t kMostCheckedAtOnce = 32;
 
-IndexedFile index_file(const Format& format, const std::string& path, const FileVersion& version,
-                       const std::stop_token& stop) {
-  const auto poll = [&] {
-    if (stop.stop_requested()) fail(Code::kCancelled, "the index is no longer wanted");
-    InterruptScope::poll();
-  };
-  if (!format.encoding.empty()) {
+// Finds or makes the index of one file.
+class Indexer {
+ public:
+  Indexer(const RecordFiles& files, std::size_t number)
+      : format_(*files.format),
+        path_(files.paths[number]),
+        version_(files.versions[number]),
+        subject_(format_, path_, version_),
+        checks_later_(is_remote(path_) && files.paths.size() > kMostCheckedAtOnce) {
+    if (format_.encoding.empty()) return;
     fail(Code::kInvalidArgument,
          "random access needs an index, which only text in UTF-8 can have; convert the file or, to "
          "shuffle, give a buffer size");
   }
-  Input input(std::make_unique<File>(path, version), {.compression = format.compression,
-                                                      .block_size = kScanBlockSize,
-                                                      .slow_block_size = 4 << 20,
-                                                      .poll = poll});
-  if (input.compressed()) {
-    fail(Code::kInvalidArgument,
-         "random access needs an index, which a compressed file cannot have; unpack it or, to "
-         "shuffle, give a buffer size");
-  }
-  IndexedFile file{Tensor::scalar(path), version, format.codec(input)};
-  const Place start = file.codec->start();
-  std::unique_ptr<Scanner> scanner;
-  try {
-    input.seek(start.offset);
-    scanner = file.codec->scanner(input, start.number);
-    for (Chunk chunk; scanner->pass(chunk); chunk.clear(), input.cut()) {
-      file.places.push_back(chunk.records.front().place);
+
+  FileIndex find_or_scan() const {
+    // The time of a file that is so new may not tell it from its replacement.
+    const bool is_known = version_.modified != 0 && !version_.recent;
+    const std::optional<DiskCache> cache = is_known ? shared_disk_cache() : std::nullopt;
+    const std::string key = absl::StrCat("index ", encode_index(subject_, {}));
+    if (cache) {
+      if (auto kept = decode_index(cache->get(key).value_or(""))) return std::move(kept->index);
     }
-    file.end = scanner->place().offset;
-  } catch (const Error& error) {
-    if (error.code() != Code::kDataLoss) throw;
-    // Damage takes one position, as in the stream. Reading there meets it again.
-    file.end = file.places.emplace_back(scanner != nullptr ? scanner->place() : start).offset;
+    if (std::optional<FileIndex> stored = beside_the_file()) return *std::move(stored);
+    FileIndex index = scan();
+    if (cache && !index.is_damaged) cache->put(key, encode_index(subject_, index));
+    return index;
   }
-  return file;
-}
 
-// Replaces a position with its record.
-class Index final : public FieldOperation {
- public:
-  explicit Index(const RecordFiles& files) : format_(files.format), files_(files.paths.size()) {
-    std::stop_source stop;
-    const auto scan = [&](std::int64_t i) {
-      const std::string& path = files.paths[i];
-      files_[i] = in_file(format_->name, path, [&] {
-        return index_file(*format_, path, files.versions[i], stop.get_token());
-      });
-      return std::ssize(files_[i].places);
-    };
-    Iterator counts = Dataset::from_indexable(std::ssize(files_), scan,
-                                              {.num_parallel_calls = kAutotune, .blocking = true})
-                          .with_options({.trace = ""})
-                          .iterator(0);
-    const absl::Cleanup give_up = [&] { stop.request_stop(); };
-    while (const std::optional<Element> count = counts.next()) {
-      firsts_.push_back(std::exchange(size_, size_ + count->item<std::int64_t>()));
+  void write() const {
+    const FileIndex index = scan();
+    if (index.is_damaged) {
+      fail(Code::kDataLoss, "the file is damaged or cut short at byte ", index.end,
+           ", so no index is stored; headrace inspect tells more");
     }
-  }
-
-  std::int64_t size() const { return size_; }
-
-  std::string name() const override { return format_->name; }
-  bool blocks() const override { return true; }
-  void describe_fields(FieldSpecs& /*specs*/) const override {}  // The source has its own spec.
-
-  void apply_to_fields(Fields& fields) const override {
-    const OperationCall& call = OperationCall::of(fields);
-    read(fields.operand().item<std::int64_t>(), call.memory(), call.item());
+    IndexSubject subject = subject_;
+    subject.sample = sample_of(File(path_, version_));
+    const std::unique_ptr<WritableFile> file = create_file(index_path());
+    if (file == nullptr) fail(Code::kFailedPrecondition, "others are already writing this index");
+    file->append(encode_index(subject, index));
+    file->commit();
   }
 
  private:
-  // Each read opens its file, which costs little next to holding thousands open.
-  void read(std::int64_t position, BlockPool& memory, Item& out) const {
-    const std::size_t number = std::ranges::upper_bound(firsts_, position) - firsts_.begin() - 1;
-    const IndexedFile& file = files_[number];
-    const std::size_t row = position - firsts_[number];
-    const Place& place = file.places[row];
-    const std::int64_t end = row + 1 < file.places.size() ? file.places[row + 1].offset : file.end;
-    out.from.set_file(file.path);
-    out.from.index = place.number;
-    out.from.unit = format_->unit;
-
-    const std::size_t size = std::min<std::int64_t>(end - place.offset, 16 << 20);
-    Input input(std::make_unique<File>(std::string(out.from.file), file.version),
-                {.compression = nullptr,
-                 .block_size = size + kLookAhead,
-                 .memory = memory.shared_from_this()});
-    input.seek(place.offset);
-    Chunk chunk;
-    if (!file.codec->scanner(input, place.number)->scan(chunk)) {
-      fail(Code::kDataLoss, "the file has changed since it was indexed");
-    }
-    chunk.bytes = input.cut();
-    file.codec->decode(chunk, memory);
-    if (chunk.records.front().error) std::rethrow_exception(chunk.records.front().error);
-    chunk.take(0, size > kLookAhead, memory, out.element);
+  // A signature may be for a whole folder, so the index is asked for with the same query.
+  std::string index_path() const {
+    if (!is_web_url(path_)) return path_ + std::string(kIndexSuffix);
+    std::string url = reveal(path_);
+    return url.insert(url.size() - Url(url).query.size(), kIndexSuffix);
   }
 
-  std::shared_ptr<const Format> format_;
-  std::vector<IndexedFile> files_;
-  std::vector<std::int64_t> firsts_;  // The position of each file's first record.
-  std::int64_t size_ = 0;
+  std::optional<FileIndex> beside_the_file() const {
+    std::optional<StoredIndex> stored;
+    try {
+      const File file(index_path());
+      // An index takes a few bytes for each record. What is much larger is something else.
+      if (file.size() > 8 * version_.size + 4096) return std::nullopt;
+      std::string bytes(file.size(), 0);
+      file.read(0, std::as_writable_bytes(std::span(bytes)));
+      stored = decode_index(bytes);
+    } catch (const Error& error) {
+      if (error.code() == Code::kCancelled || error.code() == Code::kUnavailable) throw;
+    }
+    if (!stored || !stored->subject.may_be(subject_)) return std::nullopt;
+    if (checks_later_) {
+      stored->index.unchecked_sample = stored->subject.sample;
+    } else if (stored->subject.sample != sample_of(File(path_, version_))) {
+      return std::nullopt;
+    }
+    return std::move(stored->index);
+  }
+
+  FileIndex scan() const {
+    Input input(std::make_unique<File>(path_, version_),
+                {.compression = format_.compression,
+                 .block_size = is_remote(path_) ? kSlowScanBlockSize : kScanBlockSize,
+                 .slow_block_size = kSlowScanBlockSize,
+                 .poll = Errand::poll});
+    if (input.compressed()) {
+      fail(Code::kInvalidArgument,
+           "random access needs an index, which a compressed file cannot have; unpack it or, to "
+           "shuffle, give a buffer size");
+    }
+    const std::shared_ptr<const Codec> codec = format_.codec(input);
+    const Place start = codec->start();
+    FileIndex index;
+    std::unique_ptr<Scanner> scanner;
+    try {
+      input.seek(start.offset);
+      scanner = codec->scanner(input, start.number);
+      for (Chunk chunk; scanner->pass(chunk); chunk.clear(), input.cut())
+        index.places.push_back(chunk.records.front().place);
+      index.end = scanner->place().offset;
+    } catch (const Error& error) {
+      if (error.code() != Code::kDataLoss) throw;
+      // Damage takes one position, as in the stream. Reading there meets it again.
+      index.end = index.places.emplace_back(scanner != nullptr ? scanner->place() : start).offset;
+      index.is_damaged = true;
+    }
+    return index;
+  }
+
+  const Format& format_;
+  const std::string& path_;
+  const FileVersion& version_;
+  const IndexSubject subject_;
+  const bool checks_later_;
 };
+
+void for_each_file(const RecordFiles& files,
+                   const std::function<void(std::size_t, const Indexer&)>& visit) {
+  const int threads = std::max(calls_at_once(files.paths.front()), kLeastScansAtOnce);
+  visit_in_parallel(files.paths.size(), threads, [&](std::size_t number) {
+    in_file(files.format->name, files.paths[number],
+            [&] { visit(number, Indexer(files, number)); });
+  });
+}
 
 }  // namespace
 
-Node index_records(const RecordFiles& files) {
-  const auto index = std::make_shared<const Index>(files);
-  return indexed_source(index->size(), index);
+std::shared_ptr<const RecordIndex> index_files(const RecordFiles& files) {
+  const auto index = std::make_shared<RecordIndex>(files.paths.size());
+  for_each_file(files, [&](std::size_t number, const Indexer& indexer) {
+    (*index)[number] = indexer.find_or_scan();
+  });
+  return index;
+}
+
+void write_indexes(const RecordFiles& files) {
+  for_each_file(files, [](std::size_t /*number*/, const Indexer& indexer) { indexer.write(); });
 }
 
 }  // namespace headrace::internal

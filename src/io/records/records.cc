@@ -1,5 +1,6 @@
 #include "io/records/records.h"
 
+#include "io/records/record_index.h"
 #include "storage/file.h"
 #include "storage/file_list.h"
 #include "storage/patterns.h"
@@ -21,26 +22,32 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
                  part_of(files_.versions, count, index)});
   }
 
-  Dataset indexed() const override {
+  Dataset indexed() const override { return with_index(std::nullopt); }
+  Dataset indexed_for(const RunOrder& order) const override { return with_index(order); }
+
+  const RecordFiles& files() const { return files_; }
+
+ private:
+  Dataset with_index(const std::optional<RunOrder>& order) const {
     if (files_.options.num_parallel_reads != 1 || files_.options.shuffle_files) {
       fail(Code::kInvalidArgument,
            "an index gives the records in the order of the files, and reads them in parallel, so "
            "leave out num_parallel_reads and shuffle_files");
     }
-    std::optional<Node> node = kept_index();
-    if (!node) {
-      node = index_records(files_);
+    std::shared_ptr<const RecordIndex> index = kept_index();
+    if (index == nullptr) {
+      index = index_files(files_);
       const Lock lock(mutex_);
-      index_ = node;
+      index_ = index;
     }
-    describe(*node, "indexed");
-    node->identity.digest = [paths = files_.paths](Depth depth) {
-      return depth == Depth::kGlance ? glance_at(paths) : 0;
+    Node node = indexed_records(files_, std::move(index), order);
+    describe(node, "indexed");
+    node.identity.digest = [glance = Glance(files_.paths, files_.versions)](Depth depth) {
+      return depth == Depth::kGlance ? glance.hash() : 0;
     };
-    return std::move(*node).finish();
+    return std::move(node).finish();
   }
 
- private:
   Dataset stream() const {
     const Format& format = *files_.format;
     Node node = Node::source(format.name);
@@ -69,14 +76,14 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
     node.file_source = shared_from_this();
   }
 
-  std::optional<Node> kept_index() const {
+  std::shared_ptr<const RecordIndex> kept_index() const {
     const Lock lock(mutex_);
     return index_;
   }
 
   const RecordFiles files_;
   mutable Mutex mutex_;
-  mutable std::optional<Node> index_ ABSL_GUARDED_BY(mutex_);
+  mutable std::shared_ptr<const RecordIndex> index_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -86,13 +93,18 @@ Dataset read_records(const std::string& name, const Files& files, const io::Read
   require(options.num_parallel_reads >= 1 && options.num_parallel_reads <= kMaxThreads, name,
           "num_parallel_reads must be from 1 to 1024; it decides the order, so it is never tuned");
   return in_stage(name, [&] {
-    std::vector<std::string> paths = expand(files);
-    std::vector<FileVersion> versions = versions_of(paths);
+    const FoundFiles found = find_files(files);
+    std::vector<std::string> paths = found.paths();
     Format format = describe(paths);
     format.name = name;
-    return RecordSource::make({std::make_shared<Format>(std::move(format)), std::move(paths),
-                               options, std::move(versions)});
+    return RecordSource::make(
+        {std::make_shared<Format>(std::move(format)), std::move(paths), options, found.versions()});
   });
+}
+
+const RecordFiles* record_files_of(const Dataset& dataset) {
+  const auto* source = dynamic_cast<const RecordSource*>(Node::of(dataset)->file_source.get());
+  return source != nullptr ? &source->files() : nullptr;
 }
 
 void look_into(const std::vector<std::string>& paths, const std::string& encoding,

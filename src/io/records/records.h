@@ -23,13 +23,15 @@ struct RecordFiles {
 Dataset read_records(const std::string& name, const Files& files, const io::ReadOptions& options,
                      const std::function<Format(const std::vector<std::string>& paths)>& describe);
 
+// Those that `dataset` reads, or null unless it is a reader of records. They last as long as it.
+const RecordFiles* record_files_of(const Dataset& dataset);
+
 // Calls `look` with each file in turn, until it returns true. Errors gain the file's name.
 void look_into(const std::vector<std::string>& paths, const std::string& encoding,
                const std::function<bool(Input&)>& look);
 
-// The two ways of reading. `files` outlives the cursor.
+// `files` outlives the cursor.
 CursorPtr open_record_stream(const RecordFiles& files, const Context& context);
-Node index_records(const RecordFiles& files);
 
 // The files whose place is `index` modulo `count`. Throws if a part would have none.
 template <typename T>

@@ -139,6 +139,13 @@ class Surveyor {
 
 }  // namespace
 
-Survey take_survey(Resources& resources) { return Surveyor(resources).result(); }
+Survey take_survey(Resources& resources) {
+  Survey survey = Surveyor(resources).result();
+  if (const auto& traffic = resources.errand.traffic) {
+    if (std::string hint = traffic->describe(); !hint.empty())
+      survey.hints.push_back(std::move(hint));
+  }
+  return survey;
+}
 
 }  // namespace headrace::internal

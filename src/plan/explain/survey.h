@@ -38,7 +38,7 @@ struct Survey {
   Stats stats;                    // Without the verdict.
   std::vector<StageFacts> facts;  // One for each of stats.stages.
   std::vector<ThreadGroup> groups;
-  std::vector<std::string> hints;  // From operations, whatever the verdict is.
+  std::vector<std::string> hints;  // From operations and storage, whatever the verdict is.
   std::optional<Period> since_trouble;
   Seconds paused = 0;        // Of stats.time. The groups' capacities leave it out.
   Seconds present_wait = 0;  // Of a next() that has yet to return.

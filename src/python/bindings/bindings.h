@@ -20,6 +20,7 @@ void bind_queue(nb::module_& module);
 void bind_remote(nb::module_& module);
 void bind_seeded(nb::module_& module);
 void bind_stages(nb::module_& module, nb::class_<Dataset>& type);
+void bind_stores(nb::module_& module);
 void bind_workers(nb::module_& module);
 
 // An hr.Iterator. Unless `convert` is None, it is called on each tensor.
@@ -48,8 +49,13 @@ auto wait_for(const auto& work) {
   const Waiting waiting;
   try {
     const NoGil no_gil;
-    auto result = work();
-    if (!waiting.interruption()) return result;
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      if (!waiting.interruption()) return;
+    } else {
+      auto result = work();
+      if (!waiting.interruption()) return result;
+    }
   } catch (...) {
     if (!waiting.interruption()) throw;
   }

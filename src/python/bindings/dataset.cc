@@ -96,7 +96,6 @@ Dataset with_stage_replaced(const Dataset& dataset, const Dataset& original,
 }
 
 void bind_sources(nb::module_& module) {
-  const auto no_gil = nb::call_guard<NoGil>();
   module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
   module.def("positions", &positions);
   module.def("rank_in_job", [] {
@@ -127,18 +126,12 @@ void bind_sources(nb::module_& module) {
       "start"_a, nb::kw_only(), "signature"_a.none(), "check_shapes"_a, "repeatable"_a);
   bind_options(module, "ListFilesOptions", HEADRACE_OPTION(ListFilesOptions, shuffle),
                HEADRACE_OPTION(ListFilesOptions, seed));
-  module.def(
-      "list_files",
-      [](const Paths& patterns, const ListFilesOptions& options) {
-        return Dataset::list_files(strings_of(patterns), options);
-      },
-      no_gil);
-  module.def(
-      "image_folder",
-      [](const std::filesystem::path& directory, const Paths& classes) {
-        return image::folder(directory, {strings_of(classes)});
-      },
-      no_gil);
+  module.def("list_files", [](const Paths& patterns, const ListFilesOptions& options) {
+    return wait_for([&] { return Dataset::list_files(strings_of(patterns), options); });
+  });
+  module.def("image_folder", [](const std::filesystem::path& directory, const Paths& classes) {
+    return wait_for([&] { return image::folder(directory, {strings_of(classes)}); });
+  });
 }
 
 }  // namespace
@@ -153,12 +146,17 @@ void bind_dataset(nb::module_& module) {
              return self.element_spec() ? spec_to_python(*self.element_spec()) : nb::none();
            })
       .def_prop_rw(
-          "next_epoch", [](const Dataset& self) { return Node::epochs(self)->next.load(); },
-          [](const Dataset& self, std::int64_t epoch) { Node::epochs(self)->next = epoch; })
-      .def(
-          "count_epochs_as",
-          [](const Dataset& self, std::uint64_t likeness) { Node::epochs(self, likeness); },
-          nb::call_guard<NoGil>())
+          "next_epoch",
+          [](const Dataset& self) {
+            return wait_for([&] { return Node::epochs(self)->next.load(); });
+          },
+          [](const Dataset& self, std::int64_t epoch) {
+            wait_for([&] { Node::epochs(self)->next = epoch; });
+          })
+      .def("count_epochs_as",
+           [](const Dataset& self, std::uint64_t likeness) {
+             wait_for([&] { Node::epochs(self, likeness); });
+           })
       .def_prop_ro("has_history",
                    [](const Dataset& self) { return Node::of(self)->traits.history != nullptr; })
       .def_prop_ro("hider_of_length",
@@ -166,8 +164,11 @@ void bind_dataset(nb::module_& module) {
                      const Node* hider = hider_of_length(*Node::of(self));
                      return hider != nullptr ? hider->name() : "";
                    })
-      .def_prop_ro("is_placed",
-                   [](const Dataset& self) { return Node::of(self)->traits.placement.has_value(); })
+      .def_prop_ro("device",
+                   [](const Dataset& self) {
+                     const auto& placement = Node::of(self)->traits.placement;
+                     return placement ? std::optional(placement->device) : std::nullopt;
+                   })
       .def_prop_ro("stream",
                    [](const Dataset& self) {
                      const auto& placement = Node::of(self)->traits.placement;

@@ -109,6 +109,10 @@ void bind_readers(nb::module_& module) {
     return wait_for(
         [&] { return io::tokens(strings_of(files), dtype_named(dtype), length, options); });
   });
+  module.def("write_index",
+             [](const Paths& files) { wait_for([&] { io::write_index(strings_of(files)); }); });
+  module.def("write_index",
+             [](const Dataset& reader) { wait_for([&] { io::write_index(reader); }); });
   module.def("idx", [](const Paths& files) {
     return wait_for([&] { return io::idx(strings_of(files)); });
   });
@@ -145,7 +149,7 @@ void bind_examples(nb::module_& module) {
              const NoGil released;
              self.write(bytes);
            })
-      .def("close", &io::TFRecordWriter::close, no_gil)
+      .def("close", [](io::TFRecordWriter& self) { wait_for([&] { self.close(); }); })
       .def("discard", &io::TFRecordWriter::discard, no_gil);
 }
 

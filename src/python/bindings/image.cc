@@ -114,7 +114,7 @@ void bind_image(nb::module_& module) {
              nb::overload_cast<Values, Values, const image::NormalizeOptions&>(image::normalize));
   module.def("class_names", [](const std::filesystem::path& directory) {
     nb::list names;
-    for (const std::string& name : image::class_names(directory)) {
+    for (const std::string& name : wait_for([&] { return image::class_names(directory); })) {
       names.append(checked(PyUnicode_DecodeFSDefault(name.c_str())));
     }
     return names;

@@ -34,6 +34,7 @@ NB_MODULE(_core, module) {
   bind_arrow(module);
   bind_remote(module);
   bind_seeded(module);
+  bind_stores(module);
   bind_workers(module);
   nb::class_<Janitor>(module, "Janitor").def(nb::init<>());
   module.def("issue_warnings", &issue_warnings);

@@ -65,8 +65,8 @@ void bind_operations(nb::module_& module) {
   bind_options(module, "SentencePieceOptions", HEADRACE_OPTION(text::SentencePieceOptions, add_bos),
                HEADRACE_OPTION(text::SentencePieceOptions, add_eos),
                HEADRACE_OPTION(text::SentencePieceOptions, max_length));
-  module.def("wordpiece", &text::wordpiece);
-  module.def("sentencepiece", &text::sentencepiece);
+  module.def("wordpiece", &text::wordpiece, nb::call_guard<NoGil>());
+  module.def("sentencepiece", &text::sentencepiece, nb::call_guard<NoGil>());
 }
 
 }  // namespace headrace::python

@@ -160,6 +160,11 @@ void bind_ordering(nb::class_<Dataset>& type) {
             if (size) return self.shuffle(*size, options);
             return wait_for([&] { return self.shuffle(options); });
           })
+      .def("block_shuffle",
+           [](const Dataset& self, std::int64_t block_size, std::int64_t window,
+              const ShuffleOptions& options) {
+             return wait_for([&] { return self.block_shuffle(block_size, window, options); });
+           })
       .def("repeat", &Dataset::repeat)
       .def("repeat_each", &Dataset::repeat_each)
       .def("sample",
@@ -221,8 +226,8 @@ void bind_delivery(nb::class_<Dataset>& type) {
              std::vector<FunctionDigest> functions;
              for (const auto& [name, dialect, digest] : digests)
                functions.push_back({name, dialect, digest});
-             return cached(self, std::string(path.c_str(), path.size()), options,
-                           std::move(functions));
+             const std::string name(path.c_str(), path.size());
+             return wait_for([&] { return cached(self, name, options, std::move(functions)); });
            })
       .def("prefetch", &Dataset::prefetch)
       .def("to_device", &Dataset::to_device, nb::call_guard<NoGil>())

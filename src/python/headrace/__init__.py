@@ -30,6 +30,8 @@ from ._spec import (
 )
 from ._spec import bool_ as bool
 from ._stats import StageStats, Stats
+from ._storage import FileSystem, register_file_system, set_storage_options
+from ._storage.file_system import FileInfo
 from ._threads import Coordinator, QueueRunner
 from .errors import Error, OutOfRangeError, PipelineWarning
 
@@ -43,6 +45,8 @@ __all__ = [
     "DeviceTensor",
     "Error",
     "FIFOQueue",
+    "FileInfo",
+    "FileSystem",
     "InputContext",
     "Iterator",
     "Op",
@@ -70,7 +74,9 @@ __all__ = [
     "int64",
     "io",
     "ops",
+    "register_file_system",
     "set_cache_dir",
+    "set_storage_options",
     "string",
     "text",
     "uint8",

@@ -25,6 +25,7 @@ from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
 from ._queue import FIFOQueue
 from ._recipes import made_by, made_from_data, recorded
+from ._storage import StorageOptions, located
 from ._values import stream_address
 
 
@@ -182,13 +183,17 @@ class Dataset(Grouping):
     @staticmethod
     @recorded
     def list_files(
-        file_pattern: Files, shuffle: bool | None = False, seed: int | None = None
+        file_pattern: Files,
+        shuffle: bool | None = False,
+        seed: int | None = None,
+        *,
+        storage_options: StorageOptions = None,
     ) -> Dataset:
         """The paths that match a shell pattern or a list of them, sorted unless `shuffle`."""
         options = _core.ListFilesOptions(
             shuffle=flag("shuffle", shuffle), seed=None if seed is None else seed_bits(seed)
         )
-        return Dataset(_core.list_files(_arguments.patterns(file_pattern), options))
+        return Dataset(_core.list_files(located(file_pattern, storage_options), options))
 
     @staticmethod
     def from_queue(queue: FIFOQueue) -> Dataset:
@@ -274,14 +279,20 @@ class Dataset(Grouping):
     # Keeping and reading ahead.
 
     @recorded
-    def cache(self, filename: Path = "", *, version: str | int | None = None) -> Dataset:
+    def cache(
+        self,
+        filename: Path = "",
+        *,
+        version: str | int | None = None,
+        storage_options: StorageOptions = None,
+    ) -> Dataset:
         """Keeps the first whole pass, in memory or in a file, and then gives that.
 
         A stale file is refused, and left as it is. The stages, their data and files, and the code
         and captured values of functions are compared. A few elements are also made again, unless
         `version` is given as your word for all the rest.
         """
-        path = os.fsencode(filename)
+        (path,) = located(os.fsencode(filename), storage_options)
         digests = _lineage.function_digests(self, path, with_files=version is None) if path else []
         options = _core.CacheOptions(version=None if version is None else str(version))
         return self._copy(self._native.cache(path, options, digests))

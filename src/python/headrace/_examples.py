@@ -16,6 +16,7 @@ from ._op import Op
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._recipes import recorded
 from ._spec import TensorSpec, dtype_name
+from ._storage import StorageOptions, located
 from .errors import InvalidArgumentError, PipelineWarning
 
 
@@ -83,14 +84,18 @@ class TFRecordWriter:
     so does never closing it, which warns.
     """
 
-    def __init__(self, path: Path, compression: str | None = None) -> None:
+    def __init__(
+        self, path: Path, compression: str | None = None, *, storage_options: StorageOptions = None
+    ) -> None:
         kinds = ("", "GZIP", "ZLIB")
         kind = "" if compression is None else str(compression).upper()
         if kind not in kinds:
             raise InvalidArgumentError(
                 f'compression must be None, "GZIP" or "ZLIB", but got {compression!r}'
             )
-        self._native = _core.TFRecordWriter(os.fsencode(path), kinds.index(kind))
+        self._native = _core.TFRecordWriter(
+            located(os.fsencode(path), storage_options)[0], kinds.index(kind)
+        )
         self._lock = threading.Lock()
         self._unclosed = weakref.finalize(self, _abandon, self._native, path, os.getpid())
 

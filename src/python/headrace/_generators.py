@@ -7,6 +7,7 @@ pass starts with that and then goes on.
 
 import contextlib
 import copy
+import inspect
 import threading
 import weakref
 from collections import Counter, deque
@@ -64,7 +65,15 @@ class _Begun:
 
 def has_hooks(value: Any) -> bool:
     hooks = "state_dict", "load_state_dict"
-    return not isinstance(value, type) and all(hasattr(value, hook) for hook in hooks)
+    if isinstance(value, type) or not all(hasattr(value, hook) for hook in hooks):
+        return False
+    try:
+        inspect.signature(value.state_dict).bind()
+    except TypeError:  # It needs arguments, so it is for some other caller.
+        return False
+    except ValueError:  # Some built-in methods have no signature.
+        pass
+    return True
 
 
 def _owner(generator: Any) -> Any:

@@ -12,6 +12,7 @@ import pickle
 import re
 import sys
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +50,7 @@ def holds_objects(value: Any, depth: int = 0) -> bool:
 
 
 _local_classes: weakref.WeakValueDictionary[int, type] = weakref.WeakValueDictionary()
+_recent_classes: deque[type] = deque(maxlen=4096)  # A call may define one, and then end.
 
 
 def _local_class(number: int) -> type:
@@ -66,6 +68,7 @@ class _Pickler(_pickling.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, type) and "<locals>" in value.__qualname__:
             _local_classes[id(value)] = value
+            _recent_classes.append(value)
             return _local_class, (id(value),)
         return super().reducer_override(value)
 

@@ -63,7 +63,8 @@ def tensor_from_buffer(
 ) -> Any:
     import torch
 
-    return torch.frombuffer(buffer, dtype=getattr(torch, dtype)).as_strided(shape, strides)
+    flat = torch.frombuffer(buffer, dtype=getattr(torch, dtype))
+    return flat.as_strided(shape, strides).detach()  # So that it is no view.
 
 
 def as_subclass(tensor: Any, kind: type, attributes: dict[str, Any]) -> Any:

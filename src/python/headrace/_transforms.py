@@ -159,6 +159,26 @@ class Transforms(Base):
         return self._relay(self._native.shuffle(size, options))
 
     @recorded
+    def block_shuffle(
+        self,
+        block_size: int,
+        window: int,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool = True,
+    ) -> Self:
+        """Permutes blocks of consecutive elements, and then the elements of each `window` blocks.
+
+        It needs and keeps random access. Straight after a reader of files, or maps of one, each
+        block is read at once and only once.
+        """
+        sizes = integer("block_size", block_size), integer("window", window)
+        options = _core.ShuffleOptions(
+            seed=None if seed is None else seed_bits(seed),
+            reshuffle_each_iteration=flag("reshuffle_each_iteration", reshuffle_each_iteration),
+        )
+        return self._relay(self._native.block_shuffle(*sizes, options))
+
+    @recorded
     def repeat(self, count: int | None = None) -> Self:
         """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
         passes = -1 if count is None else integer("count", count)

@@ -19,7 +19,7 @@ from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._spec import TensorSpec, dtype_name
 
 # In the order of headrace::Code.
-_ERRORS = (
+ERRORS = (
     errors.InvalidArgumentError,
     errors.NotFoundError,
     errors.PermissionDeniedError,
@@ -33,7 +33,7 @@ _ERRORS = (
 
 
 def make_error(code: int, message: bytes, stage: bytes, file: bytes, index: int) -> errors.Error:
-    error = _ERRORS[code](message.decode(errors="backslashreplace"))
+    error = ERRORS[code](message.decode(errors="backslashreplace"))
     error.stage = stage.decode(errors="backslashreplace") or None
     error.file = os.fsdecode(file) or None
     error.index = index if index >= 0 else None

@@ -10,7 +10,6 @@ those fields then follow the same random draw. Boxes are left, top, right and bo
 that is left with no area is dropped, with its row of each of `labels`.
 """
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -22,6 +21,7 @@ from ._dataset import Dataset
 from ._op import Op
 from ._recipes import recorded
 from ._spec import dtype_name
+from ._storage import StorageOptions, located
 from .errors import InvalidArgumentError
 
 __all__ = [
@@ -58,23 +58,25 @@ _Numbers = float | Sequence[float]
 
 
 @recorded
-def folder(directory: Path, classes: Iterable[str] | None = None) -> Dataset:
+def folder(
+    directory: Path, classes: Iterable[str] | None = None, *, storage_options: StorageOptions = None
+) -> Dataset:
     """`{"image": path, "label": int64}` for each image under each class folder, in sorted order.
 
     `classes` names the folders to read, in the order of their labels, and some may be absent. The
     default is `class_names(directory)`.
     """
     names = [] if classes is None else patterns(classes)
-    return Dataset(_core.image_folder(os.fsencode(directory), names))
+    return Dataset(_core.image_folder(located(directory, storage_options)[0], names))
 
 
-def class_names(directory: Path) -> list[str]:
+def class_names(directory: Path, *, storage_options: StorageOptions = None) -> list[str]:
     """The classes that `folder` gives labels to: the folders in `directory`, sorted.
 
     For a folder such as "val" that lacks some classes of the training folder beside it, they are
     that folder's, so that the labels agree.
     """
-    return _core.class_names(os.fsencode(directory))
+    return _core.class_names(located(directory, storage_options)[0])
 
 
 @recorded

@@ -1,5 +1,7 @@
 """Readers of data files. `files` is a path, a shell pattern with any braces, or a list of either.
 
+A path may be a URL, and `storage_options` then has its credentials and other settings.
+
 Readers of records stream in bounded memory, and know gzip, zstd, xz and bzip2 by content. They all
 take these:
 
@@ -18,7 +20,7 @@ import codecs
 from typing import Any, Literal
 
 from . import _columns, _core
-from ._arguments import Files, choice, flag, integer, optional_flag, optional_integer, patterns
+from ._arguments import Files, choice, flag, integer, optional_flag, optional_integer
 from ._columns import ByName, Names
 from ._convert import Array
 from ._dataset import Dataset
@@ -31,6 +33,7 @@ from ._examples import (
 )
 from ._recipes import recorded
 from ._spec import dtype_name
+from ._storage import StorageOptions, located
 from .errors import InvalidArgumentError
 
 __all__ = [
@@ -48,6 +51,7 @@ __all__ = [
     "tfrecord",
     "tokens",
     "webdataset",
+    "write_index",
 ]
 
 
@@ -62,10 +66,11 @@ def tfrecord(
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """The records of TFRecord files, as `bytes`, with their checksums verified."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset(_core.tfrecord(patterns(files), reading))
+    return Dataset(_core.tfrecord(located(files, storage_options), reading))
 
 
 @recorded
@@ -79,6 +84,7 @@ def webdataset(
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """Dicts of the consecutive members of tar files that share a name up to its first dot.
 
@@ -89,7 +95,7 @@ def webdataset(
         **_table(columns, dtypes, defaults),
         read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
     )
-    return Dataset(_core.webdataset(patterns(files), options))
+    return Dataset(_core.webdataset(located(files, storage_options), options))
 
 
 @recorded
@@ -101,10 +107,11 @@ def text_lines(
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """Every line, as `str` without its line ending."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset(_core.text_lines(patterns(files), reading, _encoding(encoding)))
+    return Dataset(_core.text_lines(located(files, storage_options), reading, _encoding(encoding)))
 
 
 @recorded
@@ -127,6 +134,7 @@ def csv(
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """A dict of scalars for each row of CSV or TSV files. Empty lines are passed over.
 
@@ -153,7 +161,7 @@ def csv(
         floats=dtype_name(floats),
         blank_rows=None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
     )
-    return Dataset(_core.csv(patterns(files), options))
+    return Dataset(_core.csv(located(files, storage_options), options))
 
 
 @recorded
@@ -169,6 +177,7 @@ def jsonl(
     shuffle_files: bool = False,
     index: bool = False,
     max_record_bytes: int | None = None,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """An element for each line of JSON. Columns have names such as "text" or "meta.id".
 
@@ -180,29 +189,35 @@ def jsonl(
         read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
         floats=dtype_name(floats),
     )
-    return Dataset(_core.jsonl(patterns(files), options))
+    return Dataset(_core.jsonl(located(files, storage_options), options))
 
 
 @recorded
-def npy(files: Files, *, columns: Names = None) -> Dataset:
+def npy(files: Files, *, columns: Names = None, storage_options: StorageOptions = None) -> Dataset:
     """The rows of npy files, or dicts of the rows of npz files, with random access.
 
     The files are memory-mapped. A compressed npz is unpacked into memory.
     """
     options = _core.NpyOptions(columns=_columns.names("columns", columns))
-    return Dataset(_core.npy(patterns(files), options))
+    return Dataset(_core.npy(located(files, storage_options), options))
 
 
 @recorded
 def tokens(
-    files: Files, dtype: Any, length: int, stride: int | None = None, *, header_bytes: int = 0
+    files: Files,
+    dtype: Any,
+    length: int,
+    stride: int | None = None,
+    *,
+    header_bytes: int = 0,
+    storage_options: StorageOptions = None,
 ) -> Dataset:
     """Windows of `length` tokens from raw little-endian files or npy vectors, with random access.
 
     One starts every `stride` tokens, by default `length`. No window spans two files.
     """
     native = _core.tokens(
-        patterns(files),
+        located(files, storage_options),
         dtype_name(dtype),
         integer("length", length),
         _core.TokensOptions(
@@ -214,14 +229,26 @@ def tokens(
 
 
 @recorded
-def idx(files: Files) -> Dataset:
+def idx(files: Files, *, storage_options: StorageOptions = None) -> Dataset:
     """The records of idx files (the format of MNIST), plain or gzipped, read into memory."""
-    return Dataset(_core.idx(patterns(files)))
+    return Dataset(_core.idx(located(files, storage_options)))
 
 
-def read_idx(files: Files) -> Array:
+def read_idx(files: Files, *, storage_options: StorageOptions = None) -> Array:
     """The same records as one array, to pair images with labels in `from_tensor_slices`."""
-    return _core.read_idx(patterns(files))
+    return _core.read_idx(located(files, storage_options))
+
+
+def write_index(files: "Files | Dataset", *, storage_options: StorageOptions = None) -> None:
+    """Stores the index of each file beside it, as NAME.hridx, where every process finds it.
+
+    The files are TFRecord, WebDataset, CSV, JSON Lines or text, as the first one shows. For files
+    that need options, pass their reader instead, as in `write_index(csv(files, skip_lines=2))`.
+    """
+    if isinstance(files, Dataset):
+        _core.write_index(files._native)
+    else:
+        _core.write_index(located(files, storage_options))
 
 
 def _reading(reads: int, shuffle: bool, index: bool, limit: int | None) -> _core.ReadOptions:

@@ -77,6 +77,7 @@ class Fingerprint {
 
 // How many inputs every fingerprint takes `node` to have.
 inline std::size_t input_count(const Node& node) {
+  if (node.identity.stands_for_a_table) return 0;
   return node.identity.streams_files ? 1 : node.inputs.size();
 }
 

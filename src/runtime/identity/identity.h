@@ -51,7 +51,8 @@ struct Identity {
 
   std::shared_ptr<const FileList> listed{};       // See Node::depend_on_files().
   std::shared_ptr<FileWatchers> file_watchers{};  // For an operation that may read files.
-  bool streams_files = false;                     // Fingerprints count those as one input.
+  bool stands_for_a_table = false;  // Fingerprints then leave out its input of positions.
+  bool streams_files = false;       // Fingerprints count those as one input.
 
   // For a source that stands for a graph in other processes, that graph.
   std::shared_ptr<const Node> remote{};

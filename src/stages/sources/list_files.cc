@@ -1,7 +1,6 @@
-#include <algorithm>
+#include <utility>
 
 #include "core/errors.h"
-#include "core/tensors.h"
 #include "stages/sources/from_tensor_slices.h"
 #include "storage/file.h"
 #include "storage/patterns.h"
@@ -11,12 +10,10 @@ namespace headrace {
 using namespace internal;
 
 Dataset Dataset::list_files(const Files& files, const ListFilesOptions& options) {
-  std::vector<std::string> paths = in_stage("list_files", [&] { return expand(files); });
-  std::ranges::sort(paths);
-  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  const Tensor names = Tensors::as(DType::kText, paths);
-  const Dataset sorted =
-      slices("list_files", names, FileList(names, versions_of(paths), /*gives_paths=*/true));
+  FoundFiles found = in_stage("list_files", [&] { return find_files(files); });
+  found.sort();
+  const FileList list(std::exchange(found, {}));
+  const Dataset sorted = slices("list_files", list.as_tensor(), list);
   return options.shuffle ? sorted.shuffle({.seed = options.seed}) : sorted;
 }
 

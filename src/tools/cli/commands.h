@@ -15,6 +15,7 @@ namespace headrace::cli {
 using Operands = std::vector<std::string>;
 
 void doctor(const Operands& none);
+void index(const Operands& files);
 void inspect(const Operands& files);
 void starve(const Operands& none);
 void train(const Operands& none);

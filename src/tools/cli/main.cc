@@ -11,6 +11,7 @@
 #include "absl/flags/usage_config.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "headrace/http.h"
 #include "tools/cli/commands.h"
 
 ABSL_FLAG(std::string, device, "best",
@@ -29,6 +30,7 @@ constexpr char kUsage[] =
     "  headrace train [--model=NAME] [--data_dir=DIR] [flags]\n"
     "  headrace starve [flags]\n"
     "  headrace inspect FILE... [flags]\n"
+    "  headrace index FILE...\n"
     "  headrace doctor";
 
 constexpr char kSeveralCommands[] = "several commands";
@@ -40,7 +42,8 @@ struct Command {
   bool takes_operands = false;
 };
 
-constexpr std::array<Command, 4> kCommands{{{"doctor", doctor},
+constexpr std::array<Command, 5> kCommands{{{"doctor", doctor},
+                                            {"index", index, {}, true},
                                             {"inspect", inspect, {"quotes"}, true},
                                             {"starve", starve, {"device", "report"}},
                                             {"train", train, {"device", "quotes", "report"}}}};
@@ -91,9 +94,12 @@ void run(int argc, char** argv) {
   }
   if (command == nullptr) {
     fail(Code::kInvalidArgument,
-         "expected one command, train, starve, inspect or doctor; see headrace --help");
+         "expected one command, train, starve, inspect, index or doctor; see headrace --help");
   }
   refuse_flags_of_others(*command);
+#ifdef HEADRACE_HTTP
+  http::enable();
+#endif
   command->run({words.begin() + 2, words.end()});
   if (!std::cout.flush()) fail(Code::kUnavailable, "cannot write to standard output");
 }

@@ -1,6 +1,7 @@
 """headrace.torch.DataLoader, beside torch's."""
 
 import collections
+import concurrent.futures
 import dataclasses
 import inspect
 import multiprocessing
@@ -194,6 +195,33 @@ def test_a_batch_is_stacked_into_memory_that_is_used_again():
         addresses.add(batch.data_ptr())
         assert not batch.is_shared()  # It is not a file of torch's in /dev/shm.
     assert len(addresses) <= 8
+
+
+def test_a_datasets_own_threads_may_collate():
+    class Threaded(data.IterableDataset):
+        def __iter__(self):
+            with concurrent.futures.ThreadPoolExecutor(4) as threads:
+                rows = ([torch.full((20_000,), i)] * 2 for i in range(200))
+                yield from threads.map(data.default_collate, rows)
+
+    loader = DataLoader(Threaded(), None, num_workers=1)
+    assert [batch.unique().tolist() for batch in loader] == [[i] for i in range(200)]
+
+
+def test_persistent_workers_follow_the_datasets_epoch():
+    class Told(Made):
+        epoch = 0
+
+        def set_epoch(self, epoch):
+            self.epoch = epoch
+
+        def __getitem__(self, index):
+            return self.epoch
+
+    loader = DataLoader(Told(None, 1), num_workers=1, persistent_workers=True)
+    for epoch in range(3):
+        loader.set_epoch(epoch)
+        assert list(loader) == [epoch]
 
 
 def test_batches_larger_than_dev_shm():

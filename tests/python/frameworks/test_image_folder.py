@@ -176,6 +176,13 @@ def test_only_exact_classes_and_settings_are_recognised(root, make, reason):
     assert reason in loader.explain() and not is_native(loader)
 
 
+@pytest.mark.parametrize("step", [v1.CenterCrop(12), v1.RandomRotation((30, 30))])
+def test_what_would_differ_or_always_fail_is_left_to_torchvision(root, step):
+    loader = DataLoader(ImageFolder(root, floats(v1.CenterCrop(8), step)), 4)
+    assert_close(loader, 0)
+    assert f"In Python: {type(step).__name__}" in loader.explain()
+
+
 def test_recognition_can_be_turned_off(root):
     loader = DataLoader(ImageFolder(root, SMALL), 4, native=False)
     assert_close(loader, 0)

@@ -9,14 +9,18 @@ import torch
 from torch.utils import data
 
 import headrace as hr
+from headrace._randomness import global_states, set_global_states
 from headrace.torch import DataLoader, IterableDataset
 from stored import STORED
 from support import D
 from torch_support import (
+    Buffered,
+    ByEpoch,
     LateDraws,
     Noisy,
     Numbers,
     NumbersWithHooks,
+    ShuffledWithHooks,
     described,
     draw,
     listed,
@@ -37,6 +41,34 @@ class OwnGenerator(data.Sampler):
         return iter(self.rng.permutation(22))
 
 
+class Counting(data.Sampler):
+    def __init__(self):
+        self.passes = 0
+
+    def __iter__(self):
+        self.passes += 1
+        return iter(random.Random(self.passes).sample(range(22), 22))
+
+
+class WithHooks(data.Sampler):
+    given, loaded = 0, None
+
+    def __len__(self):
+        return 22
+
+    def __iter__(self):
+        self.given, self.loaded = self.loaded or 0, None
+        while self.given < 22:
+            self.given += 1
+            yield self.given - 1
+
+    def state_dict(self):
+        return {"given": self.given}
+
+    def load_state_dict(self, state):
+        self.loaded = state["given"]
+
+
 def unseeded():
     generator = torch.Generator()
     generator.seed()
@@ -53,6 +85,8 @@ MAP_STYLE = {
     "persistent": lambda n: DataLoader(Noisy(), 6, True, drop_last=True, **persistent(n)),
     "late draws": lambda n: DataLoader(Noisy(), 6, sampler=LateDraws(), num_workers=n),
     "own generator": lambda n: DataLoader(Noisy(), 6, sampler=OwnGenerator(), num_workers=n),
+    "counting": lambda n: DataLoader(Noisy(), 6, sampler=Counting(), num_workers=n),
+    "hooks": lambda n: DataLoader(Noisy(), 6, sampler=WithHooks(), num_workers=n),
     "distributed": lambda n: DataLoader(
         Noisy(), 4, sampler=data.DistributedSampler(range(22), 2, 0), num_workers=n
     ),
@@ -62,6 +96,10 @@ MAP_STYLE = {
 }
 ITERABLE_STYLE = {
     "hooks": lambda n: DataLoader(NumbersWithHooks(), 4, num_workers=n),
+    "noisy": lambda n: DataLoader(Numbers(), 4, num_workers=n),
+    "buffered": lambda n: DataLoader(Buffered(), 4, num_workers=n),
+    "shuffled": lambda n: DataLoader(ShuffledWithHooks(), 4, num_workers=n),
+    "by epoch": lambda n: DataLoader(ByEpoch(), 4, **persistent(n)),
     "persistent hooks": lambda n: DataLoader(NumbersWithHooks(), 4, **persistent(n)),
     "persistent": lambda n: DataLoader(Numbers(), 4, **persistent(n)),
 }
@@ -73,7 +111,7 @@ def train(loader, *, names_epochs=True, draws=False):
         if names_epochs:
             loader.set_epoch(epoch)
         for batch in loader:
-            generators = draws and (draw(), random.getstate(), torch.get_rng_state())
+            generators = draws and (draw(), global_states())
             yield described(batch), through_a_file(loader.state_dict()), generators
 
 
@@ -83,8 +121,7 @@ def check_every_position(make, workers, new_workers, **loop):
     for done, (_, state, generators) in enumerate(steps[:8], 1):
         seed_everything(done)
         if generators:
-            random.setstate(generators[1])
-            torch.set_rng_state(generators[2])
+            set_global_states(generators[1])
         loader = make(new_workers)
         loader.load_state_dict(state)
         assert [step[0] for step in train(loader, **loop)] == [step[0] for step in steps[done:]]
@@ -97,9 +134,10 @@ def test_resuming_is_exact_on_another_number_of_workers(name, loop):
 
 
 @pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("draws", [False, True])
 @pytest.mark.parametrize("name", ITERABLE_STYLE)
-def test_an_iterable_dataset_resumes_on_as_many_workers(name, workers):
-    check_every_position(ITERABLE_STYLE[name], workers, workers)
+def test_an_iterable_dataset_resumes_on_as_many_workers(name, workers, draws):
+    check_every_position(ITERABLE_STYLE[name], workers, workers, draws=draws)
 
 
 def after(loader, steps):
@@ -116,6 +154,20 @@ def test_what_is_skipped_is_not_loaded(make, workers):
     assert loader.state_dict() == state
     list(loader)
     assert (~loader.dataset.loaded).sum() == 2 * loader.batch_size
+
+
+@pytest.mark.parametrize("name", ["shuffle", "pipeline"])
+def test_a_look_at_a_batch_changes_no_position(name):
+    loader = MAP_STYLE[name](0)
+    iterator = iter(loader)
+    next(iterator)
+    next(iter(loader))
+    next(iterator)
+    state = loader.state_dict()
+    rest = listed(iterator)
+    loader.load_state_dict(state)
+    next(iter(loader))
+    assert listed(loader) == rest and loader.epoch == 1
 
 
 def test_resuming_leaves_the_loops_generators_alone():

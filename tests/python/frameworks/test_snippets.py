@@ -11,8 +11,8 @@ from PIL import Image
 import headrace as hr
 from manual import all_snippets
 
-# These pages have tests of their own.
-SNIPPETS = [each for each in all_snippets("python") if each[0].stem not in ("migration", "scaling")]
+OWN_TESTS = "migration", "remote", "scaling"  # These pages have tests of their own.
+SNIPPETS = [each for each in all_snippets("python") if each[0].stem not in OWN_TESTS]
 
 
 @pytest.fixture(scope="module")

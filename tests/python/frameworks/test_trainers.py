@@ -68,6 +68,7 @@ def test_two_ranks_that_are_killed_see_each_sample_once(example, tmp_path):
         assert sorted(number for batch in epoch for number in batch) == list(range(192))
 
 
+QUIET = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
 LOADERS = {
     "map-style": lambda: DataLoader(Noisy(12), 4, shuffle=True, num_workers=1),
     "sampler": lambda: DataLoader(
@@ -100,9 +101,8 @@ def test_lightning_resumes_at_every_step(name, limit, tmp_path):
         saving = lightning.pytorch.callbacks.ModelCheckpoint(
             tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1
         )
-        quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
         trainer = lightning.Trainer(
-            accelerator="cpu", max_steps=9, limit_train_batches=limit, callbacks=saving, **quiet
+            accelerator="cpu", max_steps=9, limit_train_batches=limit, callbacks=saving, **QUIET
         )
         trainer.fit(model := Recorder(), LOADERS[name](), **options)
         return model.seen
@@ -111,6 +111,18 @@ def test_lightning_resumes_at_every_step(name, limit, tmp_path):
     assert unbroken[:3] != unbroken[3:6]
     for step in range(1, 8):
         assert fit(ckpt_path=tmp_path / f"step={step}.ckpt") == unbroken[step:], step
+
+
+@pytest.mark.parametrize("name", LOADERS)
+def test_lightning_resumes_from_the_end_of_an_epoch(name, tmp_path):
+    def fit(**options):
+        saving = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path, "{epoch}", save_top_k=-1)
+        trainer = lightning.Trainer(accelerator="cpu", max_epochs=3, callbacks=saving, **QUIET)
+        trainer.fit(model := Recorder(), LOADERS[name](), **options)
+        return model.seen
+
+    unbroken = fit()
+    assert fit(ckpt_path=tmp_path / "epoch=0.ckpt") == unbroken[3:]
 
 
 @pytest.mark.parametrize("workers", [0, 2])

@@ -96,3 +96,28 @@ class LateDraws(data.Sampler):
     def __iter__(self):
         for _ in range(22):
             yield (random.randrange(22) + int(torch.randint(22, ()))) % 22
+
+
+class Buffered(data.IterableDataset):
+    """A shuffle buffer, which draws from the generators that the loop does."""
+
+    def __iter__(self):
+        numbers = list(own_share(17))
+        while numbers:
+            yield numbers.pop(int(torch.randint(min(5, len(numbers)), ())))
+
+
+class ShuffledWithHooks(NumbersWithHooks):
+    def __iter__(self):
+        numbers = random.sample(range(17), 17)
+        return ((numbers[place], np.random.rand()) for place in super().__iter__())
+
+
+class ByEpoch(data.IterableDataset):
+    epoch = 0
+
+    def set_epoch(self, epoch):
+        self.epoch = epoch
+
+    def __iter__(self):
+        return (100 * self.epoch + number for number in own_share(17))

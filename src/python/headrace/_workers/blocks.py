@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import os
 import pickle
+import threading
 import weakref
 from collections import deque
 from dataclasses import dataclass
@@ -66,22 +67,24 @@ class _Block:
 
 
 class Pool:
-    """The worker's side."""
+    """The worker's side. Thread-safe, since a dataset's own threads may collate."""
 
     def __init__(self) -> None:
         self._blocks: dict[int, _Block] = {}
         self._numbers = itertools.count()
         self._unsent: list[tuple[_Block, int]] = []  # With their descriptors.
         self._replies = 0
+        self._lock = threading.RLock()
 
     def allocate(self, size: int) -> Array | None:
         """Bytes that need no copy if they end up in a reply, or None if ordinary ones will do."""
-        block = self._free_block(size)
-        if block is None:
-            return None
-        view = _view(block.memory, 0, size)
-        block.view = weakref.ref(view)
-        return view
+        with self._lock:
+            block = self._free_block(size)
+            if block is None:
+                return None
+            view = _view(block.memory, 0, size)
+            block.view = weakref.ref(view)
+            return view
 
     def _free_block(self, size: int) -> _Block | None:
         if size < _LEAST_BYTES:
@@ -102,12 +105,17 @@ class Pool:
 
     def take_back(self, returned: list[tuple[int, bool]]) -> None:
         """Notes each buffer that the parent has dropped: its block, and whether to use it again."""
-        for number, is_reusable in returned:
-            self._blocks[number].loans -= 1
-            self._blocks[number].is_retired |= not is_reusable
+        with self._lock:
+            for number, is_reusable in returned:
+                self._blocks[number].loans -= 1
+                self._blocks[number].is_retired |= not is_reusable
 
     def pack(self, holder: list[Any]) -> tuple[Packed, list[int]]:
         """Takes the one value out of `holder`. The caller sends and closes the descriptors."""
+        with self._lock:
+            return self._pack(holder)
+
+    def _pack(self, holder: list[Any]) -> tuple[Packed, list[int]]:
         found: list[tuple[_Block | None, Array]] = []
 
         def keeps_in_band(buffer: pickle.PickleBuffer) -> bool:

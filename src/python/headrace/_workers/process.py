@@ -155,7 +155,10 @@ class Group:
 
     def __init__(self, context: Any = None) -> None:
         """Unless the program has chosen otherwise, workers are forked, so jobs need not pickle."""
-        method = multiprocessing.get_start_method(allow_none=True) or "fork"
+        method = multiprocessing.get_start_method(allow_none=True)
+        # Any use of multiprocessing fixes its default, which from Python 3.14 on is not to fork.
+        if method in (None, multiprocessing.get_all_start_methods()[0]):
+            method = "fork"
         self._context = context or multiprocessing.get_context(method)
         self._owner = os.getpid()
         self.workers: list[Worker] = []

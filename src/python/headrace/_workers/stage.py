@@ -51,6 +51,7 @@ class Team:
         worker = self._idle.get()
         try:
             if not worker.is_alive:
+                self.group.workers.remove(worker)
                 (worker,) = self.group.start([self._job])
             return worker.submit(request).result()
         finally:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InvalidArgumentError
+from ._in_worker import follow_epoch
 from ._iterator import LoaderIterator, Progress
 from ._placing import placer_for
 from ._style import Plain, Saved, Settings, Style, cannot_resume
@@ -30,7 +31,9 @@ class Epochs:
         self._style = style
         self._naming = naming
         self._loaded: Saved | None = None  # Until a pass has taken it up.
-        self._latest: Progress | None = None
+        self._resumed: Saved | None = None  # That the latest pass has taken up.
+        self._has_resumed_twice = False  # Or a loop of such looks would never get anywhere.
+        self._latest: Progress | None = None  # That the loop has begun or read from.
         self._iterator: weakref.ref[LoaderIterator] | None = None
 
     def detached(self, style: Style) -> Epochs:
@@ -42,12 +45,29 @@ class Epochs:
     def iterator(self, settings: Settings) -> LoaderIterator:
         if settings.persistent:  # The workers serve one pass at a time.
             self._close_iterator()
-        iterator = LoaderIterator(settings, lambda: self._start(settings))
+        self._forget_a_look()
+        iterator = LoaderIterator(settings, lambda: self._start(settings), self._note_use)
         self._iterator = weakref.ref(iterator)
-        # After resuming, Lightning makes the iterator first, and only then names the epoch.
-        if self._loaded is None:
+        # Lightning makes the iterator first, and only then names the epoch. So may any program that
+        # has loaded a state.
+        if self._loaded is None and not iterator.is_for_lightning:
             iterator.start()
         return iterator
+
+    def _forget_a_look(self) -> None:
+        """`next(iter(loader))`, to see a batch's shape, uses up no epoch and no loaded state."""
+        resumed, self._resumed = self._resumed, None
+        latest = self._latest
+        if latest is None or self._loaded is not None or not latest.was_only_looked_at():
+            return
+        if resumed is not None and not self._has_resumed_twice:
+            self._loaded, self._has_resumed_twice = resumed, True
+        elif not self._style.counts_every_pass:
+            self._style.next_epoch = latest.epoch
+
+    def _note_use(self, progress: Progress) -> None:
+        if progress is not self._latest:
+            self._latest, self._style.next_epoch = progress, progress.epoch + 1
 
     def _close_iterator(self) -> None:
         if self._iterator and (iterator := self._iterator()) is not None:
@@ -75,7 +95,8 @@ class Epochs:
             epoch = self._style.next_epoch
         placer = placer_for(settings.device, settings.pins)
         self._latest = Progress(self._style.start(settings, placer, epoch, saved), placer, epoch)
-        self._style.next_epoch, self._loaded = epoch + 1, None
+        self._style.next_epoch = epoch + 1
+        self._resumed, self._loaded = self._loaded, None
         return self._latest
 
     def _unfinished(self) -> Progress | None:
@@ -102,6 +123,7 @@ class Epochs:
             saved = Saved(
                 epoch=epoch,
                 finished_epoch=epoch - 1 if has_just_ended else None,
+                dataset_epoch=settings.dataset_epoch,
                 rank=settings.rank,
                 ranks=settings.ranks,
                 carried=self._style.carried(settings),
@@ -122,6 +144,11 @@ class Epochs:
         self._close_iterator()
         self._loaded = Saved(**{name: copy.deepcopy(state[name]) for name in names})
         self._naming.epoch = self._latest = None
+        self._has_resumed_twice = False
+        follow_epoch(
+            settings.dataset,
+            self._loaded.dataset_epoch if settings.dataset_epoch is not None else None,
+        )
         self._style.on_load(settings, self._loaded)
 
     def explain(self) -> str:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
-from .. import _pickling, _randomness
+from .. import _pickling
 from .._workers.blocks import Pool
 from .._workers.child import Workplace
 
@@ -28,14 +30,21 @@ class Identity:
     def assume(self, dataset: Any, workplace: Workplace) -> None:
         seed = self.base_seed + self.number
         torch.set_num_threads(1)
-        _randomness.seed_globals(seed)
-        torch.default_generator.manual_seed(seed)  # Programs read it with torch.initial_seed().
+        random.seed(seed)
+        np.random.seed(_utils.worker._generate_state(self.base_seed, self.number))
+        torch.default_generator.manual_seed(seed)
         _utils.worker._worker_info = _utils.worker.WorkerInfo(
             id=self.number, num_workers=self.count, seed=seed, dataset=dataset
         )
         _collate_into(workplace.pool)
         if self.init is not None:
             self.init(self.number)
+
+
+def follow_epoch(dataset: Any, epoch: int | None) -> None:
+    """A persistent worker's copy of the dataset has missed the `set_epoch` calls since it began."""
+    if epoch is not None and getattr(dataset, "epoch", None) != epoch:
+        dataset.set_epoch(epoch)
 
 
 def _collate_into(pool: Pool) -> None:

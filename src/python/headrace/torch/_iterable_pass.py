@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from concurrent import futures
 from concurrent.futures import Future
 from typing import Any
 
-from .. import _randomness
 from .._workers.process import Group, Request
+from ._draws import Branch, StandIns
 from ._makers import first_done, workers_in_words
 from ._placing import Placer
 from ._streams import Start, Step, Stream
@@ -41,29 +40,41 @@ class IterablePass(Pass):
 
 
 class InProcess(IterablePass):
-    """The dataset draws from the loop's global generators, as it would in torch."""
+    """The dataset starts from the loop's global generators, as it would in torch."""
 
-    def __init__(self, settings: Settings, stream: Stream, start: Start, placer: Placer) -> None:
+    def __init__(
+        self, settings: Settings, stream: Stream, start: Start, placer: Placer, stand_ins: StandIns
+    ) -> None:
         super().__init__(settings, 0)
         self._stream = stream
         self._placer = placer
+        self._stand_ins = stand_ins
         self._last_place: Plain | None = None
-        resumed = None if start.is_new_pass else start.place
-        self._at_start = resumed["globals"] if resumed else _randomness.global_states()
-        with _randomness.Borrowed(self._at_start if resumed else {}):
-            stream.start(start.place, is_new_pass=start.is_new_pass)
+        place = start.place
+        self._own = Branch(stand_ins.everything())
+        if place is not None and start.is_new_pass:
+            place = {**place, "globals": {}}
+        elif place is not None:
+            self._own = Branch(place["at_branching"])
+        self._at_branching = self._own.states
+        with self._own:
+            stream.start(place, is_new_pass=start.is_new_pass)
 
     def __next__(self) -> Any:
-        batches = self._stream.advance()
+        with self._own:
+            batches = self._stream.advance()
         if not batches:
             self.is_over = True
             raise StopIteration
         self._count += 1
         return self._placer.place(batches[0])
 
+    def _place(self) -> Plain:
+        with self._own:
+            return {**self._stream.place(), "at_branching": self._at_branching}
+
     def position(self) -> Plain:
-        place = self._last_place or self._stream.place()
-        return self._position_at([{**place, "globals": self._at_start}])
+        return self._position_at([self._last_place or self._place()])
 
     def describe(self) -> list[str]:
         return ["Path: an IterableDataset, in the loop's own thread."]
@@ -72,8 +83,10 @@ class InProcess(IterablePass):
         return "Set num_workers=1, so that batches are made while the loop runs."
 
     def close(self) -> None:
-        self._last_place = self._stream.place()
+        self._last_place = self._place()
         self._stream.close()
+        with self._stand_ins:
+            self._own.merge(is_finished=self.is_over)
 
 
 class InWorkers(IterablePass):
@@ -83,7 +96,7 @@ class InWorkers(IterablePass):
         super().__init__(settings, len(starts))
         self._group = group
         self._placer = placer
-        self._places: dict[int, Plain] = {}  # Of the workers that the loop has had a step from.
+        self._places = [start.place if not start.is_new_pass else None for start in starts]
         self._starts = [self._ask(*each) for each in enumerate(starts)]
         self._asked = {  # By worker, until its stream has ended.
             number: [self._ask(number, None) for _ in range(settings.prefetch)]
@@ -120,12 +133,17 @@ class InWorkers(IterablePass):
     def _take_step(self, number: int) -> Step:
         future = self._asked[number].pop(0)
         self._asked[number].append(self._ask(number, None))
-        place, step = self._place_of(number), future.result()
-        self._places[number] = {**place, **step.place}
+        self._starts[number].result()
+        step = future.result()
+        self._places[number] = step.place
         return step
 
-    def _place_of(self, number: int) -> Plain:
-        return self._places.get(number) or self._starts[number].result().place
+    def _place_of(self, number: int) -> Plain | None:
+        """None has a new worker begin the pass, which is all that one that failed to can do."""
+        start = self._starts[number]
+        if self._places[number] is None and start.exception() is None:
+            self._places[number] = start.result().place
+        return self._places[number]
 
     def position(self) -> Plain:
         return self._position_at(list(map(self._place_of, range(self._workers))))
@@ -138,6 +156,5 @@ class InWorkers(IterablePass):
 
     def close(self) -> None:
         self._asked.clear()
-        futures.wait(self._starts, self._settings.timeout or None)  # `position` may yet need them.
         if not self._settings.persistent:
             self._group.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .. import _randomness
 from .._options import AUTOTUNE
 from .._workers.process import Group
+from ._draws import StandIns
 from ._in_worker import Identity
 from ._iterable_pass import InProcess, InWorkers, IterablePass
 from ._placing import Placer
@@ -19,6 +20,7 @@ class IterableStyle(Style):
         self._group: Group | None = None  # Of persistent workers.
         self._seed = 0
         self._latest: Pass | None = None
+        self._stand_ins = StandIns()
 
     def carried(self, settings: Settings) -> Plain:
         """Only a copy of the dataset that lasts from pass to pass has anything to carry."""
@@ -26,6 +28,7 @@ class IterableStyle(Style):
         ended = self._latest if lasts and self._latest and self._latest.is_over else None
         return {
             "seed": self._seed,
+            "globals": self._stand_ins.everything(),
             "generator": settings.generator and _randomness.torch_state(settings.generator),
             "places": ended.position()["places"] if ended else None,
         }
@@ -40,17 +43,20 @@ class IterableStyle(Style):
             self._seed, self._group = saved.carried["seed"], None
             if settings.generator is not None and saved.carried["generator"] and is_own:
                 _randomness.set_torch_state(settings.generator, saved.carried["generator"])
+            self._stand_ins.take_up(saved.carried["globals"], settings.ranks)
+        self._stand_ins.drop_if_seeded_anew()
         keeps_seed = settings.persistent and (self._group or saved)
         if position is None and not keeps_seed:
-            self._seed = settings.draw_seed()
+            with self._stand_ins:
+                self._seed = settings.draw_seed()
 
         places = position["places"] if position else saved and saved.carried["places"]
         if not places or not is_own or len(places) != max(count, 1):
             places = [None] * max(count, 1)
-        starts = [Start(place, is_new_pass=position is None) for place in places]
+        starts = [Start(place, position is None, settings.dataset_epoch) for place in places]
         batches: IterablePass
         if count == 0:
-            batches = InProcess(settings, _stream_of(settings), starts[0], placer)
+            batches = InProcess(settings, _stream_of(settings), starts[0], placer, self._stand_ins)
         else:
             batches = InWorkers(settings, self._workers(settings, count), starts, placer)
         if position is not None:

@@ -42,6 +42,9 @@ class Progress:
         self._count += 1
         return batch
 
+    def was_only_looked_at(self) -> bool:
+        return self.is_closed and self._count <= 1 and not self._batches.is_over
+
     def _is_ahead(self) -> bool:
         return self.fetcher is not None and self.fetcher.holds_a_batch()
 
@@ -73,13 +76,23 @@ class Progress:
 class LoaderIterator:
     """Dropping it ends the pass, and any workers that are not persistent."""
 
-    def __init__(self, settings: Settings, begin: Callable[[], Progress | None]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        begin: Callable[[], Progress | None],
+        note_use: Callable[[Progress], None],
+    ) -> None:
+        self._note_use = note_use
         self._settings = settings
         self._begin: Callable[[], Progress | None] | None = begin
         self._progress: Progress | None = None
         self._has_ended = False
         self._owner = os.getpid()
         self._fetcher = LightningFetcher.among_callers()
+
+    @property
+    def is_for_lightning(self) -> bool:
+        return self._fetcher is not None
 
     def start(self) -> None:
         if self._begin is not None:
@@ -105,6 +118,7 @@ class LoaderIterator:
                 "DataLoader: this pass has been ended by load_state_dict, or by a newer pass on "
                 "the same persistent workers"
             )
+        self._note_use(self._progress)
         try:
             return self._progress.take()
         except StopIteration:

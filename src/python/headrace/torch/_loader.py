@@ -15,6 +15,7 @@ from ..errors import FailedPreconditionError, InvalidArgumentError
 from ._epochs import Epochs, Naming
 from ._iterable_dataset import IterableDataset
 from ._iterable_style import IterableStyle
+from ._lightning import load_state_left_behind
 from ._map_style import MapStyle
 from ._pipeline_style import PipelineStyle
 from ._samplers import chain
@@ -92,12 +93,18 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
             return batches
         if self.pin_memory and not torch.accelerator.is_available():
             warnings.warn("pin_memory has no effect, since there is no accelerator", stacklevel=2)
+        load_state_left_behind(self)
         return self._epochs.iterator(self._settings())
 
     @property
     def epoch(self) -> int:
         """The epoch that is in progress, or else comes next. A loaded state sets it."""
-        return self._epochs.current()
+        own: int | None = vars(self).get("epoch")
+        return self._epochs.current() if own is None else own
+
+    @epoch.setter
+    def epoch(self, epoch: int) -> None:
+        self.__dict__["epoch"] = epoch  # A subclass that was written for torch may keep its own.
 
     def set_epoch(self, epoch: int) -> None:
         """Names the next pass's epoch, also to a sampler or a dataset that has `set_epoch`."""

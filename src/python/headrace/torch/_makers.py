@@ -18,7 +18,7 @@ from .._workers.child import NO_SAMPLE, Handler, Workplace
 from .._workers.process import Group, Request
 from ..errors import WorkerError
 from ._fetching import Fetcher
-from ._in_worker import Identity
+from ._in_worker import Identity, follow_epoch
 from ._order import Task
 from ._pace import Pace
 from ._placing import Placer
@@ -90,7 +90,9 @@ class _Job:
     def __call__(self, workplace: Workplace) -> Handler:
         self.identity.assume(self.fetcher.dataset, workplace)
 
-        def handle(task: Task) -> Any:
+        def handle(message: tuple[Task, int | None]) -> Any:
+            task, dataset_epoch = message
+            follow_epoch(self.fetcher.dataset, dataset_epoch)
             _randomness.seed_globals(task.seed)
             return self.fetcher.fetch(task, workplace.note_sample)
 
@@ -125,6 +127,7 @@ class InWorkers(Maker):
         self._crew = crew
         self._placer = placer
         self._pace = Pace()
+        self._dataset_epoch = settings.dataset_epoch
 
     @property
     def depth(self) -> int:  # type: ignore[override]
@@ -137,7 +140,7 @@ class InWorkers(Maker):
         else:
             worker = min(workers, key=lambda each: each.backlog)
         describe = functools.partial(_describe, task, self._settings.is_batched)
-        return worker.submit(Request(task, describe, self._placer.begin))
+        return worker.submit(Request((task, self._dataset_epoch), describe, self._placer.begin))
 
     def wait(self, pending: list[Future[Any]]) -> Future[Any]:
         start = time.perf_counter()

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import torch
-
 from .. import _randomness
+from .._generators import has_hooks
 from .._randomness import Borrowed
 from . import _samplers
+from ._draws import StandIns
 from ._map_pass import Ledger, MapPass
 from ._order import Order
 from ._paths import Paths
@@ -29,21 +29,24 @@ class MapStyle(Style):
         self._passes_on_seed = 0
         self._sampler_epoch: int | None = None  # That of the latest pass.
         self._order: Order | None = None
-        # If the program did not restore a global generator with the loader, then the loader draws
-        # from its own copy, so that later epochs have the orders that they would have had.
-        self._stand_ins = Borrowed({})
-        self._torch_seed = 0
+        self._stand_ins = StandIns()
+        self._numbers: _samplers.Numbers | None = None  # Of the sampler, as it was first seen.
 
     def carried(self, settings: Settings) -> Plain:
         return {
-            "sampler": _samplers.snapshot(settings),
+            "sampler": self._snapshot(settings),
             "sampler_epoch": self._sampler_epoch,
-            "globals": {**_randomness.global_states(), **self._stand_ins.states},
+            "globals": self._stand_ins.everything(),
             "seed": self._seed,
             "passes_on_seed": self._passes_on_seed,
         }
 
+    def _snapshot(self, settings: Settings) -> Plain:
+        self._numbers = self._numbers or _samplers.numbers_of(settings.sampler)
+        return _samplers.snapshot(settings, self._numbers)
+
     def on_load(self, settings: Settings, saved: Saved) -> None:
+        self._numbers = self._numbers or _samplers.numbers_of(settings.sampler)
         for sampler in _samplers.with_epochs(settings.sampler)[:1]:
             sampler.epoch = _Untouched(sampler.epoch)
 
@@ -58,8 +61,7 @@ class MapStyle(Style):
     def start(self, settings: Settings, placer: Placer, epoch: int, saved: Saved | None) -> Pass:
         if saved is not None:
             self._take_up(settings, saved)
-        elif torch.initial_seed() != self._torch_seed:  # The program has seeded anew.
-            self._stand_ins = Borrowed({})
+        self._stand_ins.drop_if_seeded_anew()
         if saved is not None and saved.position is not None:
             order, ledger = self._resume(settings, saved.position, saved.rank == settings.rank)
         else:
@@ -75,7 +77,7 @@ class MapStyle(Style):
             if self._order is not None:
                 self._order.hand_back_generators(is_finished=False)
             start = {
-                "sampler": _samplers.snapshot(settings),
+                "sampler": self._snapshot(settings),
                 "globals": _randomness.global_states(),
                 "draws_seed": self._seed is None or not settings.persistent,
             }
@@ -97,7 +99,12 @@ class MapStyle(Style):
         indices = iter(settings.sampler)
         if start["draws_seed"]:
             self._seed, self._passes_on_seed = settings.draw_seed(), 0
-        return Order(settings.sampler, indices, (self._seed, self._passes_on_seed, settings.rank))
+        seed = self._seed, self._passes_on_seed, settings.rank
+        order = Order(settings.sampler, indices, seed)
+        # A sampler that has loaded the state of an epoch's end may first give the rest of that.
+        if order.is_empty() and any(map(has_hooks, _samplers.chain(settings.sampler))):
+            return Order(settings.sampler, iter(settings.sampler), seed)
+        return order
 
     def _take_up(self, settings: Settings, saved: Saved) -> None:
         if saved.position is not None and saved.ranks != settings.ranks:
@@ -113,13 +120,10 @@ class MapStyle(Style):
                 "its samples. Save a state for each rank, or use a DistributedSampler"
             )
         is_untouched = isinstance(_sampler_epoch(settings), _Untouched)
-        _samplers.restore(settings, saved.carried["sampler"], with_epochs=is_untouched)
+        if saved.position is None:
+            _samplers.restore(settings, saved.carried["sampler"], with_epochs=is_untouched)
         self._seed, self._passes_on_seed = saved.carried["seed"], saved.carried["passes_on_seed"]
-        now, then = _randomness.global_states(), saved.carried["globals"]
-        # With several ranks, the state may be another's, whose generators are not this one's.
-        lost = [name for name in then if then[name] != now[name] and settings.ranks == 1]
-        self._stand_ins = Borrowed({name: then[name] for name in lost})
-        self._torch_seed = torch.initial_seed()
+        self._stand_ins.take_up(saved.carried["globals"], settings.ranks)
 
 
 def _sampler_epoch(settings: Settings) -> int | None:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import _randomness
-from .._randomness import Borrowed, States
 from . import _samplers
+from ._draws import Branch
 
 _END = object()
 
@@ -40,8 +40,7 @@ class Order:
         self._number = self._digest = 0
         self._ahead: list[Any] = [next(indices, _END)]
         is_wild = _samplers.may_draw_late(sampler)
-        self._split: States = _randomness.global_states() if is_wild else {}
-        self._own = Borrowed(self._split)
+        self._own = Branch(_randomness.global_states() if is_wild else {})
 
     def is_empty(self) -> bool:
         if not self._ahead:
@@ -60,18 +59,9 @@ class Order:
         return Task(number, indices, self._digest, _randomness.derived_seed(*self._seed, number))
 
     def hand_back_generators(self, *, is_finished: bool) -> None:
-        """Moves the global generators past what the sampler has drawn, for the next pass's sake."""
-        split, self._split = self._split, {}
-        if split and not is_finished:
+        if self._own.states and not is_finished:
             self.is_empty()  # With no workers, the sampler may not have been read ahead yet.
-        now = _randomness.global_states() if split else {}
-        for name, state in split.items():
-            if self._own.states[name] == state:
-                continue
-            if is_finished and now[name] == state:
-                _randomness.set_global_states({name: self._own.states[name]})
-            else:  # The loop has drawn too, or has left at a point that the sampler was ahead of.
-                _randomness.seed_globals(_randomness.derived_seed(now[name]), [name])
+        self._own.merge(is_finished=is_finished)
 
 
 def _as_bytes(indices: Any) -> bytes:

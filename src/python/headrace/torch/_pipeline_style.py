@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
+import torch
+
 from .. import _core, _ranks
 from .._dataset import Dataset
 from .._recipes import upstream
-from ..errors import Error, FailedPreconditionError
+from ..errors import Error, FailedPreconditionError, InvalidArgumentError
 from ._iterable_dataset import IterableDataset
 from ._placing import Placer
 from ._style import Pass, Plain, Saved, Settings, Style, cannot_resume
@@ -16,6 +18,7 @@ from ._style import Pass, Plain, Saved, Settings, Style, cannot_resume
 
 class PipelineStyle(Style):
     name = "an hr.Dataset"
+    counts_every_pass = True
 
     def __init__(self, dataset: IterableDataset) -> None:
         self._dataset = dataset
@@ -31,9 +34,15 @@ class PipelineStyle(Style):
     def start(self, settings: Settings, placer: Placer, epoch: int, saved: Saved | None) -> Pass:
         pipeline = self._dataset._pipeline
         division = _checked_division(pipeline)
-        if pipeline._native.is_placed:
+        staged = pipeline._native.device
+        is_as_made = settings.collate is torch.utils.data.default_convert
+        if staged is not None and str(staged) != "cpu":
+            if settings.device not in (None, str(staged)):
+                raise InvalidArgumentError(
+                    f"DataLoader: device is {settings.device}, but the pipeline ends on {staged}"
+                )
             placer = Placer()
-        elif settings.device is not None and settings.batch_size is None:
+        elif staged is None and settings.device is not None and is_as_made:
             pipeline, placer = pipeline.to_device(settings.device), Placer()
         view = pipeline.as_torch(copy=self._dataset._copy)
         if saved is None or saved.position is None:

@@ -7,7 +7,7 @@ import dataclasses
 import queue
 import threading
 import weakref
-from collections import deque
+from collections import UserList, deque
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Any
@@ -39,9 +39,12 @@ class Placer:
 class Pinner(Placer):
     def __init__(self) -> None:
         self._device = torch.accelerator.current_device_index()
+        self._loops_thread = threading.current_thread()
 
     def begin(self, batch: Any) -> Any:
-        torch.accelerator.set_device_index(self._device)  # A new thread would start on device 0.
+        if threading.current_thread() is not self._loops_thread:  # As in torch's pinning thread.
+            torch.set_num_threads(1)
+            torch.accelerator.set_device_index(self._device)
         return torch.utils.data._utils.pin_memory.pin_memory(batch)
 
 
@@ -119,7 +122,7 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
         mapping = copy.copy(value)
         mapping.update(parts)
         return mapping
-    if isinstance(value, tuple | list):
+    if isinstance(value, tuple | list | deque | UserList):
         items = [map_leaves(function, part) for part in value]
         return getattr(value, "_make", type(value))(items)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

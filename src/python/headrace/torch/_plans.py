@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 
 from .. import image, ops
+from .._dataset import Dataset
 from .._op import Op
 from ..errors import Error
 from . import _transforms
@@ -67,10 +69,21 @@ def plan_for(transform: Any) -> Plan:
     found: list[Op] = []
     form, count = Form(), 0
     while count < len(steps) and (translation := _translate(steps[count], form)):
+        if not _fit_together(found + translation[0]):
+            break
         found, form, count = found + translation[0], translation[1], count + 1
     if form.is_float and not form.is_normalised:
         found.append(_scaled_to_one())
     return Plan(found, form, steps[:count], steps[count:])
+
+
+def _fit_together(operations: list[Op]) -> bool:
+    """False if the engine would refuse every photo, as for a crop that is larger than a resize."""
+    try:
+        functools.reduce(Dataset.map, [image.decode(), *operations], Dataset.from_tensors(b""))
+    except Error:
+        return False
+    return True
 
 
 def _scaled_to_one() -> Op:

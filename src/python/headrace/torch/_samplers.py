@@ -58,8 +58,24 @@ def with_epochs(sampler: Any) -> list[Any]:
     ]
 
 
-def snapshot(settings: Settings) -> Plain:
+Numbers = list[dict[str, int | float]]  # For each sampler of a chain, by attribute.
+
+
+def numbers_of(sampler: Any) -> Numbers:
+    return [
+        {name: value for name, value in _attributes(each).items() if type(value) in (int, float)}
+        for each in chain(sampler)
+    ]
+
+
+def snapshot(settings: Settings, first: Numbers) -> Plain:
+    """Numbers that have changed since `first` are state, such as a count of passes.
+
+    The others may be settings, such as a rank, and are left out.
+    """
     samplers = [_state_of(each) for each in chain(settings.sampler)]
+    for state, then, now in zip(samplers, first, numbers_of(settings.sampler), strict=False):
+        state["attributes"] |= {name: now[name] for name in now if now[name] != then.get(name)}
     generator = settings.generator and _randomness.torch_state(settings.generator)
     return {"samplers": samplers, "generator": generator}
 
@@ -110,7 +126,7 @@ def _restore_one(sampler: Any, state: Plain) -> None:
             value.setstate(saved)
         elif name == "epoch" and hasattr(sampler, "set_epoch"):
             sampler.set_epoch(saved)
-        elif name == "epoch":
-            sampler.epoch = saved
+        elif isinstance(saved, int | float):
+            setattr(sampler, name, saved)
     if state["hooks"] is not None:
         sampler.load_state_dict(_states.load(state["hooks"]))

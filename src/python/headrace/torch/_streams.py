@@ -9,9 +9,10 @@ from typing import Any
 
 from .. import _randomness, _states
 from .._generators import STARTING_STATE, has_hooks
+from .._randomness import States
 from .._workers.child import Handler, Workplace
 from ._fetching import StopIsAnError
-from ._in_worker import Identity
+from ._in_worker import Identity, follow_epoch
 from ._style import Plain
 
 
@@ -35,17 +36,26 @@ class Stream:
         self._holder: Any = None  # The dataset or its iterator, if that has state hooks.
         self._count = 0  # Of the batches in this pass.
         self._has_ended = self._was_loaded = self._may_be_spent = False
+        self._start_place: Plain = {}
+        self._after_first: States | None = None  # The global generators, after the first sample.
+        self._noisy: set[str] = set()  # Those that have been drawn from since.
 
     def start(self, place: Plain | None, *, is_new_pass: bool) -> None:
         """Goes on from `place`, which is in this pass, or else at the end of the last one."""
         is_new_pass |= bool(place and not place["count"] and not place["has_ended"])
-        self._count = place["count"] if place and not is_new_pass else 0
-        self._has_ended = bool(place and place["has_ended"] and not is_new_pass)
+        resumed = None if is_new_pass else place
+        self._count = resumed["count"] if resumed else 0
+        self._has_ended = bool(resumed and resumed["has_ended"])
+        self._after_first, self._noisy = None, set(resumed["noisy"] if resumed else ())
         state = place["state"] if place else None
+        _randomness.set_global_states(place["globals"] if place else {})
+        self._start_place = self._place_at(state, _randomness.global_states())
         self._open(state)
         # After its last state, one dataset starts its next epoch, and another has nothing left.
         self._may_be_spent = is_new_pass and state is not None
-        if state is None and not self._has_ended:
+        if self._has_ended:  # What opening has drawn, it had drawn before.
+            _randomness.set_global_states(self._start_place["globals"])
+        elif state is None:
             for _ in range(self._count):
                 self._read()
 
@@ -61,9 +71,14 @@ class Stream:
 
     def _read(self) -> list[Any]:
         wanted = self._batch_size or 1
-        rows = [] if self._has_ended else list(itertools.islice(self._samples, wanted))
+        if self._has_ended:
+            return []
+        rows = list(itertools.islice(self._samples, 1))
+        self._after_first = self._after_first or _randomness.global_states()
+        rows += itertools.islice(self._samples, wanted - 1 if rows else 0)
         if not rows and self._may_be_spent:
-            self._may_be_spent = False
+            self._may_be_spent, self._after_first = False, None
+            _randomness.set_global_states(self._start_place["globals"])
             self._open(None)
             return self._read()
         self._may_be_spent, self._has_ended = False, len(rows) < wanted
@@ -84,8 +99,27 @@ class Stream:
             setattr(self.dataset, STARTING_STATE, None)
 
     def place(self) -> Plain:
+        """With the global generators that a stream needs to go on from here."""
+        if self._after_first is None:
+            return self._start_place
+        at_start, now = self._start_place["globals"], _randomness.global_states()
         state = None if self._holder is None else _states.dump(self._holder.state_dict())
-        return {"count": self._count, "has_ended": self._has_ended, "state": state}
+        if self._has_ended:
+            return self._place_at(state, now)
+        if state is None:  # The pass will be read again.
+            return self._place_at(state, at_start)
+        # A generator that served only before the first sample has shuffled, and will do so again.
+        self._noisy |= {name for name in now if now[name] != self._after_first[name]}
+        return self._place_at(state, {**at_start, **{name: now[name] for name in self._noisy}})
+
+    def _place_at(self, state: bytes | None, generators: States) -> Plain:
+        return {
+            "count": self._count,
+            "has_ended": self._has_ended,
+            "state": state,
+            "globals": generators,
+            "noisy": sorted(self._noisy),
+        }
 
 
 @dataclass(frozen=True)
@@ -94,6 +128,7 @@ class Start:
 
     place: Plain | None
     is_new_pass: bool
+    dataset_epoch: int | None
 
 
 class StreamJob:
@@ -112,16 +147,7 @@ class StreamJob:
 
     def _handle(self, start: Start | None) -> Step:
         if start is None:
-            batches = self._stream.advance()
-            place = self._stream.place()
-            if place["state"] is not None or place["has_ended"]:
-                place["globals"] = _randomness.global_states()
-            return Step(batches, place)
-        if start.place is not None:
-            _randomness.set_global_states(start.place["globals"])
-        # Without hooks, a pass is resumed by reading it again under the generators of its start.
-        at_start = _randomness.global_states()
+            return Step(self._stream.advance(), self._stream.place())
+        follow_epoch(self._stream.dataset, start.dataset_epoch)
         self._stream.start(start.place, is_new_pass=start.is_new_pass)
-        # Some datasets tell of a loaded state only once they have been read from.
-        loaded = {"state": start.place["state"]} if start.place else {}
-        return Step([], {**self._stream.place(), **loaded, "globals": at_start})
+        return Step([], self._stream.place())

@@ -39,6 +39,12 @@ class Settings:
     rank: int
     ranks: int
 
+    @property
+    def dataset_epoch(self) -> int | None:
+        """The number that the dataset's `set_epoch` has left in its attribute `epoch`."""
+        epoch = getattr(self.dataset, "epoch", None) if hasattr(self.dataset, "set_epoch") else None
+        return epoch if isinstance(epoch, int) else None
+
     def draw_seed(self) -> int:
         """The one number that torch's loader draws too, when it starts its workers."""
         return int(torch.empty((), dtype=torch.int64).random_(generator=self.generator).item())
@@ -50,6 +56,7 @@ class Saved:
 
     epoch: int  # That is in progress, or else comes next.
     finished_epoch: int | None  # That has just ended.
+    dataset_epoch: int | None
     rank: int
     ranks: int
     carried: Plain  # What one pass leaves for the next.
@@ -85,6 +92,7 @@ class Style(ABC):
 
     name: str
     next_epoch = 0
+    counts_every_pass = False  # Whether even a look at the first batch uses up an epoch.
 
     @abstractmethod
     def start(self, settings: Settings, placer: Placer, epoch: int, saved: Saved | None) -> Pass:

@@ -96,6 +96,12 @@ def _color_jitter(transform: Any, _form: Form) -> Op | None:
     return image.color_jitter(*amounts)
 
 
+def _varies(warp: Any) -> bool:
+    shear = getattr(warp, "shear", None) or ()
+    ranges = warp.degrees, getattr(warp, "scale", None) or (), shear[:2], shear[2:]
+    return any(len(set(each)) > 1 for each in ranges) or any(getattr(warp, "translate", None) or ())
+
+
 def _warp_options(transform: Any) -> dict[str, Any]:
     is_centred = getattr(transform, "center", None) is None
     if (
@@ -104,9 +110,8 @@ def _warp_options(transform: Any) -> dict[str, Any]:
         or getattr(transform, "expand", False)
     ):
         raise TypeError("another kind of warp")
-    low, high = getattr(transform, "degrees", (0, 1))
-    if low == high != 0 and _method(transform) != "nearest":  # The picture's edges would differ.
-        raise TypeError("a fixed turn")
+    if hasattr(transform, "degrees") and not _varies(transform):
+        raise TypeError("a fixed warp")  # The picture's edges would differ by more than a level.
     return {"method": _method(transform), "fill": _fill(transform)}
 
 

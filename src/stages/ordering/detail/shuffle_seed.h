@@ -45,7 +45,7 @@ class ShuffleSeed {
   int stage_;
 };
 
-// Either kind of shuffle.
+// Any kind of shuffle.
 class ShuffleStage : public OrderStage {
  public:
   virtual const ShuffleSeed& seed() const = 0;

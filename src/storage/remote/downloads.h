@@ -1,0 +1,43 @@
+// Ranges of objects, whether or not the server honours ranges.
+#pragma once
+
+#include <list>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "core/system/clocks.h"
+#include "core/system/mutex.h"
+#include "headrace/object_store.h"
+#include "storage/file.h"
+
+namespace headrace::internal {
+
+struct Download {
+  FileVersion version;  // Of the object that the bytes are from.
+  std::string bytes;    // All that the object has of the range.
+  Seconds waiting = 0;
+  Seconds receiving = 0;
+};
+
+// If a server sends a whole object in place of a range, the object is kept in a temporary file, and
+// later ranges come from there. Thread-safe.
+class Downloads {
+ public:
+  // One try. Throws Code::kUnavailable if the reply is cut short. A copy serves only if it has the
+  // `known` version.
+  Download get(const ObjectStore& store, const std::string& url, ByteRange range,
+               const FileVersion& known, const std::stop_token& stop);
+
+ private:
+  struct Copy;
+  class Reply;
+
+  // Null if there is none, unless it `makes` an empty one.
+  std::shared_ptr<Copy> copy_of(const std::string& url, const FileVersion& version, bool makes);
+
+  Mutex mutex_;
+  std::list<std::shared_ptr<Copy>> copies_ ABSL_GUARDED_BY(mutex_);  // The latest used first.
+};
+
+}  // namespace headrace::internal
