@@ -11,7 +11,8 @@
 namespace headrace::internal {
 namespace {
 
-constexpr std::int64_t kBlockSize = 1 << 20;
+constexpr std::int64_t kMountedBlockSize = 1 << 20;
+constexpr std::int64_t kRemoteBlockSize = 4 << 20;  // A request costs far more than a read.
 constexpr Seconds kToleratedSleep = 0.01;
 
 // After a longer jump, starting afresh is quicker than waiting for the blocks in between.
@@ -60,7 +61,7 @@ class ReadAhead::Fetching final : private SlotWork {
     auto& slot = static_cast<BlockSlot&>(any);
     slot.entry = owner_.files_[file_];
     slot.file = open_;
-    slot.offset = (next_ - owner_.firsts_[file_]) * kBlockSize;
+    slot.offset = (next_ - owner_.firsts_[file_]) * owner_.block_size_;
     slot.block = {next_++};
     slot.parts = 1;
     return true;
@@ -84,7 +85,7 @@ class ReadAhead::Fetching final : private SlotWork {
 
   std::size_t bytes(const Slot& any) const override {
     const auto& slot = static_cast<const BlockSlot&>(any);
-    return std::min(slot.entry.version.size - slot.offset, kBlockSize);
+    return std::min(slot.entry.version.size - slot.offset, owner_.block_size_);
   }
 
   struct BlockSlot final : Slot {
@@ -145,10 +146,14 @@ class ReadAhead::Reader final : public Readable {
 
 ReadAhead::ReadAhead(std::vector<Entry> files, std::int64_t start, std::atomic<bool>& slow,
                      Context context)
-    : files_(std::move(files)), start_(start), slow_(slow), context_(std::move(context)) {
+    : files_(std::move(files)),
+      start_(start),
+      block_size_(!files_.empty() && is_remote(path(0)) ? kRemoteBlockSize : kMountedBlockSize),
+      slow_(slow),
+      context_(std::move(context)) {
   for (const Entry& file : files_) {
     firsts_.push_back(firsts_.back() +
-                      divide_up(std::max<std::int64_t>(file.version.size, 0), kBlockSize));
+                      divide_up(std::max<std::int64_t>(file.version.size, 0), block_size_));
   }
 }
 
@@ -160,8 +165,8 @@ std::unique_ptr<Readable> ReadAhead::open(std::size_t file) {
 
 std::span<const std::byte> ReadAhead::find(std::size_t file, std::int64_t offset) {
   if (!slow_ || offset >= files_[file].version.size) return {};
-  const std::int64_t wanted = firsts_[file] + offset / kBlockSize;
-  if (wanted < start_ / kBlockSize) return {};
+  const std::int64_t wanted = firsts_[file] + offset / block_size_;
+  if (wanted < start_ / block_size_) return {};
   if (fetching_ == nullptr || wanted < block_.number || wanted > block_.number + kLongestJump) {
     fetching_ = nullptr;
     block_ = {};
@@ -169,7 +174,7 @@ std::span<const std::byte> ReadAhead::find(std::size_t file, std::int64_t offset
   }
   while (block_.number < wanted && fetching_->next(block_)) {
   }
-  return block_.bytes.empty() ? block_.bytes : block_.bytes.subspan(offset % kBlockSize);
+  return block_.bytes.empty() ? block_.bytes : block_.bytes.subspan(offset % block_size_);
 }
 
 }  // namespace headrace::internal

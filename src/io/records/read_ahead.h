@@ -54,6 +54,7 @@ class ReadAhead {
 
   const std::vector<Entry> files_;
   const std::int64_t start_;
+  const std::int64_t block_size_;
   std::vector<std::int64_t> firsts_ = {0};  // The first block of each file, and then the end.
   std::atomic<bool>& slow_;
   const Context context_;

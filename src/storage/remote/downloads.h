@@ -13,9 +13,30 @@
 
 namespace headrace::internal {
 
+// Where a request puts its bytes. It outlives a caller that gives up. Thread-safe.
+class Destination {
+ public:
+  // The caller's memory, until detach().
+  explicit Destination(std::span<std::byte> out) : out_(out), is_borrowed_(true) {}
+
+  // Memory of its own, for as many bytes as come.
+  Destination() = default;
+
+  void write(std::size_t offset, std::string_view bytes);
+
+  // Later writes are dropped. Returns what is in its own memory.
+  std::string detach();
+
+ private:
+  Mutex mutex_;
+  std::span<std::byte> out_ ABSL_GUARDED_BY(mutex_);
+  bool is_borrowed_ ABSL_GUARDED_BY(mutex_) = false;
+  std::string own_ ABSL_GUARDED_BY(mutex_);
+};
+
 struct Download {
-  FileVersion version;  // Of the object that the bytes are from.
-  std::string bytes;    // All that the object has of the range.
+  FileVersion version;    // Of the object that the bytes are from.
+  std::int64_t size = 0;  // All that the object has of the range.
   Seconds waiting = 0;
   Seconds receiving = 0;
 };
@@ -27,7 +48,7 @@ class Downloads {
   // One try. Throws Code::kUnavailable if the reply is cut short. A copy serves only if it has the
   // `known` version.
   Download get(const ObjectStore& store, const std::string& url, ByteRange range,
-               const FileVersion& known, const std::stop_token& stop);
+               const FileVersion& known, Destination& out, const std::stop_token& stop);
 
  private:
   struct Copy;

@@ -1,6 +1,7 @@
 // The FileSystem over an ObjectStore.
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/errors.h"
 #include "core/random.h"
 #include "core/system/process.h"
@@ -27,13 +28,14 @@ struct Connection {
 using ConnectionRef = std::shared_ptr<const Connection>;
 
 Download download(const ConnectionRef& connection, const std::string& path, ByteRange range,
-                  const FileVersion& known) {
-  Download result = request([connection, url = reveal(path), range, known](const auto& stop) {
-    return connection->downloads.get().get(*connection->store, url, range, known, stop);
-  });
+                  const FileVersion& known, const std::shared_ptr<Destination>& out) {
+  const Download result =
+      request([connection, url = reveal(path), range, known, out](const auto& stop) {
+        return connection->downloads.get().get(*connection->store, url, range, known, *out, stop);
+      });
   if (const auto& traffic = Errand::current().traffic) {
     ++traffic->requests;
-    traffic->bytes += std::ssize(result.bytes);
+    traffic->bytes += result.size;
     traffic->waiting += result.waiting;
     traffic->receiving += result.receiving;
   }
@@ -60,15 +62,18 @@ class RemoteFile final : public ReadableFile {
     const std::int64_t start = offset - offset % kCachedBlockBytes;
     if (const auto block = cached({start, std::min(start + kCachedBlockBytes, size)}))
       return copy_from(*block, start);
-    const std::int64_t count = std::min({std::ssize(out), size - offset, kLargestRequest});
-    return copy_from(fetch({offset, offset + count}), offset);
+    out = out.first(std::min({std::ssize(out), size - offset, kLargestRequest}));
+    fetch(offset, out);
+    return out.size();
   }
 
  private:
-  std::string fetch(ByteRange range) const {
-    Download result = download(connection_, path_, range, opened_version());
-    check_unchanged(opened_version(), result.version);
-    return std::move(result.bytes);
+  void fetch(std::int64_t offset, std::span<std::byte> out) const {
+    const auto destination = std::make_shared<Destination>(out);
+    const absl::Cleanup detach = [&] { destination->detach(); };
+    const ByteRange range{offset, offset + std::ssize(out)};
+    check_unchanged(opened_version(),
+                    download(connection_, path_, range, opened_version(), destination).version);
   }
 
   // Nothing unless the cache folder has the block, or room for it.
@@ -81,7 +86,9 @@ class RemoteFile final : public ReadableFile {
     bool is_fetched = false;
     std::optional<std::string> bytes = cache->get_or_make(key, block.size(), [&] {
       is_fetched = true;
-      return fetch(block);
+      std::string fetched(block.size(), 0);
+      fetch(block.begin, std::as_writable_bytes(std::span(fetched)));
+      return fetched;
     });
     const auto& traffic = Errand::current().traffic;
     if (traffic != nullptr && bytes && !is_fetched) traffic->cached_bytes += block.size();
@@ -137,8 +144,10 @@ class RemoteFileSystem final : public FileSystem {
         fail(Code::kNotFound, "there is no such file; check the name");
       return reopen(path, found.version);
     }
-    Download first = download(connection_, path, {0, kCachedBlockBytes}, {});
-    return std::make_unique<RemoteFile>(connection_, path, first.version, std::move(first.bytes));
+    const auto head = std::make_shared<Destination>();
+    const Download first = download(connection_, path, {0, kCachedBlockBytes}, {}, head);
+    return std::make_unique<RemoteFile>(connection_, path, first.version,
+                                        head->detach().substr(0, first.size));
   }
 
   std::unique_ptr<ReadableFile> reopen(const std::string& path,

@@ -1,5 +1,6 @@
 #include "storage/remote/requests.h"
 
+#include <deque>
 #include <future>
 #include <random>
 #include <thread>
@@ -7,6 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "core/errors.h"
 #include "core/system/interrupts.h"
+#include "core/system/mutex.h"
 #include "core/system/process.h"
 #include "storage/errand.h"
 
@@ -17,26 +19,74 @@ namespace {
 constexpr int kMostTries = 7;
 constexpr Seconds kFirstPause = 0.1;
 
+using Failure = std::optional<std::pair<Code, std::string>>;
+
+// Threads that nobody joins, since a stalled call may keep one for long. They are used again, as a
+// new one must fault in its stack and its heap, and perhaps a state for Python. Thread-safe.
+class RequestThreads {
+ public:
+  static RequestThreads& all() {
+    static const auto& threads = *new PerProcess<RequestThreads>;
+    return threads.get();
+  }
+
+  void start(std::packaged_task<Failure()> task) {
+    const Lock lock(mutex_);
+    if (std::ssize(tasks_) >= idle_) {
+      std::thread([this] { serve(); }).detach();
+      ++idle_;
+    }
+    tasks_.push_back(std::move(task));
+    added_.notify_one();
+  }
+
+ private:
+  void serve() {
+    constexpr std::chrono::seconds kIdleLife{5};
+    become_library_thread("hr-request");
+    const Lock lock(mutex_);
+    while (true) {
+      if (tasks_.empty()) mutex_.wait_for(added_, kIdleLife);
+      --idle_;
+      if (tasks_.empty() && now() - last_start_ > in_seconds(kIdleLife)) return;
+      if (!tasks_.empty()) run_next();
+      ++idle_;
+    }
+  }
+
+  void run_next() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    auto task = std::move(tasks_.front());
+    tasks_.pop_front();
+    last_start_ = now();
+    const Unlock unlock(mutex_);
+    std::exchange(task, {})();
+  }
+
+  Mutex mutex_;
+  std::condition_variable added_;
+  std::deque<std::packaged_task<Failure()>> tasks_ ABSL_GUARDED_BY(mutex_);
+  int idle_ ABSL_GUARDED_BY(mutex_) = 0;
+  Seconds last_start_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
 void run_apart(const std::function<void(const std::stop_token&)>& attempt) {
   Errand::poll();
   std::stop_source stop;
   const absl::Cleanup give_up = [&] { stop.request_stop(); };
-  std::promise<std::optional<Error>> promise;
-  std::future<std::optional<Error>> outcome = promise.get_future();
-  std::thread([attempt, token = stop.get_token(), promise = std::move(promise)]() mutable {
-    become_library_thread("hr-request");
-    std::optional<Error> failure;
+  std::packaged_task task([attempt, token = stop.get_token()]() -> Failure {
     try {
       attempt(token);
     } catch (const Error& error) {
-      failure.emplace(error.code(), error.cause());
+      return std::pair(error.code(), error.cause());
     } catch (const std::exception& error) {
-      failure.emplace(Code::kFailedPrecondition, error.what());
+      return std::pair(Code::kFailedPrecondition, error.what());
     }
-    promise.set_value(std::move(failure));
-  }).detach();
+    return std::nullopt;
+  });
+  std::future<Failure> outcome = task.get_future();
+  RequestThreads::all().start(std::move(task));
   while (outcome.wait_for(kInterruptInterval) != std::future_status::ready) Errand::poll();
-  if (const std::optional<Error> failure = outcome.get()) fail(failure->code(), failure->cause());
+  if (const Failure failure = outcome.get()) fail(failure->first, failure->second);
 }
 
 }  // namespace

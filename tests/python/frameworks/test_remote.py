@@ -243,7 +243,7 @@ def test_block_shuffle_fetches_the_data_once(server, tmp_path):
 
 
 def test_resuming_a_stream_fetches_only_the_rest(server, tmp_path):
-    pattern, size = write_shards(tmp_path, 1, 3000)
+    pattern, size = write_shards(tmp_path, 1, 3000, 10_000)
     publish(server, tmp_path)
     iterator = iter(hr.io.tfrecord(tmp_path / pattern))
     for _ in range(2900):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import threading
@@ -20,7 +21,6 @@ from . import clients, web
 from .store import FOLDER, Description, Listing, Store
 
 _MOST_CLIENTS = 64
-_CHUNK_BYTES = 1 << 20
 
 _clients: OrderedDict[tuple[str, int], _Client] = OrderedDict()
 _making = threading.Lock()
@@ -50,6 +50,7 @@ def _is_web(url: str) -> bool:
     return url.lower().startswith("http")
 
 
+@functools.lru_cache(1024)
 def _split(url: str) -> tuple[str, str]:
     """What one client serves, and the object's name in that."""
     if _is_web(url):
@@ -152,9 +153,8 @@ class _Client:
             if result is None:
                 reply.begin((0, ""), False)
             elif reply.begin(_described(result.meta), is_whole):
-                for chunk in result.stream(_CHUNK_BYTES) if is_whole else [result.buffer()]:
-                    if not reply.append(chunk):
-                        return
+                # Pieces as they arrive: joining them would cost a copy into fresh memory.
+                all(map(reply.append, result.stream(min_chunk_size=1)))
 
     def list(self, url: str) -> Listing:
         if self._is_web:
