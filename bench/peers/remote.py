@@ -92,7 +92,7 @@ def seconds_to_first_batch(at: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--server", default=Path(__file__).with_name("distant_server.py"))
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=3)
     args = parser.parse_args()
     if missing := data_files.prepare("dense_photos"):

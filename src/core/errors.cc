@@ -16,8 +16,13 @@ std::string compose(const std::string& stage, const std::string& cause, const Or
   return text;
 }
 
+std::string without_secrets_in(std::string cause) {
+  cause = internal::without_secrets(cause);
+  return cause;
+}
+
 Origin without_secrets_in(Origin origin) {
-  origin.file = internal::without_secrets(origin.file);
+  origin.file = internal::path_without_secrets(origin.file);
   return origin;
 }
 
@@ -53,9 +58,8 @@ struct Error::Details {
 };
 
 Error::Error(Code code, std::string cause, std::string stage, Origin origin)
-    : std::runtime_error(
-          compose(stage, internal::without_secrets(cause), without_secrets_in(origin))),
-      details_(std::make_shared<Details>(Details{code, internal::without_secrets(cause),
+    : std::runtime_error(compose(stage, without_secrets_in(cause), without_secrets_in(origin))),
+      details_(std::make_shared<Details>(Details{code, without_secrets_in(std::move(cause)),
                                                  std::move(stage),
                                                  without_secrets_in(std::move(origin))})) {}
 

@@ -25,8 +25,11 @@ std::size_t scheme_size(std::string_view path) {
 }
 
 bool is_web_url(std::string_view path) {
-  const std::string scheme = absl::AsciiStrToLower(std::string(path.substr(0, scheme_size(path))));
-  return scheme == "http://" || scheme == "https://";
+  // The Python package may add a plus and a number.
+  const std::string_view scheme = path.substr(0, scheme_size(path));
+  const std::string name =
+      absl::AsciiStrToLower(std::string(scheme.substr(0, scheme.find_first_of("+:"))));
+  return name == "http" || name == "https";
 }
 
 Url::Url(std::string_view whole) {
@@ -41,14 +44,19 @@ Url::Url(std::string_view whole) {
   query = whole;
 }
 
+std::string path_without_secrets(std::string_view path) {
+  if (scheme_size(path) == 0) return std::string(path);
+  const Url url(path);
+  return std::string(url.scheme).append(url.host).append(url.path);
+}
+
 std::string without_secrets(std::string_view text) {
   std::string clean;
   for (std::size_t start = 0; (start = text.find(kAfterScheme)) != std::string_view::npos;) {
     const std::size_t end = text.find_first_of(" \t\n\"", start);
     while (start > 0 && is_in_scheme(text[start - 1])) --start;
     clean += take_prefix(text, start);
-    const Url url(take_prefix(text, end - start));
-    clean.append(url.scheme).append(url.host).append(url.path);
+    clean += path_without_secrets(take_prefix(text, end - start));
   }
   return clean.append(text);
 }

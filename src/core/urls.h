@@ -23,6 +23,9 @@ struct Url {
   std::string_view query;
 };
 
+// `path`, without its login and its query if it is a URL.
+std::string path_without_secrets(std::string_view path);
+
 // `text`, with the login and the query taken out of each URL in it.
 std::string without_secrets(std::string_view text);
 

@@ -76,7 +76,7 @@ void write_item(WireWriter& out, const Item& item) {
   out.number(item.key.low);
   out.number(item.key.high);
   out.number(item.from.index);
-  out.string(without_secrets(item.from.file));
+  out.string(path_without_secrets(item.from.file));
   write_with_unit(out, item.error ? 1 : 0, item.from.unit);
   if (item.error) {
     write_error(out, item.as_error());

@@ -97,6 +97,14 @@ ErrandScope::ErrandScope(const Errand& errand) : outer_(std::exchange(innermost_
 
 ErrandScope::~ErrandScope() { innermost_errand = outer_; }
 
+std::unique_lock<std::timed_mutex> take_turn(std::timed_mutex& mutex) {
+  std::unique_lock turn(mutex, std::try_to_lock);
+  // By the system's clock, since ThreadSanitizer does not follow a wait by the steady one.
+  while (!turn && !turn.try_lock_until(std::chrono::system_clock::now() + kInterruptInterval))
+    Errand::poll();
+  return turn;
+}
+
 void visit_in_parallel(std::size_t count, int threads,
                        const std::function<void(std::size_t)>& visit) {
   const std::size_t helpers = std::min<std::size_t>(count, threads);

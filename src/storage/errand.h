@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
 
@@ -49,6 +50,9 @@ class ErrandScope {
  private:
   const Errand* outer_;
 };
+
+// Locks `mutex`, whose holder may be waiting for storage on another errand, and polls meanwhile.
+std::unique_lock<std::timed_mutex> take_turn(std::timed_mutex& mutex);
 
 // Calls `visit` with each number below `count`, on up to `threads` threads that share this one's
 // errand. It throws what the lowest number has thrown. Within another such call it is serial.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 #include "core/arithmetic.h"
 #include "core/errors.h"
@@ -32,8 +33,15 @@ void FoundFiles::append(FoundFiles other) {
 }
 
 void FoundFiles::sort() {
-  if (!std::ranges::is_sorted(files_, {}, &Entry::path))
+  if (!files_.empty() && is_web_url(files_.front().path)) {
+    // URLs that differ only in their queries, and so here in a hash, keep their order.
+    std::multimap<std::string_view, Entry> by_path;
+    for (const Entry& file : files_)
+      by_path.emplace(file.path.substr(0, file.path.find('#')), file);
+    std::ranges::transform(by_path, files_.begin(), [](const auto& pair) { return pair.second; });
+  } else if (!std::ranges::is_sorted(files_, {}, &Entry::path)) {
     std::ranges::sort(files_, {}, &Entry::path);
+  }
   files_.erase(std::ranges::unique(files_, {}, &Entry::path).begin(), files_.end());
 }
 

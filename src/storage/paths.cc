@@ -1,5 +1,7 @@
 #include "storage/paths.h"
 
+#include <pthread.h>
+
 #include <filesystem>
 #include <map>
 
@@ -12,13 +14,19 @@ namespace headrace {
 namespace internal {
 namespace {
 
-constexpr std::string_view kAfterScheme = "://";
-
 struct Schemes {
   static Schemes& all() {
-    static auto& schemes = *new Schemes;  // Leaked, since pipelines may outlive static destructors.
-    return schemes;
+    // Leaked, since pipelines may outlive static destructors.
+    static Schemes* const schemes = [] {
+      pthread_atfork(hold, let_go, let_go);
+      return new Schemes;
+    }();
+    return *schemes;
   }
+
+  // A forked child must not inherit the mutex from a thread that it does not have.
+  static void hold() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.lock(); }
+  static void let_go() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.unlock(); }
 
   Mutex mutex;
   std::map<std::string, std::shared_ptr<FileSystem>> file_systems ABSL_GUARDED_BY(mutex);
@@ -84,7 +92,7 @@ std::unique_ptr<WritableFile> create_file(const std::string& path) {
 
 void register_file_system(const std::string& scheme, std::shared_ptr<FileSystem> file_system) {
   using namespace internal;
-  const std::string start = scheme + std::string(kAfterScheme);
+  const std::string start = scheme + "://";
   require(scheme_size(start) == start.size(), "register_file_system",
           "a scheme is letters, digits, + and -, with no \"://\"");
   Schemes& schemes = Schemes::all();

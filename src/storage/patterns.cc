@@ -125,6 +125,19 @@ std::vector<std::string> choices_in(const std::string& pattern) {
   return patterns;
 }
 
+// The version of a remote file whose very name looks like a pattern, if there is one.
+FileVersion version_of_odd_key(const std::string& pattern) {
+  const bool is_odd = has_wildcard(pattern) || pattern.find('{') != std::string::npos;
+  if (!is_odd || is_web_url(pattern) || !is_remote(pattern)) return {};
+  try {
+    return version_of(pattern);
+  } catch (const Error& error) {
+    // Without the right to list a bucket, a missing key is refused.
+    if (error.code() == Code::kCancelled || error.code() == Code::kUnavailable) throw;
+    return {};
+  }
+}
+
 void add_matches(const std::string& pattern, FoundFiles& out) {
   // Asking for each remote name in turn would take long, so FoundFiles::measure() does that.
   const bool is_far = is_remote(pattern);
@@ -146,7 +159,7 @@ void add_matches(const std::string& pattern, FoundFiles& out) {
   const std::size_t start = scheme_size(name);
   const std::vector<std::string> names = absl::StrSplit(name.substr(start), '/');
   match(name.substr(0, start), names, found);
-  if (found.size() == 0 && is_far) return out.add({}, name);  // It may be a key with brackets.
+  if (found.size() == 0 && is_far) return out.add({}, name);  // For measure() to report.
   if (found.size() == 0) fail(Code::kNotFound, "no file matches \"", pattern, "\"");
   found.sort();
   out.append(std::move(found));
@@ -157,7 +170,13 @@ void add_matches(const std::string& pattern, FoundFiles& out) {
 FoundFiles find_files(const Files& files) {
   if (files.patterns().empty()) fail(Code::kInvalidArgument, "the list of files is empty");
   FoundFiles found;
-  for (const std::string& pattern : files.patterns()) add_matches(pattern, found);
+  for (const std::string& pattern : files.patterns()) {
+    if (const FileVersion version = version_of_odd_key(pattern); version.size >= 0) {
+      found.add({}, conceal(pattern), version);
+    } else {
+      add_matches(pattern, found);
+    }
+  }
   found.measure();
   return found;
 }

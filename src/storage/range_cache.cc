@@ -9,6 +9,7 @@
 #include "core/arithmetic.h"
 #include "core/errors.h"
 #include "core/system/mutex.h"
+#include "storage/errand.h"
 
 namespace headrace::internal {
 namespace {
@@ -20,14 +21,14 @@ constexpr std::int64_t kLeastCacheBytes = 64 << 20;
 using PieceKey = std::pair<std::size_t, std::int64_t>;  // A file's number, and an offset.
 
 // The first thread to want a piece reads it, and the others wait for that one.
-class Piece {
+class CachedPiece {
  public:
-  explicit Piece(ByteRange extent) : extent_(extent) {}
+  explicit CachedPiece(ByteRange extent) : extent_(extent) {}
 
   ByteRange extent() const { return extent_; }
 
   const std::string& bytes(const RangeCache::Source& source) {
-    const std::scoped_lock lock(mutex_);
+    const std::unique_lock turn = take_turn(mutex_);
     if (failure_) throw Error(*failure_);
     if (!bytes_.empty()) return bytes_;
     std::string bytes(extent_.size(), 0);
@@ -46,7 +47,7 @@ class Piece {
 
  private:
   const ByteRange extent_;
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   std::string bytes_;
   std::optional<Error> failure_;
   std::atomic<bool> has_failed_ = false;
@@ -57,14 +58,14 @@ class Piece {
 class RangeCache::Pieces {
  public:
   // Null if it is not there, and neither `is_certain` nor often asked for.
-  std::shared_ptr<Piece> find(std::size_t file, ByteRange extent, bool is_certain,
-                              std::int64_t max_bytes) {
+  std::shared_ptr<CachedPiece> find(std::size_t file, ByteRange extent, bool is_certain,
+                                    std::int64_t max_bytes) {
     const PieceKey key(file, extent.begin);
     const Lock lock(mutex_);
     if (const auto found = by_key_.find(key); found != by_key_.end()) {
       by_use_.splice(by_use_.begin(), by_use_, found->second);
-      std::shared_ptr<Piece>& piece = found->second->second;
-      if (piece->has_failed()) piece = std::make_shared<Piece>(extent);
+      std::shared_ptr<CachedPiece>& piece = found->second->second;
+      if (piece->has_failed()) piece = std::make_shared<CachedPiece>(extent);
       return piece;
     }
     if (!is_certain && std::ranges::count(missed_, std::optional(key)) < 2) {
@@ -75,13 +76,13 @@ class RangeCache::Pieces {
       bytes_ -= by_use_.back().second->extent().size();
       by_key_.erase(by_use_.back().first);
     }
-    by_use_.emplace_front(key, std::make_shared<Piece>(extent));
+    by_use_.emplace_front(key, std::make_shared<CachedPiece>(extent));
     by_key_[key] = by_use_.begin();
     return by_use_.front().second;
   }
 
  private:
-  using Entries = std::list<std::pair<PieceKey, std::shared_ptr<Piece>>>;
+  using Entries = std::list<std::pair<PieceKey, std::shared_ptr<CachedPiece>>>;
 
   Mutex mutex_;
   Entries by_use_ ABSL_GUARDED_BY(mutex_);  // The latest first.
@@ -112,7 +113,7 @@ void RangeCache::read(const Source& source, ByteRange run, std::int64_t offset,
   const std::int64_t step = follows_runs ? kRunPieceBytes : kGuessedPieceBytes;
   while (!out.empty() && offset >= run.begin && offset < run.end) {
     const std::int64_t begin = offset - (offset - run.begin) % step;
-    const std::shared_ptr<Piece> piece = pieces_.get().find(
+    const std::shared_ptr<CachedPiece> piece = pieces_.get().find(
         source.number, {begin, std::min(begin + step, run.end)}, follows_runs, max_bytes_);
     if (piece == nullptr || offset >= piece->extent().end) break;
     const std::size_t count =

@@ -1,10 +1,13 @@
 #include "storage/secrets.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <map>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "core/random.h"
@@ -16,9 +19,17 @@ namespace {
 
 struct Secrets {
   static Secrets& all() {
-    static auto& secrets = *new Secrets;  // Leaked, since pipelines may outlive static destructors.
-    return secrets;
+    // Leaked, since pipelines may outlive static destructors.
+    static Secrets* const secrets = [] {
+      pthread_atfork(hold, let_go, let_go);
+      return new Secrets;
+    }();
+    return *secrets;
   }
+
+  // A forked child must not inherit the mutex from a thread that it does not have.
+  static void hold() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.lock(); }
+  static void let_go() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.unlock(); }
 
   Mutex mutex;
   std::map<std::string, std::string> logins ABSL_GUARDED_BY(mutex);   // By scheme and host.
@@ -35,14 +46,20 @@ constexpr std::string_view kAzureFields[] = {"se",  "si",  "sig",   "sip", "ske"
 // A hash of the fields of a query that may choose the object, or 0 if there are none.
 std::uint64_t hash_of_choice(std::string_view query) {
   const std::vector<std::string> fields = absl::StrSplit(std::string(query.substr(1)), '&');
-  const bool is_azure = std::ranges::any_of(
-      fields, [](const std::string& field) { return field.starts_with("sig="); });
+  const auto has = [&](const char* part) {
+    return std::ranges::any_of(
+        fields, [&](const std::string& field) { return absl::StartsWithIgnoreCase(field, part); });
+  };
+  const bool is_azure = has("sig=");
+  const bool is_signed = has("x-amz-signature=") || has("x-goog-signature=") ||
+                         (has("signature=") && (has("expires=") || has("policy=")));
   std::uint64_t hash = 0;
   for (const std::string& field : fields) {
     const std::string name = absl::AsciiStrToLower(field.substr(0, field.find('=')));
-    const bool signs = name.starts_with("x-amz-") || name.starts_with("x-goog-") ||
-                       std::ranges::count(kSigningFields, name) > 0 ||
-                       (is_azure && std::ranges::count(kAzureFields, name) > 0);
+    const bool is_clouds = name.starts_with("x-amz-") || name.starts_with("x-goog-") ||
+                           std::ranges::count(kSigningFields, name) > 0;
+    const bool signs =
+        (is_signed && is_clouds) || (is_azure && std::ranges::count(kAzureFields, name) > 0);
     if (!signs) hash = stable_hash(field, hash);
   }
   return hash;

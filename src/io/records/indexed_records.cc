@@ -6,12 +6,34 @@
 #include "io/records/stored_index.h"
 #include "stages/mapping/detail/operation_call.h"
 #include "stages/sources/from_indexable.h"
+#include "storage/errand.h"
 
 namespace headrace::internal {
 namespace {
 
 // A tar file's scanner looks this far past a record, to see that it has ended.
 constexpr std::int64_t kLookAhead = 2048;
+
+[[noreturn]] void fail_as_stale() {
+  fail(Code::kDataLoss,
+       "the index beside this file is of other contents; delete it, or write it again");
+}
+
+// The samples of a stored index can miss an edit that keeps the size. So each record must also
+// start and end where the index says. This moves `input` to the start.
+void enter_line(Input& input, std::int64_t start) {
+  input.seek(start - 1);
+  if (input.peek(1).find_first_of("\r\n") != 0) fail_as_stale();
+}
+
+// Requires that the record before number `next` has just been scanned.
+void check_end(Scanner& scanner, const FileIndex& file, std::size_t next) {
+  if (scanner.place().offset == file.offset_of(next)) return;
+  Chunk after;  // Blank lines may lie between.
+  const std::int64_t found = scanner.pass(after) ? after.records.front().place.offset : file.end;
+  if (found != file.offset_of(next) || after.records.empty() != (next == file.places.size()))
+    fail_as_stale();
+}
 
 // One file, as it is read for one record.
 class CachedFile final : public Readable {
@@ -68,8 +90,8 @@ class IndexedRecords final : public FieldOperation {
 
  private:
   struct OpenedFile {
-    Mutex mutex;
-    std::shared_ptr<const Codec> codec ABSL_GUARDED_BY(mutex);
+    std::timed_mutex mutex;
+    std::shared_ptr<const Codec> codec;
   };
 
   struct OpenedFiles {
@@ -95,11 +117,14 @@ class IndexedRecords final : public FieldOperation {
                 {.compression = nullptr,
                  .block_size = static_cast<std::size_t>(size + kLookAhead),
                  .memory = memory.shared_from_this()});
+    if (file.is_stored && files_.format->unit == Origin::Unit::kLine && row > 0)
+      enter_line(input, place.offset);
     input.seek(place.offset);
     Chunk chunk;
-    if (!codec->scanner(input, place.number)->scan(chunk))
-      fail(Code::kDataLoss, "the file has changed since it was indexed");
+    const std::unique_ptr<Scanner> scanner = codec->scanner(input, place.number);
+    if (!scanner->scan(chunk)) fail(Code::kDataLoss, "the file has changed since it was indexed");
     chunk.bytes = input.cut();
+    if (file.is_stored) check_end(*scanner, file, row + 1);
     codec->decode(chunk, memory);
     if (chunk.records.front().error) std::rethrow_exception(chunk.records.front().error);
     chunk.take(0, size > kLookAhead, memory, out.element);
@@ -113,7 +138,8 @@ class IndexedRecords final : public FieldOperation {
     const std::int64_t first = position - position % length - firsts_[number];
     const std::int64_t end =
         file.offset_of(saturating_add(position - position % length, length) - firsts_[number]);
-    return {file.offset_of(std::max<std::int64_t>(first, 0)),
+    const std::int64_t begin = file.offset_of(std::max<std::int64_t>(first, 0));
+    return {std::max<std::int64_t>(begin - 1, 0),
             std::min(end + kLookAhead, files_.versions[number].size)};
   }
 
@@ -124,13 +150,12 @@ class IndexedRecords final : public FieldOperation {
       const Lock lock(all.mutex);
       return all.by_number[number];
     }();
-    const Lock lock(opened.mutex);
+    const std::unique_lock turn = take_turn(opened.mutex);
     if (opened.codec != nullptr) return opened.codec;
     auto file = std::make_unique<File>(files_.paths[number], files_.versions[number]);
     if (const auto sample = (*index_)[number].unchecked_sample;
         sample && sample != sample_of(*file)) {
-      fail(Code::kDataLoss,
-           "the index beside this file is of other contents; delete it, or write it again");
+      fail_as_stale();
     }
     Input input(std::move(file), {.compression = nullptr, .block_size = 32 << 10});
     return opened.codec = files_.format->codec(input);

@@ -83,6 +83,7 @@ class Indexer {
       if (error.code() == Code::kCancelled || error.code() == Code::kUnavailable) throw;
     }
     if (!stored || !stored->subject.may_be(subject_)) return std::nullopt;
+    stored->index.is_stored = true;
     if (checks_later_) {
       stored->index.unchecked_sample = stored->subject.sample;
     } else if (stored->subject.sample != sample_of(File(path_, version_))) {

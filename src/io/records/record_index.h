@@ -21,6 +21,8 @@ struct FileIndex {
   std::int64_t end = 0;
   bool is_damaged = false;  // Whether the last place is where the file could not be scanned.
 
+  bool is_stored = false;  // Whether it was found beside the file, and so may be of a copy.
+
   // For a stored index, the sample of the file that it is still to be checked against.
   std::optional<std::uint64_t> unchecked_sample{};
 };

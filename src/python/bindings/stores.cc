@@ -67,7 +67,8 @@ class PythonStores final : public ObjectStore {
     std::vector<FolderEntry> entries;
     for (const nb::handle entry : ask("list", folder)) {
       const auto found = nb::cast<Description>(entry[1]);
-      entries.push_back({nb::cast<std::string>(entry[0]), std::get<0>(found) == kFolderSize, version_from(found)});
+      entries.push_back({nb::cast<std::string>(entry[0]), std::get<0>(found) == kFolderSize,
+                         version_from(found)});
     }
     return entries;
   }

@@ -193,7 +193,8 @@ class Dataset(Grouping):
         options = _core.ListFilesOptions(
             shuffle=flag("shuffle", shuffle), seed=None if seed is None else seed_bits(seed)
         )
-        return Dataset(_core.list_files(located(file_pattern, storage_options), options))
+        paths = located(file_pattern, storage_options)
+        return Dataset(_core.list_files(paths, options), paths)
 
     @staticmethod
     def from_queue(queue: FIFOQueue) -> Dataset:
@@ -292,10 +293,10 @@ class Dataset(Grouping):
         and captured values of functions are compared. A few elements are also made again, unless
         `version` is given as your word for all the rest.
         """
-        (path,) = located(os.fsencode(filename), storage_options)
+        (path,) = place = located(os.fsencode(filename), storage_options)
         digests = _lineage.function_digests(self, path, with_files=version is None) if path else []
         options = _core.CacheOptions(version=None if version is None else str(version))
-        return self._copy(self._native.cache(path, options, digests))
+        return self._copy(self._native.cache(path, options, digests), place)
 
     @recorded
     def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:

@@ -93,9 +93,8 @@ class TFRecordWriter:
             raise InvalidArgumentError(
                 f'compression must be None, "GZIP" or "ZLIB", but got {compression!r}'
             )
-        self._native = _core.TFRecordWriter(
-            located(os.fsencode(path), storage_options)[0], kinds.index(kind)
-        )
+        self._place = located(os.fsencode(path), storage_options)
+        self._native = _core.TFRecordWriter(self._place[0], kinds.index(kind))
         self._lock = threading.Lock()
         self._unclosed = weakref.finalize(self, _abandon, self._native, path, os.getpid())
 

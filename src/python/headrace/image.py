@@ -67,7 +67,8 @@ def folder(
     default is `class_names(directory)`.
     """
     names = [] if classes is None else patterns(classes)
-    return Dataset(_core.image_folder(located(directory, storage_options)[0], names))
+    place = located(directory, storage_options)
+    return Dataset(_core.image_folder(place[0], names), place)
 
 
 def class_names(directory: Path, *, storage_options: StorageOptions = None) -> list[str]:

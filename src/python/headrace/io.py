@@ -70,7 +70,8 @@ def tfrecord(
 ) -> Dataset:
     """The records of TFRecord files, as `bytes`, with their checksums verified."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset(_core.tfrecord(located(files, storage_options), reading))
+    paths = located(files, storage_options)
+    return Dataset(_core.tfrecord(paths, reading), paths)
 
 
 @recorded
@@ -95,7 +96,8 @@ def webdataset(
         **_table(columns, dtypes, defaults),
         read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
     )
-    return Dataset(_core.webdataset(located(files, storage_options), options))
+    paths = located(files, storage_options)
+    return Dataset(_core.webdataset(paths, options), paths)
 
 
 @recorded
@@ -111,7 +113,8 @@ def text_lines(
 ) -> Dataset:
     """Every line, as `str` without its line ending."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
-    return Dataset(_core.text_lines(located(files, storage_options), reading, _encoding(encoding)))
+    paths = located(files, storage_options)
+    return Dataset(_core.text_lines(paths, reading, _encoding(encoding)), paths)
 
 
 @recorded
@@ -161,7 +164,8 @@ def csv(
         floats=dtype_name(floats),
         blank_rows=None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
     )
-    return Dataset(_core.csv(located(files, storage_options), options))
+    paths = located(files, storage_options)
+    return Dataset(_core.csv(paths, options), paths)
 
 
 @recorded
@@ -189,7 +193,8 @@ def jsonl(
         read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
         floats=dtype_name(floats),
     )
-    return Dataset(_core.jsonl(located(files, storage_options), options))
+    paths = located(files, storage_options)
+    return Dataset(_core.jsonl(paths, options), paths)
 
 
 @recorded
@@ -199,7 +204,8 @@ def npy(files: Files, *, columns: Names = None, storage_options: StorageOptions 
     The files are memory-mapped. A compressed npz is unpacked into memory.
     """
     options = _core.NpyOptions(columns=_columns.names("columns", columns))
-    return Dataset(_core.npy(located(files, storage_options), options))
+    paths = located(files, storage_options)
+    return Dataset(_core.npy(paths, options), paths)
 
 
 @recorded
@@ -216,8 +222,9 @@ def tokens(
 
     One starts every `stride` tokens, by default `length`. No window spans two files.
     """
+    paths = located(files, storage_options)
     native = _core.tokens(
-        located(files, storage_options),
+        paths,
         dtype_name(dtype),
         integer("length", length),
         _core.TokensOptions(
@@ -225,13 +232,14 @@ def tokens(
             header_bytes=integer("header_bytes", header_bytes),
         ),
     )
-    return Dataset(native)
+    return Dataset(native, paths)
 
 
 @recorded
 def idx(files: Files, *, storage_options: StorageOptions = None) -> Dataset:
     """The records of idx files (the format of MNIST), plain or gzipped, read into memory."""
-    return Dataset(_core.idx(located(files, storage_options)))
+    paths = located(files, storage_options)
+    return Dataset(_core.idx(paths), paths)
 
 
 def read_idx(files: Files, *, storage_options: StorageOptions = None) -> Array:

@@ -8,7 +8,7 @@
 
 namespace headrace::internal {
 
-void Destination::write(std::size_t offset, std::string_view bytes) {
+void ReplyBuffer::write(std::size_t offset, std::string_view bytes) {
   const Lock lock(mutex_);
   if (!is_borrowed_) {
     own_.resize(offset);
@@ -18,7 +18,7 @@ void Destination::write(std::size_t offset, std::string_view bytes) {
   }
 }
 
-std::string Destination::detach() {
+std::string ReplyBuffer::detach() {
   const Lock lock(mutex_);
   out_ = {};
   is_borrowed_ = true;
@@ -29,7 +29,7 @@ struct Downloads::Copy {
   bool is_complete() const { return file && file->size() == version.size; }
 
   // Requires a complete copy. Returns how many bytes it has of the range.
-  std::int64_t send(ByteRange range, Destination& out) const {
+  std::int64_t send(ByteRange range, ReplyBuffer& out) const {
     const std::string bytes = file->read(range.begin, range.size());
     out.write(0, bytes);
     return std::ssize(bytes);
@@ -43,7 +43,7 @@ struct Downloads::Copy {
 
 class Downloads::Reply final : public ObjectStore::Receiver {
  public:
-  Reply(Downloads& owner, const std::string& url, ByteRange range, Destination& out,
+  Reply(Downloads& owner, const std::string& url, ByteRange range, ReplyBuffer& out,
         const std::stop_token& stop)
       : owner_(owner), url_(url), range_(range), out_(out), stop_(stop) {}
 
@@ -84,7 +84,7 @@ class Downloads::Reply final : public ObjectStore::Receiver {
   Downloads& owner_;
   const std::string& url_;
   const ByteRange range_;
-  Destination& out_;
+  ReplyBuffer& out_;
   const std::stop_token& stop_;
   const Seconds start_ = now();
   std::int64_t wanted_ = -1;
@@ -95,7 +95,7 @@ class Downloads::Reply final : public ObjectStore::Receiver {
 };
 
 Download Downloads::get(const ObjectStore& store, const std::string& url, ByteRange range,
-                        const FileVersion& known, Destination& out, const std::stop_token& stop) {
+                        const FileVersion& known, ReplyBuffer& out, const std::stop_token& stop) {
   if (const std::shared_ptr<Copy> copy = copy_of(url, known, /*makes=*/false)) {
     const std::scoped_lock turn(copy->turn);
     if (copy->is_complete()) return {known, copy->send(range, out)};

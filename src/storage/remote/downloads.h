@@ -14,13 +14,13 @@
 namespace headrace::internal {
 
 // Where a request puts its bytes. It outlives a caller that gives up. Thread-safe.
-class Destination {
+class ReplyBuffer {
  public:
   // The caller's memory, until detach().
-  explicit Destination(std::span<std::byte> out) : out_(out), is_borrowed_(true) {}
+  explicit ReplyBuffer(std::span<std::byte> out) : out_(out), is_borrowed_(true) {}
 
   // Memory of its own, for as many bytes as come.
-  Destination() = default;
+  ReplyBuffer() = default;
 
   void write(std::size_t offset, std::string_view bytes);
 
@@ -48,7 +48,7 @@ class Downloads {
   // One try. Throws Code::kUnavailable if the reply is cut short. A copy serves only if it has the
   // `known` version.
   Download get(const ObjectStore& store, const std::string& url, ByteRange range,
-               const FileVersion& known, Destination& out, const std::stop_token& stop);
+               const FileVersion& known, ReplyBuffer& out, const std::stop_token& stop);
 
  private:
   struct Copy;

@@ -28,7 +28,7 @@ struct Connection {
 using ConnectionRef = std::shared_ptr<const Connection>;
 
 Download download(const ConnectionRef& connection, const std::string& path, ByteRange range,
-                  const FileVersion& known, const std::shared_ptr<Destination>& out) {
+                  const FileVersion& known, const std::shared_ptr<ReplyBuffer>& out) {
   const Download result =
       request([connection, url = reveal(path), range, known, out](const auto& stop) {
         return connection->downloads.get().get(*connection->store, url, range, known, *out, stop);
@@ -69,11 +69,11 @@ class RemoteFile final : public ReadableFile {
 
  private:
   void fetch(std::int64_t offset, std::span<std::byte> out) const {
-    const auto destination = std::make_shared<Destination>(out);
-    const absl::Cleanup detach = [&] { destination->detach(); };
+    const auto buffer = std::make_shared<ReplyBuffer>(out);
+    const absl::Cleanup detach = [&] { buffer->detach(); };
     const ByteRange range{offset, offset + std::ssize(out)};
     check_unchanged(opened_version(),
-                    download(connection_, path_, range, opened_version(), destination).version);
+                    download(connection_, path_, range, opened_version(), buffer).version);
   }
 
   // Nothing unless the cache folder has the block, or room for it.
@@ -144,7 +144,7 @@ class RemoteFileSystem final : public FileSystem {
         fail(Code::kNotFound, "there is no such file; check the name");
       return reopen(path, found.version);
     }
-    const auto head = std::make_shared<Destination>();
+    const auto head = std::make_shared<ReplyBuffer>();
     const Download first = download(connection_, path, {0, kCachedBlockBytes}, {}, head);
     return std::make_unique<RemoteFile>(connection_, path, first.version,
                                         head->detach().substr(0, first.size));

@@ -15,7 +15,7 @@ void run_request(const std::function<void(const std::stop_token&)>& attempt);
 
 // The same for an attempt that gives a result.
 template <typename Attempt>
-auto request(Attempt attempt) {
+auto request(const Attempt& attempt) {
   using Result = decltype(attempt(std::stop_token()));
   const auto result = std::make_shared<std::optional<Result>>();
   run_request([result, attempt](const std::stop_token& stop) { *result = attempt(stop); });

@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 import headrace as hr
+from headrace._storage import clients
 from manual import ROOT, snippets
 from support import D, run_program, values
 
@@ -60,6 +61,17 @@ def test_a_listing_of_over_a_thousand_keys_is_whole(s3):
         (folder / f"many/a b/{number:04}+é.txt").write_text(f"{number}\n")
     lines = hr.io.text_lines("s3://bucket/many/*/*.txt", storage_options=options)
     assert values(lines) == list(map(str, range(1200)))
+
+
+def test_the_name_of_a_key_is_never_a_pattern(s3):
+    folder, options = s3
+    (folder / "odd").mkdir()
+    for name in ["a1", "a[1]", "a*", "a{1,2}"]:
+        (folder / "odd" / name).write_text(name)
+    for name in "a[1]", "a*", "a{1,2}":
+        assert values(hr.io.text_lines(f"s3://bucket/odd/{name}", storage_options=options)) == [
+            name
+        ]
 
 
 def test_an_image_folder(s3):
@@ -127,7 +139,7 @@ def test_a_wrong_key_and_a_missing_object(s3):
 def test_the_usual_credentials(s3, kept_in, tmp_path, monkeypatch):
     folder, options = s3
     (folder / "usual.txt").write_text("found\n")
-    variables = {"AWS_ENDPOINT_URL": options["endpoint_url"], "AWS_EC2_METADATA_DISABLED": "true"}
+    variables = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": options["endpoint_url"]}
     if kept_in == "variables":
         variables |= {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET}
     else:
@@ -138,6 +150,14 @@ def test_the_usual_credentials(s3, kept_in, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     source = "import headrace as hr\nprint(*hr.io.text_lines('s3://bucket/usual.txt'))"
     assert run_program(source) == "found"
+
+
+def test_a_profiles_own_endpoint_is_used(tmp_path, monkeypatch):
+    keys = f"aws_access_key_id={KEY}\naws_secret_access_key={SECRET}"
+    (tmp_path / "config").write_text(f"[profile near]\n{keys}\nendpoint_url=http://127.0.0.1:1\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    assert clients.make("s3://bucket", {"profile": "near"}).config["endpoint"].endswith(":1")
 
 
 @pytest.fixture(scope="module")

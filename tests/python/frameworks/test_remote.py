@@ -173,9 +173,48 @@ def test_secrets_stay_out_of_what_is_stored_and_a_url_may_be_signed_again(
     assert b"hush" not in state + b"".join(bytes(path) + path.read_bytes() for path in stored)
 
 
-def test_queries_that_choose_objects_are_told_apart(server):
+@pytest.mark.parametrize("field", ["key", "policy", "expires"])
+def test_queries_that_choose_objects_are_told_apart_and_keep_their_order(server, field):
     server.files["a"] = b"1\n"
-    assert len(set(D.list_files([f"{server.url}/a?key=1", f"{server.url}/a?key=2"]))) == 2
+    asked = [f"/a?{field}={number}" for number in range(6)]
+    paths = D.list_files([server.url + path for path in asked])
+    server.requests.clear()
+    values(paths.map(hr.ops.read_file(), 1))
+    assert [path for path, _ in server.requests] == asked
+
+
+def test_a_path_is_sent_as_it_is_and_its_query_is_not_told(server):
+    with pytest.raises(hr.errors.NotFoundError):
+        hr.io.text_lines(f"{server.url}/a%2Fb//c")
+    assert server.requests[0][0] == "/a%2Fb//c"
+    with pytest.raises(hr.errors.NotFoundError, match=r"a b\)"):
+        first(D.from_tensors(f"{server.url}/a b?sig=hush").map(hr.ops.read_file()))
+
+
+def test_datasets_that_are_alive_at_once_keep_their_own_options(server):
+    server.files["a"] = b"1\n"
+    url, tokens = f"{server.url}/a", ["Bearer one", "Bearer two"]
+    both = [D.list_files(url, storage_options={"Authorization": token}) for token in tokens]
+    hr.set_storage_options(server.url, {"Authorization": "Bearer default"})
+    for paths, token in zip(both, tokens, strict=True):
+        values(paths.interleave(hr.io.text_lines))
+        assert server.requests[-1][1]["authorization"] == token
+    with pytest.raises(ValueError, match="line ending"):
+        D.list_files(url, storage_options={"Authorization": "Bearer hush\n"})
+
+
+@pytest.mark.parametrize("edit", ["107,12\n10,34\n10701,123456\n", "10700,1234\n10701,12345678\n"])
+def test_an_edit_that_the_samples_of_an_index_miss_gives_no_wrong_row(server, tmp_path, edit):
+    text = "a,b\n\n" + "".join(f"{a},123456\n" + "\n" * (a % 9 == 0) for a in range(10000, 15000))
+    (tmp_path / "a.csv").write_text(text)
+    hr.io.write_index(tmp_path / "a.csv")
+    publish(server, tmp_path)
+    assert len(values(hr.io.csv(f"{server.url}/a.csv").block_shuffle(500, 2))) == 5000
+    server.files["a.csv"] = text.replace("10700,123456\n10701,123456\n", edit).encode()
+    rows = hr.io.csv(f"{server.url}/a.csv", index=True)
+    for row in [700] if edit.startswith("107,") else [700, 701]:
+        with pytest.raises(hr.errors.DataLossError, match="of other contents"):
+            first(rows.skip(row))
 
 
 @BOTH_CLIENTS

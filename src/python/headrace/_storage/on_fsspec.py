@@ -20,7 +20,7 @@ _VERSIONS = "ETag", "etag", "blob_id", "md5Hash", "mtime", "LastModified", "modi
 def _info(entry: dict[str, Any]) -> FileInfo:
     version = next((entry[name] for name in _VERSIONS if entry.get(name)), "")
     name = posixpath.basename(entry["name"].rstrip("/"))
-    return FileInfo(name, entry.get("size") or 0, str(version), entry["type"] == "directory")
+    return FileInfo(name, entry.get("size"), str(version), entry["type"] == "directory")
 
 
 class _Fsspec(FileSystem):

@@ -39,7 +39,7 @@ def store_for(url: str, options: dict[str, Any]) -> Store:
     key = root, id(options) if options else 0
     with _making:
         if key not in _clients:
-            _clients[key] = _Client(clients.make(root, options), options, _is_web(url))
+            _clients[key] = _Client(root, options)
             if len(_clients) > _MOST_CLIENTS:
                 _clients.popitem(last=False)
         _clients.move_to_end(key)
@@ -89,7 +89,14 @@ def _plain(error: Exception) -> errors.Error:
     text, kinds = str(error), obstore.exceptions
     if isinstance(error, FileNotFoundError):
         return web.error_for(404)
-    if status := _status_in(error):
+    status, code = _status_in(error), re.search(r"<Code>(\w+)</Code>", text)
+    if status == 400 and code:
+        passes = code[1] in ("RequestTimeout", "ExpiredToken")
+        reply = f"the server answered 400, {code[1]}"
+        return errors.UnavailableError(reply) if passes else errors.FailedPreconditionError(reply)
+    if "Content-Length" in text and "missing" in text:
+        return errors.FailedPreconditionError("the server does not tell the file's size")
+    if status:
         return web.error_for(status)
     if isinstance(error, kinds.PermissionDeniedError | kinds.UnauthenticatedError):
         return web.error_for(403)
@@ -105,10 +112,11 @@ def _plain(error: Exception) -> errors.Error:
 
 
 class _Client:
-    def __init__(self, store: Any, options: dict[str, Any], is_web: bool) -> None:
-        self._store = store
-        self._options = options  # So that no other dict takes its id.
-        self._is_web = is_web
+    def __init__(self, root: str, options: dict[str, Any]) -> None:
+        self._root = root
+        self._options = options
+        self._store = clients.make(root, options)
+        self._is_web = _is_web(root)
 
     def status(self, url: str) -> Description | None:
         name = _split(url)[1]
@@ -171,4 +179,6 @@ class _Client:
 
     def put(self, url: str, local_path: str) -> None:
         with _plain_errors():
-            obstore.put(self._store, _split(url)[1], Path(local_path))
+            file, store = Path(local_path), clients.make(self._root, self._options, uploads=True)
+            part_bytes = max(5 << 20, file.stat().st_size // 9000)  # S3 takes 10,000 parts.
+            obstore.put(store, _split(url)[1], file, chunk_size=part_bytes)

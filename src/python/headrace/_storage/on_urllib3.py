@@ -1,6 +1,7 @@
-"""URLs that have a query, such as signed ones, through urllib3.
+"""Web URLs that must be sent just as they are, such as signed ones, through urllib3.
 
-obstore needs a client for each of them, and tells the query to any host that it is redirected to.
+obstore rewrites escapes and slashes in a path, needs a client for each query, and tells that query
+to any host that it is redirected to.
 """
 
 from __future__ import annotations
@@ -28,7 +29,11 @@ _ONLY_REDIRECTS = urllib3.Retry(None, connect=0, read=0, redirect=10, status=0, 
 def _connections(_process: int, proxy: str | None) -> Any:
     """A forked child must not use its parent's."""
     kept = {"num_pools": 32, "maxsize": 512}
-    return urllib3.ProxyManager(proxy, **kept) if proxy else urllib3.PoolManager(**kept)
+    if proxy is None:
+        return urllib3.PoolManager(**kept)
+    login = urllib.parse.unquote(urllib3.util.parse_url(proxy).auth or "")
+    headers = urllib3.make_headers(proxy_basic_auth=login or None)
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, **kept)
 
 
 def _proxy_for(url: str) -> str | None:
@@ -45,7 +50,7 @@ def _described(response: Any) -> Description:
     return int(whole), headers.get("ETag") or headers.get("Last-Modified", "")
 
 
-class _Signed:
+class _Verbatim:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
 
@@ -97,4 +102,4 @@ class _Signed:
 
 
 def store_for(url: str, options: dict[str, Any]) -> Store:
-    return _Signed(options)
+    return _Verbatim(options)
