@@ -167,11 +167,13 @@ void make_levels_plain(const Libtiff& tiff, bool starts_white, const Raster& ras
     std::array<Sample, 4> pixel{};
     std::memcpy(pixel.data(), at, size);
     Sample& alpha = pixel[colours];
-    for (Sample& level : std::span(pixel).first(colours)) {
+    const auto make_plain = [&](Sample& level) {
       if (extra == EXTRASAMPLE_ASSOCALPHA)
         level = alpha == 0 ? 0 : std::min(level * kMost / alpha, kMost);
       if (starts_white) level = kMost - level;
-    }
+    };
+    make_plain(pixel[0]);
+    if (colours == 3) std::ranges::for_each(std::span(pixel).template subspan<1, 2>(), make_plain);
     if (extra == EXTRASAMPLE_UNSPECIFIED) alpha = kMost;
     std::memcpy(at, pixel.data(), size);
   }
