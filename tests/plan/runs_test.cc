@@ -1,4 +1,6 @@
 // Runs of rows reach a batch through the stages before it, and change nothing.
+#include <thread>
+
 #include "absl/strings/str_cat.h"
 #include "tests/io/files.h"
 #include "tests/support/conformance.h"
@@ -75,6 +77,7 @@ TEST_F(Runs, OfManyMixedReadersShareAFewThreads) {
   const auto thread_count = [] {
     return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
   };
+  std::thread([] {}).join();  // ThreadSanitizer starts a thread of its own beside the first.
   const std::int64_t before = thread_count();
   Iterator mixed = Dataset::sample_from_datasets(readers)
                        .with_options({.threads = 2, .memory_budget = 1 << 20})
