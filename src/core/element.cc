@@ -90,9 +90,8 @@ std::string Nested<Leaf>::to_string() const {
 
 template <typename Leaf>
 const Structure& Nested<Leaf>::hollow() const {
-  static const Structure& empty_tuple =
-      **new StructureRef(Structure::of(Structure::Kind::kTuple, {}));
-  return structure_ != nullptr && structure_->tensor_count() == 0 ? *structure_ : empty_tuple;
+  static const auto& empty_tuple = *new StructureRef(Structure::of(Structure::Kind::kTuple, {}));
+  return structure_ != nullptr && structure_->tensor_count() == 0 ? *structure_ : *empty_tuple;
 }
 
 template class Field<Tensor>;
