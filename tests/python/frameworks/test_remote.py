@@ -241,6 +241,7 @@ def test_closing_and_ctrl_c_do_not_wait_for_a_stalled_request(server):
     once_stalled(iterator.close)
     assert values(iterator) == []
     iterator.close()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     once_stalled(lambda: os.kill(os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         hr.io.text_lines(f"{server.url}/{{a,b}}")
