@@ -109,10 +109,16 @@ TEST(Window, KeepsGrowingElementsWithinTheBudget) {
     const MapOptions options = parallel ? MapOptions{.num_parallel_calls = 2} : MapOptions{};
     const Dataset dataset = Dataset::range(200).map(grow, options).prefetch(1000);
     Iterator iterator = dataset.with_options({.memory_budget = kBudget}).iterator();
-    // The loop takes an element only once the producers have used most of the budget, or ended.
+    // The loop takes an element only once the producers have claimed most of the budget, or ended.
+    // A claim counts before its element is made, so `live` need not come near the budget.
+    const auto claimed = [&] {
+      std::int64_t bytes = 0;
+      for (const StageStats& stage : iterator.stats().stages) bytes += stage.bytes;
+      return bytes;
+    };
     for (bool more = true; more;) {
       more = iterator.next().has_value();
-      ASSERT_TRUE(eventually([&] { return live >= kBudget / 2 || made == 200; }));
+      ASSERT_TRUE(eventually([&] { return made == 200 || claimed() >= kBudget / 2; }));
     }
     iterator.close();
     EXPECT_EQ(excess, 0);
