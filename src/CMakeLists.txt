@@ -15,12 +15,13 @@ target_link_libraries(headrace_all PUBLIC headrace_core)
 if(HEADRACE_IO)
   find_package(FastFloat REQUIRED)
   find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+  find_path(FARMHASH_INCLUDE_DIR farmhash.h REQUIRED)
   headrace_sources(sources io)
   headrace_library(io ${sources})
-  target_include_directories(headrace_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_include_directories(headrace_io SYSTEM PRIVATE ${FARMHASH_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(headrace_io PUBLIC headrace_core
     PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float> LibArchive::LibArchive
-      PkgConfig::headrace_isal ZLIB::ZLIB simdjson::simdjson)
+      PkgConfig::headrace_isal headrace_farmhash ZLIB::ZLIB simdjson::simdjson)
   target_link_libraries(headrace_all PUBLIC headrace_io)
 endif()
 

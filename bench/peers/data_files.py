@@ -19,6 +19,7 @@ MNIST = PUBLIC / "formats/tfrecord/mnist.tfrecord"
 QUERIES = PUBLIC / "text/banking77/train.csv"
 VOCABULARY = PUBLIC / "text/bert-base-uncased/vocab.txt"
 CSV_COLUMNS = 20
+PARQUET_GROUP = 2**16
 
 
 def made(name: str, write: Callable[[Path], object]) -> str:
@@ -53,6 +54,21 @@ def json_lines(rows: int) -> str:
                 print(json.dumps({"id": i, "values": row.tolist()}), file=out)
 
     return made(f"{rows}.jsonl", write)
+
+
+def parquet() -> str:
+    """Like a click log: 13 floats, 26 integers and a label."""
+
+    def write(path: Path) -> None:
+        import pyarrow.parquet
+
+        rng, rows = np.random.default_rng(0), 16 * PARQUET_GROUP
+        columns = {f"f{i}": rng.random(rows, np.float32) for i in range(13)}
+        columns |= {f"c{i}": rng.zipf(1.3, rows) % 10**6 for i in range(26)}
+        columns["y"] = rng.integers(2, size=rows)
+        pyarrow.parquet.write_table(pyarrow.table(columns), path, row_group_size=PARQUET_GROUP)
+
+    return made("clicks.parquet", write)
 
 
 def shard(copies: int = 2) -> str:
@@ -126,7 +142,8 @@ def prepare(workload: str) -> str | None:
     for path in {"tfrecord": [MNIST], "wordpiece": [QUERIES, VOCABULARY]}.get(workload, []):
         if not path.exists():
             return f"{path} is missing; see CONTRIBUTING.md"
-    if make := {"tfrecord": tfrecord, "csv": table, "webdataset": shard}.get(workload):
+    makers = {"tfrecord": tfrecord, "csv": table, "webdataset": shard, "parquet": parquet}
+    if make := makers.get(workload):
         make()
     if workload in workloads.PHOTO_WORKLOADS:
         photos(workload)

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 import data_files
 from workloads import BATCH_SIZES, CORES
 
@@ -30,6 +32,25 @@ def headrace_webdataset(path: str = "", passes: int | None = None) -> Iterable[A
 
     samples = hr.io.webdataset(path or data_files.shard()).repeat(passes)
     return samples.batch(BATCH_SIZES["webdataset"]).prefetch()
+
+
+def headrace_parquet() -> Iterable[Any]:
+    import headrace as hr
+
+    rows = hr.io.parquet(data_files.parquet()).block_shuffle(data_files.PARQUET_GROUP, 2)
+    return rows.repeat().batch(BATCH_SIZES["parquet"]).prefetch()
+
+
+def pyarrow_by_hand() -> Iterable[Any]:
+    """Two row groups at a time, permuted together."""
+    import pyarrow.parquet
+
+    file, rng = pyarrow.parquet.ParquetFile(data_files.parquet()), np.random.default_rng(0)
+    while True:
+        for pair in rng.permutation(file.num_row_groups).reshape(-1, 2):
+            rows = file.read_row_groups(pair)
+            for batch in rows.take(rng.permutation(len(rows))).to_batches(BATCH_SIZES["parquet"]):
+                yield dict(zip(batch.column_names, map(np.asarray, batch.columns), strict=True))
 
 
 def headrace_wordpiece() -> Iterable[Any]:
@@ -101,5 +122,6 @@ READERS: dict[str, dict[str, Callable[[], Iterable[Any]]]] = {
         "webdataset": lambda: webdataset_package(0),
         "WebLoader": lambda: webdataset_package(CORES),
     },
+    "parquet": {"Headrace": headrace_parquet, "pyarrow": pyarrow_by_hand},
     "wordpiece": {"Headrace": headrace_wordpiece, "tokenizers": tokenizers_package},
 }

@@ -14,6 +14,7 @@ BATCH_SIZES = {
     **dict.fromkeys(PHOTO_WORKLOADS, 64),
     **dict.fromkeys(["image_folder", "large_samples", "python_bound"], 64),
     **{"tfrecord": 1024, "csv": 1024, "webdataset": 64, "wordpiece": 1024},
+    "parquet": 8192,
 }
 CORES = len(os.sched_getaffinity(0))
 SHUFFLE_BUFFER = 10_000

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -91,12 +92,26 @@ class Dataset {
   static Dataset choose_from_datasets(const std::vector<Dataset>& datasets, const Dataset& choices,
                                       const ChooseOptions& options = {});
 
+  // Calls `make` for each of `count` streams. Element i of the whole comes from stream i mod count,
+  // and replica r of R takes elements r, r + R and so on, so it reads only its own streams. R must
+  // divide `count`. With several replicas, the streams must be endless, or of one known length.
+  //
+  // Streams shuffle alike before a shard, so that their parts are disjoint. All their other draws
+  // differ.
+  static Dataset from_streams(const std::function<Dataset(const StreamPart&)>& make,
+                              std::int64_t count, const StreamOptions& options = {});
+
   // Transforming.
 
   // The function returns an Element, a Tensor or a number. Elements that a later stage passes over
   // may never reach it.
   Dataset map(Function<Element> function, const MapOptions& options = {}) const;
   Dataset map(const Op& op, const MapOptions& options = {}) const;
+
+  // A map whose function takes up to `rows` elements at once, and returns a result for each. A
+  // result must not depend on the other elements. If a call throws, smaller groups are tried.
+  Dataset map_rows(std::function<std::vector<Element>(std::span<const Element>)> function,
+                   std::int64_t rows, const MapOptions& options = {}) const;
 
   // The elements of `function(element)`, for each element in turn.
   Dataset flat_map(Function<Dataset> function) const;
@@ -166,7 +181,7 @@ class Dataset {
   // Stacks consecutive elements, whose structure, dtypes and shapes must agree.
   Dataset batch(std::int64_t batch_size, const BatchOptions& options = {}) const;
 
-  // The same, but first pads each dimension at its end. Nothing is ever cut to fit.
+  // The same, but first pads each dimension. Nothing is ever cut to fit.
   Dataset padded_batch(std::int64_t batch_size, const PaddedBatchOptions& options = {}) const;
 
   // Padded batches of similar lengths. Bucket i takes lengths below boundaries[i], and the last one
@@ -175,6 +190,10 @@ class Dataset {
                                     std::vector<std::int64_t> boundaries,
                                     std::vector<std::int64_t> batch_sizes,
                                     const BucketOptions& options = {}) const;
+
+  // Padded batches whose rows times their longest length is at most `max_tokens`. It sorts a buffer
+  // of elements by length, cuts that into batches, and gives those in a random order.
+  Dataset batch_by_tokens(std::int64_t max_tokens, const TokenBatchOptions& options = {}) const;
 
   // The rows of each element, whose tensors must agree in their first dimension.
   Dataset unbatch() const;
@@ -251,6 +270,10 @@ class Dataset {
   // Carries on from Iterator::save(), and sets the count to the epoch after the saved one. Throws
   // if `state` is damaged, or comes from a pipeline with other output.
   Iterator iterator(std::string_view state) const;
+
+  // The same after from_streams, from the states of all the replicas at one step, in any order. The
+  // number of replicas may have changed since.
+  Iterator iterator(const std::vector<std::string>& states) const;
 
   // Lets a range-based for loop go through the next epoch.
   Iterator::Position begin() const;

@@ -1,6 +1,7 @@
 // The whole API. Include this header: the way that the others divide it may change.
 #pragma once
 
+#include "headrace/arrow.h"
 #include "headrace/cache_dir.h"
 #include "headrace/dataset.h"
 #include "headrace/device.h"

@@ -34,7 +34,8 @@ struct ReadOptions {
   std::optional<std::int64_t> max_record_bytes{};
 };
 
-// By the names of columns. A default is a scalar, which takes the place of a missing value.
+// By the names of columns. A default is a scalar, which takes the place of a missing value. The
+// default of "*" is for every other column: of numbers if it is a number, and otherwise of strings.
 using DTypes = std::map<std::string, DType>;
 using Defaults = std::map<std::string, Tensor>;
 
@@ -108,6 +109,10 @@ struct JsonlOptions {
 // objects is a dict of arrays.
 Dataset jsonl(const Files& files, const JsonlOptions& options = {});
 
+// The same lines as text, once each has been checked to be JSON. It is for records that no tensors
+// can hold, such as chats with tool calls. Of the options, only `max_depth` and `read` apply.
+Dataset json_texts(const Files& files, const JsonlOptions& options = {});
+
 struct NpyOptions {
   std::vector<std::string> columns{};  // Which arrays of an npz file. Default: all.
 };
@@ -125,6 +130,10 @@ struct TokensOptions {
 // random access. No window spans two files, so the last few tokens of each may go unused.
 Dataset tokens(const Files& files, DType dtype, std::int64_t length,
                const TokensOptions& options = {});
+
+// The documents of Megatron's datasets, as vectors of their stored dtype, with random access. Each
+// is a pair of files, PREFIX.bin and PREFIX.idx, and `prefixes` may have either ending or none.
+Dataset megatron(const Files& prefixes);
 
 // The records of idx files (the format of MNIST), plain or gzipped, one file after another. The
 // files are read into memory at once, so the dataset has random access.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "headrace/dtype.h"
@@ -33,6 +35,24 @@ Op one_hot(std::int64_t depth, const OneHotOptions& options = {});
 
 // The same values in another shape, in which one size may be -1.
 Op reshape(std::vector<std::int64_t> shape);
+
+// For tables.
+
+// Turns strings or integers into int64 buckets, from 0 to `count` - 1. A bucket is the string's
+// FarmHash Fingerprint64 modulo `count`, as in TensorFlow's to_hash_bucket_fast, and will never
+// change. An integer is hashed as its decimal digits. It needs the target headrace::io.
+Op hash_bucket(std::int64_t count);
+
+// Turns strings or integers into their int64 places in `vocabulary`, a vector with no repeats. Any
+// other value becomes `fallback`, and without one is an error.
+Op lookup(const Tensor& vocabulary, std::optional<std::int64_t> fallback = {});
+
+// Replaces the fields `columns` of a dict with one called `name`, which has them along a new last
+// axis. They must have one shape, and one dtype unless they are to be cast to `dtype`.
+Op stack(std::vector<std::string> columns, std::string name, std::optional<DType> dtype = {});
+
+// Keeps only these fields of a dict.
+Op select(std::vector<std::string> fields);
 
 // Operations made of others. Each of those may have a field of its own, within the operand. Any
 // Companions go to those that move or mix images.

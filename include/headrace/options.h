@@ -113,6 +113,8 @@ struct BatchOptions {
   std::function<Element(std::span<const Element>)> collate{};
 };
 
+enum class Side : std::uint8_t { kRight, kLeft };
+
 // Fields are named by their paths, as in "boxes", "0" or "0.text". The empty path is every field.
 struct PaddedBatchOptions {
   // Sizes to pad to. Where none is given, or it is kUnknown, the batch's largest is taken.
@@ -125,6 +127,25 @@ struct PaddedBatchOptions {
 
   // {{"boxes", "num_boxes"}} adds "num_boxes" to a dict: each row's first size before padding.
   std::map<std::string, std::string> lengths{};
+
+  // Where the first dimension of each field gets its padding. Any others get it at their end.
+  Side side = Side::kRight;
+};
+
+struct TokenBatchOptions {
+  // How many elements are sorted at a time.
+  std::int64_t buffer_size = 4096;
+
+  // The field whose first size is an element's length. Default: the longest of those that may vary.
+  std::optional<std::string> field{};
+
+  // As for padded_batch.
+  std::map<std::string, Tensor> padding_values{};
+  std::map<std::string, std::string> lengths{};
+  Side side = Side::kRight;
+
+  // For the order of the batches, as in ShuffleOptions.
+  std::optional<std::uint64_t> seed{};
 };
 
 struct BucketOptions {
@@ -147,19 +168,45 @@ struct WindowOptions {
   bool drop_remainder = false;
 };
 
+enum class PackStrategy : std::uint8_t {
+  kInOrder,
+  kBestFit,  // The oldest sequence of a buffer, with those that fill its row best. None is split.
+};
+
+// What becomes of a sequence that is longer than a row.
+enum class Overflow : std::uint8_t { kError, kSplit, kTruncate, kDrop };
+
 struct PackOptions {
   // A token to add after each sequence.
   std::optional<std::int64_t> eos{};
 
-  // Whether a sequence may carry on in the next row. If not, one longer than a row is an error.
+  // Whether sequences in order may carry on in the next row.
   bool split = true;
 
   // For the tokens. A field of integers called "labels" has -100 in the padding, and `eos` beside
   // `eos`. Other fields have 0 in both places.
   std::int64_t pad_value = 0;
 
-  // Whether to drop a last row that is not full.
+  // Whether to drop the last tokens, if they are too few for a row.
   bool drop_remainder = false;
+
+  PackStrategy strategy = PackStrategy::kInOrder;
+
+  // How many sequences kBestFit chooses from, at least.
+  std::int64_t buffer_size = 1000;
+
+  // Default: it is split where others may be, and is otherwise an error.
+  std::optional<Overflow> overflow{};
+
+  // The name of the tokens.
+  std::string field = "tokens";
+
+  // Scalars for the padding of fields, by their paths.
+  std::map<std::string, Tensor> padding_values{};
+
+  // Adds "cu_seqlens", of length + 1 int32s: 0, the end of each sequence, and then the last end
+  // again.
+  bool cu_seqlens = false;
 };
 
 struct SampleOptions {
@@ -176,6 +223,10 @@ struct SampleOptions {
   // If false, every epoch makes the same choices. As in tf.data, it is false by default with a
   // seed.
   std::optional<bool> rerandomize_each_iteration{};
+
+  // Makes the weights shares of this field's first size, such as the tokens, and not of elements.
+  // Each element then comes from the dataset that is furthest behind its share.
+  std::optional<std::string> by{};
 };
 
 struct ChooseOptions {
@@ -196,6 +247,18 @@ struct ReplicaOptions {
   // Makes each element (batch, valid): a share padded with zeros to the size of the largest, and a
   // bool for each row.
   bool pad = false;
+};
+
+// Which of the streams of from_streams a pipeline is for.
+struct StreamPart {
+  std::int64_t index;
+  std::int64_t count;
+};
+
+// Give both or neither. By default they come from the launcher, as for for_replica.
+struct StreamOptions {
+  std::optional<std::int64_t> rank{};
+  std::optional<std::int64_t> replicas{};
 };
 
 struct CacheOptions {

@@ -37,6 +37,9 @@ struct StageStats {
   std::int64_t bytes = 0;   // That it holds now.
   std::int64_t errors = 0;  // That it has dropped or replaced.
   std::string note{};
+
+  // For sample_from_datasets: each input's share of the elements so far, or of what `by` counts.
+  std::vector<double> shares{};
 };
 
 // Why the loop waits. Later versions may add reasons.

@@ -144,10 +144,16 @@ std::string identity_of(const Op& op) {
 }
 
 template <typename Leaf>
+Nested<Leaf> whole_operand(FieldView<Leaf>& fields) {
+  return part_of_nest(fields.whole(), locate(fields.whole().structure(), fields.path()));
+}
+
+template Element whole_operand(FieldView<Tensor>&);
+template Spec whole_operand(FieldView<TensorSpec>&);
+
+template <typename Leaf>
 void repeat_operand(FieldView<Leaf>& fields, std::size_t count) {
-  const Nested<Leaf> operand =
-      part_of_nest(fields.whole(), locate(fields.whole().structure(), fields.path()));
-  fields.replace_operand(Nested<Leaf>::tuple(std::vector(count, operand)));
+  fields.replace_operand(Nested<Leaf>::tuple(std::vector(count, whole_operand(fields))));
 }
 
 template void repeat_operand(FieldView<Tensor>&, std::size_t);

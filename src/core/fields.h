@@ -42,6 +42,10 @@ inline Op on_field_of(const Op& op, std::shared_ptr<const FieldOperation> operat
 // What checkpoints compare of `op`, beside its name.
 std::string identity_of(const Op& op);
 
+// A copy of the operand, which may be a tuple or a dict.
+template <typename Leaf>
+Nested<Leaf> whole_operand(FieldView<Leaf>& fields);
+
 // Replaces the operand with a tuple of `count` copies of it.
 template <typename Leaf>
 void repeat_operand(FieldView<Leaf>& fields, std::size_t count);

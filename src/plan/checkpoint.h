@@ -10,6 +10,9 @@
 
 namespace headrace::internal {
 
+// How a refusal of one starts.
+inline constexpr char kAnotherPipeline[] = "the checkpoint is from another pipeline";
+
 struct Checkpoint {
   std::string fingerprint;  // As Fingerprint::write() gives it.
   std::int64_t epoch;

@@ -22,6 +22,20 @@ const NodePtr& readable(const Dataset& dataset) {
   return node;
 }
 
+std::unique_ptr<IteratorImpl> resumed(const Dataset& dataset,
+                                      const std::vector<std::string_view>& states) {
+  return in_stage("restore", [&] {
+    std::vector<Checkpoint> checkpoints;
+    for (const std::string_view state : states) checkpoints.push_back(decode(state));
+    auto impl = IteratorImpl::restored(readable(dataset), checkpoints);
+    // The checkpoint puts every process in the same epoch, whatever each has read before.
+    EpochCount& count = *Node::epochs(dataset);
+    count.next = saturating_add(impl->epoch(), 1);
+    count.unfinished = false;
+    return impl;
+  });
+}
+
 }  // namespace
 
 Iterator::Iterator(std::unique_ptr<IteratorImpl> impl) : impl_(std::move(impl)) {}
@@ -103,15 +117,11 @@ Iterator Dataset::iterator(std::int64_t epoch) const {
 }
 
 Iterator Dataset::iterator(std::string_view state) const {
-  return in_stage("restore", [&] {
-    const Checkpoint checkpoint = decode(state);
-    Iterator restored(IteratorImpl::restored(readable(*this), checkpoint));
-    // The checkpoint puts every process in the same epoch, whatever each has read before.
-    EpochCount& count = *Node::epochs(*this);
-    count.next = saturating_add(checkpoint.epoch, 1);
-    count.unfinished = false;
-    return restored;
-  });
+  return Iterator(resumed(*this, {state}));
+}
+
+Iterator Dataset::iterator(const std::vector<std::string>& states) const {
+  return Iterator(resumed(*this, {states.begin(), states.end()}));
 }
 
 Iterator::Position Dataset::begin() const {

@@ -9,6 +9,7 @@
 #include "plan/checkpoint.h"
 #include "plan/explain/survey.h"
 #include "plan/plan.h"
+#include "plan/replica_states.h"
 #include "runtime/identity/fingerprint.h"
 #include "runtime/identity/format1.h"
 #include "runtime/metrics/nvtx.h"
@@ -41,6 +42,26 @@ Resources make_resources(const Options& options, Activity activity, bool timed,
           .errand = {std::move(stop), std::make_shared<Traffic>()}};
 }
 
+// The position of the one checkpoint, with its paths as they are now.
+Snapshot checked_position(const Node& written, const std::vector<Checkpoint>& checkpoints) {
+  if (checkpoints.size() > 1)
+    fail(Code::kInvalidArgument, "only from_streams takes several states; give one of them");
+  const Checkpoint& checkpoint = checkpoints.front();
+  const std::optional<std::uint64_t> saved = checkpoint.format1_fingerprint;
+  if (!saved) {
+    WireReader in(checkpoint.fingerprint);
+    const Fingerprint own(written, Fingerprint::Of::kPosition);
+    return own.compare(in, kAnotherPipeline).apply(checkpoint.position);
+  }
+  const std::uint64_t seed = written.traits.options.seed.value_or(0);
+  if (!format1::had_position_fingerprint(
+          written, [&](std::uint64_t own) { return split_mix(own, seed) == saved; })) {
+    fail(Code::kFailedPrecondition, kAnotherPipeline,
+         ": a stage, an argument, a seed or a file differs");
+  }
+  return checkpoint.position;
+}
+
 // Says what the iterator is doing, for a while.
 auto doing(Resources& resources, Activity activity) {
   return absl::Cleanup([&resources, before = resources.activity.exchange(activity)] {
@@ -68,25 +89,20 @@ IteratorImpl::IteratorImpl(NodePtr written, std::int64_t epoch, Activity activit
                                           !InlineScope::active()})) {}
 
 std::unique_ptr<IteratorImpl> IteratorImpl::restored(NodePtr written,
-                                                     const Checkpoint& checkpoint) {
-  constexpr char kRefusal[] = "the checkpoint is from another pipeline";
-  Relocation relocation;
-  if (const std::optional<std::uint64_t> saved = checkpoint.format1_fingerprint) {
-    const std::uint64_t seed = written->traits.options.seed.value_or(0);
-    if (!format1::had_position_fingerprint(
-            *written, [&](std::uint64_t own) { return split_mix(own, seed) == saved; }))
-      fail(Code::kFailedPrecondition, kRefusal, ": a stage, an argument, a seed or a file differs");
-  } else {
-    WireReader in(checkpoint.fingerprint);
-    relocation = Fingerprint(*written, Fingerprint::Of::kPosition).compare(in, kRefusal);
-  }
+                                                     const std::vector<Checkpoint>& checkpoints) {
+  if (checkpoints.empty()) fail(Code::kInvalidArgument, "the list of states is empty");
+  const Checkpoint& checkpoint = checkpoints.front();
+  const ReplicaState state = written->traits.has_streams
+                                 ? state_for_replica(*written, checkpoints)
+                                 : ReplicaState{{}, 0, checked_position(*written, checkpoints)};
   std::unique_ptr<IteratorImpl> impl(
       new IteratorImpl(std::move(written), checkpoint.epoch, Activity::kReading,
                        /*timed=*/true, checkpoint.format1_fingerprint.has_value()));
   try {
     const Lock lock(impl->mutex_);
     const auto restoring = doing(impl->resources_, Activity::kRestoring);
-    impl->cursor_->restore(relocation.apply(checkpoint.position));
+    impl->cursor_->restore(state.position);
+    impl->steps_ = state.steps;
     impl->resources_.lockstep = false;
   } catch (...) {
     impl->close();
@@ -183,6 +199,7 @@ bool IteratorImpl::next(Element& out) {
     flush_trace();
     return false;
   }
+  ++steps_;
   if (item_.error) std::rethrow_exception(std::exchange(item_.error, nullptr));
   std::swap(out, item_.element);
   return true;
@@ -210,6 +227,8 @@ std::string IteratorImpl::save() {
   const auto saving = doing(resources_, Activity::kSaving);
   Snapshot position = cursor_->save();
   resources_.save_obstacle.throw_if_any();
+  if (const Traits& traits = written_->traits; traits.has_streams && traits.replica)
+    position = ReplicaState{*traits.replica, steps_, std::move(position)}.to_snapshot();
   if (fingerprint_.empty()) {
     WireWriter out;
     Fingerprint(*written_, Fingerprint::Of::kPosition).write(out);

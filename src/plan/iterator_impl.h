@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "core/system/mutex.h"
 #include "core/system/process.h"
@@ -24,8 +25,10 @@ class IteratorImpl {
   IteratorImpl(NodePtr written, std::int64_t epoch, Activity activity = Activity::kReading,
                bool timed = true);
 
-  // Starts at a saved position. Throws, saying why, if another pipeline saved it.
-  static std::unique_ptr<IteratorImpl> restored(NodePtr written, const Checkpoint& checkpoint);
+  // Starts at a saved position. Throws, saying why, if another pipeline saved it. Only after
+  // from_streams may there be several checkpoints.
+  static std::unique_ptr<IteratorImpl> restored(NodePtr written,
+                                                const std::vector<Checkpoint>& checkpoints);
 
   // Has `count` know when this epoch has been read to its end. Only before the first next().
   void report_end_to(std::shared_ptr<EpochCount> count, std::int64_t elements);
@@ -79,6 +82,7 @@ class IteratorImpl {
   std::string fingerprint_ ABSL_GUARDED_BY(mutex_);            // Empty until it is first needed.
   std::shared_ptr<EpochCount> count_ ABSL_GUARDED_BY(mutex_);  // Null once it has been told.
   std::int64_t elements_left_ ABSL_GUARDED_BY(mutex_) = kUnknown;
+  std::int64_t steps_ ABSL_GUARDED_BY(mutex_) = 0;  // See ReplicaState.
   std::uint64_t wait_range_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

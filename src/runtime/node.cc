@@ -53,7 +53,8 @@ Node Node::after(const Dataset& input, std::string name, Flow flow) {
   node.traits = node.input()->traits;
   if (flow.kind != Flow::Kind::kVarying) return node;
   require(!node.traits.replica, node.name(),
-          "this could give the replicas different numbers of steps, so put it before for_replica");
+          absl::StrCat("this could give the replicas different numbers of steps, so put it ",
+                       node.traits.has_streams ? "inside each stream" : "before for_replica"));
   node.require_host();
   node.limit_access(Access::kStream);
   node.traits.cardinality = kUnknown;
@@ -140,6 +141,8 @@ Dataset Node::finish(Opener opener) && {
 using internal::Node;
 
 Dataset::Dataset(Node node) : shared_(std::make_shared<Shared>()) {
+  if (node.traits.cardinality != kUnknown)
+    node.traits.endless = node.traits.cardinality == kInfinite;
   shared_->node = std::make_shared<const Node>(std::move(node));
 }
 

@@ -59,6 +59,8 @@ struct Display {
   Role role = Role::kOther;
   bool hidden = false;  // Whether the stage is a part of the next one, and so is left out.
   std::function<std::string()> advice{};  // If it gives a sentence, explain() ends with that.
+  bool adds_up_inputs = false;            // Whether its inputs are alike, and are shown as one.
+  std::size_t sources = 0;                // How many inputs it reports the shares of.
   Meter* meter = nullptr;                 // Set in an iterator's own copy of the graph.
 };
 

@@ -37,6 +37,7 @@ void override_options(Options& options, const Options& later);
 struct ElementTraits {
   std::optional<Spec> spec;
   std::int64_t cardinality = kUnknown;
+  bool endless = false;         // It may be known where the cardinality is not, as after filter.
   bool batched = false;         // Whether elements are batches that no function has had since.
   bool may_be_batched = false;  // The same, but a function may have had them. No window counts.
   std::int64_t batch_size = 0;  // Of the last batches that were made, if that size is fixed.
@@ -45,9 +46,10 @@ struct ElementTraits {
   bool are_windows() const { return batched && !may_be_batched; }
 
   void merge(const ElementTraits& other) {
-    [[maybe_unused]] const auto& [a, b, c, d, e, f] = *this;
+    [[maybe_unused]] const auto& [a, b, c, d, e, f, g] = *this;
     spec.reset();  // The stage works out this and the cardinality for itself.
     cardinality = kUnknown;
+    endless &= other.endless;
     batched &= other.batched;
     may_be_batched |= other.may_be_batched;
     if (batch_size != other.batch_size) batch_size = 0;
@@ -92,12 +94,14 @@ struct JobTraits {
   bool divided = false;     // Whether the stream is one process's share of a reshuffled order.
   std::uint64_t shard = 0;  // A hash of the index of each shard so far, or 0 if there is none.
   std::optional<Replica> replica;
+  bool has_streams = false;  // Whether that replica is from_streams', with a position of its own.
   std::optional<Placement> placement;
   Options options;
 
   void merge(const JobTraits& other) {
-    [[maybe_unused]] const auto& [a, b, c, d, e] = *this;
+    [[maybe_unused]] const auto& [a, b, c, d, e, f] = *this;
     divided |= other.divided;
+    has_streams |= other.has_streams;
     shard += other.shard;
     if (!replica) replica = other.replica;
     if (!placement || (other.placement && other.placement->limited)) placement = other.placement;

@@ -4,14 +4,15 @@
 #include <typeinfo>
 #include <utility>
 
+#include "core/tensors.h"
 #include "runtime/scheduling/window.h"
 
 namespace headrace::internal {
 namespace {
 
-// The driver stamps a slot now and then
-// with a snapshot of the input. The cursor's position is the newest stamp that the reader has
-// passed, plus a count to skip. Until the Window starts, restore() and skip() go straight upstream.
+// The driver stamps a slot now and then with a snapshot of the input. The cursor's position is the
+// newest stamp that the reader has passed, plus a count to skip. Until reading has begun, restore()
+// and skip() go straight upstream.
 class WindowCursor final : public Cursor, private SlotWork {
  public:
   WindowCursor(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
@@ -46,6 +47,7 @@ class WindowCursor final : public Cursor, private SlotWork {
 
   Readiness await(std::chrono::milliseconds limit) override {
     if (open_ != nullptr) return Readiness::kReady;
+    if (!window_.has_threads()) return Readiness::kUnknown;
     prepare();
     const Window::Head head = window_.await(limit);
     if (head == Window::Head::kEnd) return Readiness::kUnknown;
@@ -53,30 +55,32 @@ class WindowCursor final : public Cursor, private SlotWork {
   }
 
   std::int64_t skip(std::int64_t count) override {
-    return window_.started() ? Cursor::skip(count) : work_->skip(*input_, count);
+    return begun_ ? Cursor::skip(count) : work_->skip(*input_, count);
   }
 
   Snapshot save() override {
-    if (!window_.started()) return input_->save();
+    if (!begun_) return input_->save();
     return {stamp_.position.data, stamp_.position.skip + progress_ - stamp_.progress};
   }
 
   void restore(const Snapshot& snapshot) override { input_->restore(snapshot); }
-  bool seeks() const override { return !window_.started() && input_seeks_; }
-  bool times_itself() const override { return true; }
+  bool seeks() const override { return !begun_ && input_seeks_; }
+  bool times_itself() const override { return window_.has_threads(); }
 
   std::int64_t progress(std::int64_t /*given*/) const override {
-    return window_.started() ? progress_ : input_->progress(0);
+    return begun_ ? progress_ : input_->progress(0);
   }
 
  private:
   static constexpr Seconds kStampInterval = 0.01;
   static constexpr int kPullsPerClockReading = 7;  // So that few stamps spoil a Window's timings.
+  static constexpr std::size_t kMostBytesOfRows = 4 << 20;
 
   void prepare() {
-    if (window_.started()) return;
+    if (begun_) return;
     progress_ = input_->progress(0);
     stamp_ = {input_->save(), progress_};
+    begun_ = true;
   }
 
   // Returns false at the end.
@@ -93,7 +97,8 @@ class WindowCursor final : public Cursor, private SlotWork {
   void advance(std::int64_t count) {
     given_ += count;
     const std::int64_t left = std::max(open_->run.size(), std::ssize(open_->rows)) - given_;
-    progress_ = open_->progress - left;
+    progress_ =
+        open_->row_progress.empty() ? open_->progress - left : open_->row_progress[given_ - 1];
     if (left > 0) return;
     open_->run.clear();
     open_->rows.clear();
@@ -109,14 +114,43 @@ class WindowCursor final : public Cursor, private SlotWork {
 
   bool pull(Slot& any) override {
     auto& slot = static_cast<ItemSlot&>(any);
-    const bool pulled = work_->pull(*input_, slot);
+    const bool in_rows = work_->rows_per_slot() > 0;
+    const bool pulled = (!in_rows || pull_rows(slot)) && work_->pull(*input_, slot);
     driver_.consumed += slot.consumed;
+    if (driver_.fatal) {  // The input must not be called again.
+      slot.progress = slot.row_progress[slot.consumed - 1];
+      return true;
+    }
     slot.progress = input_->progress(driver_.consumed);
     slot.stamp_demanded = std::exchange(driver_.stamp_due, false);
-    const bool reads_clock = !input_seeks_ && driver_.pulls++ % kPullsPerClockReading == 0;
+    const bool reads_clock =
+        !input_seeks_ && (in_rows || driver_.pulls++ % kPullsPerClockReading == 0);
     if (slot.stamp_demanded || (reads_clock && now() >= driver_.next_stamp)) stamp(slot);
     if (!pulled) last_ = &slot;
     return pulled;
+  }
+
+  // Returns false if there are none. A stamp can only follow a slot, so a demand for one ends it.
+  bool pull_rows(ItemSlot& slot) {
+    if (driver_.fatal) std::rethrow_exception(driver_.fatal);
+    slot.row_progress.clear();
+    slot.consumed = 0;
+    try {
+      std::size_t bytes = 0;
+      for (Item item; input_->next(item);) {
+        bytes += nbytes(item.element);
+        slot.row_progress.push_back(input_->progress(driver_.consumed + slot.consumed + 1));
+        slot.rows.push_back(std::exchange(item, {}));
+        ++slot.consumed;
+        if (slot.consumed == work_->rows_per_slot() || bytes >= kMostBytesOfRows ||
+            driver_.stamp_due)
+          break;
+      }
+    } catch (...) {
+      if (slot.consumed == 0) throw;
+      driver_.fatal = std::current_exception();  // Its place is after these rows.
+    }
+    return slot.consumed > 0;
   }
 
   // A stamp bounds how much restoring has to skip, and must cost little next to the work.
@@ -156,8 +190,10 @@ class WindowCursor final : public Cursor, private SlotWork {
     std::int64_t consumed = 0;
     Seconds next_stamp = 0;
     bool stamp_due = false;
+    std::exception_ptr fatal;
   } driver_;
 
+  bool begun_ = false;
   ItemSlot::Stamp stamp_;  // The newest one that the reader has passed.
   std::int64_t progress_ = 0;
   ItemSlot* open_ = nullptr;  // The slot whose results the reader is being given,

@@ -47,7 +47,8 @@ std::size_t Work::bytes(const ItemSlot& slot) const {
 
 CursorPtr open_work(std::unique_ptr<Work> work, const Schedule& schedule, InputOpener input,
                     const Context& context) {
-  if (schedule.kind == Schedule::Kind::kSerial || !context.threaded) {
+  const bool is_serial = schedule.kind == Schedule::Kind::kSerial || !context.threaded;
+  if (is_serial && work->rows_per_slot() == 0) {
     return std::make_unique<SerialCursor>(std::move(work), input(context));
   }
   return open_window(std::move(work), schedule, input, context);

@@ -29,8 +29,9 @@ struct ItemSlot : Slot {
   std::vector<Item> rows;
 
   // These belong to the cursor that runs the Work.
-  std::int64_t progress = 0;   // The input's, after this slot.
-  std::optional<Stamp> stamp;  // Taken after this slot.
+  std::int64_t progress = 0;               // The input's, after this slot.
+  std::vector<std::int64_t> row_progress;  // The same after each of `rows`, if it pulled them.
+  std::optional<Stamp> stamp;              // Taken after this slot.
   bool stamp_demanded = false;
 };
 
@@ -48,6 +49,10 @@ class Work {
   virtual void finish(ItemSlot& /*slot*/) {}  // It completes slot.item.
   virtual std::size_t bytes(const ItemSlot& slot) const;
   virtual bool has_room() const { return true; }
+
+  // If this is above 0, pull() finds up to that many of the input's items in slot.rows already, and
+  // is not called for none. fill() replaces each with its result.
+  virtual std::int64_t rows_per_slot() const { return 0; }
 
   // Passes over `count` items without making them.
   virtual std::int64_t skip(Cursor& input, std::int64_t count) const { return input.skip(count); }

@@ -20,7 +20,7 @@ Tokeniser::Tokeniser(std::string_view kind, std::uint64_t model, const Frame& fr
   name_ = absl::StrFormat("%s(#%08x)", std::string(kind), stable_hash(settings, model) >> 32);
 }
 
-TensorSpec Tokeniser::output_spec(const TensorSpec& input) const {
+TensorSpec token_ids_spec(const TensorSpec& input) {
   if (!TensorSpec{{}, DType::kBytes}.accepts(input)) {
     fail(Code::kInvalidArgument, "expected one string, but got ", input.to_string());
   }

@@ -19,12 +19,15 @@ struct Frame {
   std::optional<std::int64_t> max_length;
 };
 
+// What any tokeniser makes of `input`. Throws unless that is one string.
+TensorSpec token_ids_spec(const TensorSpec& input);
+
 // An operation from one string to a vector of ids.
 class Tokeniser : public Operation {
  public:
   std::string name() const final { return name_; }
   bool refuses_batches() const final { return true; }
-  TensorSpec output_spec(const TensorSpec& input) const final;
+  TensorSpec output_spec(const TensorSpec& input) const final { return token_ids_spec(input); }
   Tensor apply(const Tensor& input, OpContext& context) const final;
 
  protected:

@@ -8,8 +8,10 @@
 
 #include "core/encoding/wire.h"
 #include "core/random.h"
+#include "io/megatron/megatron_index.h"
 #include "runtime/caller.h"
 #include "tests/io/files.h"
+#include "tests/io/megatron/index_file.h"
 #include "tests/support/image_files.h"
 #include "tests/support/photos.h"
 #include "tools/train/checkpoint_format.h"
@@ -159,6 +161,16 @@ FuzzTarget trainer_checkpoints() {
   return {parse, {seed}};
 }
 
+FuzzTarget megatron_indexes() {
+  const auto parse = [](const std::string& bytes) {
+    const internal::MegatronIndex index(bytes);
+    index.data_bytes();
+    for (std::int64_t i = 0; i < std::min<std::int64_t>(index.documents(), 300); ++i)
+      index.range_of(i);
+  };
+  return {parse, {megatron_index({2, 1, 3}, {0, 2, 2, 3})}};
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
@@ -178,6 +190,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"jsonl", records([](Path path, Read read) { return io::jsonl(path, {.read = read}); },
                         {R"({"a": [[1, 2]], "b": {"c": "\u00e9", "d": [{"e": 1.5}]}, "f": true})"
                          "\n"})},
+      {"megatron", megatron_indexes()},
       {"npy",
        reading([](Path bytes) { return io::npy(file_of(bytes)).batch(2).iterator(); },
                {npy_file("<i2", "(2, 3, 2)", values), npy_file(">f4", "(3, 2)", values, true)})},

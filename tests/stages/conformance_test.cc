@@ -14,6 +14,12 @@ Tensor flat(const Element& element) {
 }
 
 Tensor tokens(const Element& row) { return row["tokens"].tensor(); }
+std::vector<Element> each_twice(std::span<const Element> rows) {
+  std::vector<Element> results;
+  std::ranges::transform(rows, std::back_inserter(results), twice);
+  return results;
+}
+
 bool is_even(const Element& element) { return value_of(element) % 2 == 0; }
 bool is_not_three(const Element& element) { return value_of(element) != 3; }
 std::int64_t zero(const Element& /*element*/) { return 0; }
@@ -85,6 +91,8 @@ std::vector<StageCase> cases() {
       {"map_parallel", STAGE(map(twice, {.num_parallel_calls = 3})), doubled},
       {"map_blocking", STAGE(map(twice, {.num_parallel_calls = kAutotune, .blocking = true})),
        doubled},
+      {"map_rows", STAGE(map_rows(each_twice, 4)), doubled},
+      {"map_rows_parallel", STAGE(map_rows(each_twice, 3, kParallel)), doubled},
       {"map_op", STAGE(map(ops::cast(DType::kFloat32)).map(ops::cast(DType::kInt64))), same},
       {"batch", STAGE(batch(3)), batched(3, false)},
       {"batch_drop", STAGE(batch(3, {.drop_remainder = true})), batched(3, true)},
@@ -126,6 +134,10 @@ std::vector<StageCase> join_cases() {
       {"concatenate_shuffled_zips",
        GRAPH(input.enumerate().concatenate(Dataset::zip({input, input})).shuffle().map(flat)),
        concatenated(zipped(counted, same), zipped(same, same)), true, true},
+      {"streams",
+       GRAPH(Dataset::from_streams(
+           [&](const StreamPart& part) { return input.shard(part.count, part.index); }, 3)),
+       same},
       {"sample",
        GRAPH(Dataset::sample_from_datasets({input, input.map(twice)}, {.weights = {1, 3}})), both,
        true},
@@ -148,6 +160,9 @@ std::vector<StageCase> stream_cases() {
   const Model zeros = [](const ModelStream& input) { return ModelStream(input.size(), Ints{0}); };
   return {
       {"filter", STAGE(filter(is_even)), evens},
+      {"map_rows_after_filter", STAGE(filter(is_not_three).map_rows(each_twice, 4).prefetch()),
+       then(expanded([](const Ints& x) { return x[0] == 3 ? ModelStream{} : ModelStream{x}; }),
+            doubled)},
       {"filter_between_windows", STAGE(prefetch().filter(is_even).map(twice, kParallel).batch(2)),
        then(then(evens, doubled), batched(2, false))},
       {"take_while", STAGE(take_while(is_not_three)), until(3)},

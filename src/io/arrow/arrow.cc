@@ -1,5 +1,6 @@
 #include "io/arrow/arrow.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -202,6 +203,31 @@ void collect(const ArrowStep* step, const ArrowArray& array, std::int64_t first,
   }
 }
 
+// The values of a column of plain numbers with no nulls, from row 0 on. Null for any other.
+const std::byte* plain_numbers(std::span<const ArrowStep> route, const ArrowArray& batch) {
+  const ArrowArray* array = &batch;
+  std::int64_t first = 0;
+  for (const ArrowStep& step : route) {
+    if (step.kind != Kind::kStruct && step.kind != Kind::kNumbers) break;
+    if (array->null_count != 0 && array->buffers[0] != nullptr) break;
+    first += array->offset;
+    if (step.kind == Kind::kNumbers)
+      return static_cast<const std::byte*>(array->buffers[1]) + first * size_of(step.dtype);
+    array = array->children[step.number];
+  }
+  return nullptr;
+}
+
+Tensor gather_numbers(DType dtype, std::span<const std::byte* const> starts,
+                      std::span<const ArrowColumns::Pick> picks, BlockPool& memory) {
+  const Tensor column = allocate(memory, {{std::ssize(picks)}, dtype});
+  visit_number(dtype, [&]<typename T>(T /*type*/) {
+    auto* out = reinterpret_cast<T*>(Tensors::writable(column));
+    for (const auto& [batch, row] : picks) *out++ = load<T>(starts[batch], row);
+  });
+  return column;
+}
+
 }  // namespace
 
 ArrowColumns::ArrowColumns(const ArrowSchema& schema, const std::vector<std::string>& wanted,
@@ -249,6 +275,37 @@ void ArrowColumns::read(std::span<const Stretch> stretches, BlockPool& memory, E
     }
     tensors[i] = values.stack(rows, memory);
   }
+}
+
+void ArrowColumns::gather(std::span<const ArrowArray* const> batches, std::span<const Pick> picks,
+                          BlockPool& memory, Element& out) const {
+  NestedValues values;
+  std::vector<const std::byte*> starts(batches.size());
+  const auto column_of = [&](const Column& column) {
+    const std::vector<ArrowStep>& route = routes_[column.source];
+    std::ranges::transform(batches, starts.begin(),
+                           [&](const ArrowArray* batch) { return plain_numbers(route, *batch); });
+    if (std::ranges::count(starts, nullptr) == 0)
+      return gather_numbers(route.back().dtype, starts, picks, memory);
+    values.start(column);
+    for (const auto& [batch, row] : picks)
+      collect(route.data(), *batches[batch], row, 1, 0, values);
+    return values.stack(std::ssize(picks), memory);
+  };
+  std::ranges::transform(columns_, Tensors::reset(out, spec_.structure()).begin(), column_of);
+}
+
+std::vector<std::int64_t> ArrowColumns::drop_unused_fields() {
+  std::vector<std::int64_t> used;
+  for (const Column& column : columns_) used.push_back(routes_[column.source].front().number);
+  std::ranges::sort(used);
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+  for (const Column& column : columns_) {
+    ArrowStep& step = routes_[column.source].front();
+    step.number = std::ranges::lower_bound(used, step.number) - used.begin();
+    step.children = std::ssize(used);
+  }
+  return used;
 }
 
 }  // namespace headrace::internal

@@ -1,4 +1,4 @@
-// Reading the batches of Arrow's C stream interface, whose structs are a stable ABI.
+// Reading the batches of Arrow's C stream interface.
 #pragma once
 
 #include <cstdint>
@@ -7,42 +7,23 @@
 #include <vector>
 
 #include "core/memory/block_pool.h"
+#include "headrace/arrow.h"
 #include "io/columns/columns.h"
 
 namespace headrace::internal {
 
-struct ArrowSchema {
-  const char* format;
-  const char* name;
-  const char* metadata;
-  std::int64_t flags;
-  std::int64_t n_children;
-  ArrowSchema** children;
-  ArrowSchema* dictionary;
-  void (*release)(ArrowSchema*);
-  void* private_data;
+// One of Arrow's structs, which is released with its owner.
+template <typename T>
+struct ArrowOwner : T {
+  ArrowOwner() : T{} {}
+  ArrowOwner(const ArrowOwner&) = delete;
+  ~ArrowOwner() {
+    if (this->release != nullptr) this->release(this);
+  }
 };
 
-struct ArrowArray {
-  std::int64_t length;
-  std::int64_t null_count;
-  std::int64_t offset;
-  std::int64_t n_buffers;
-  std::int64_t n_children;
-  const void** buffers;
-  ArrowArray** children;
-  ArrowArray* dictionary;
-  void (*release)(ArrowArray*);
-  void* private_data;
-};
-
-struct ArrowArrayStream {
-  int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
-  int (*get_next)(ArrowArrayStream*, ArrowArray*);
-  const char* (*get_last_error)(ArrowArrayStream*);
-  void (*release)(ArrowArrayStream*);
-  void* private_data;
-};
+// Throws the stream's own error unless `status`, from one of its calls, is 0.
+void check_status(ArrowArrayStream& stream, int status);
 
 // One array on the way from a batch down to a column's values.
 struct ArrowStep {
@@ -97,6 +78,20 @@ class ArrowColumns {
   // Stacks the rows of `stretches`, a column at a time. Requires that every size in spec() is
   // known.
   void read(std::span<const Stretch> stretches, BlockPool& memory, Element& out) const;
+
+  // One row of one of some batches.
+  struct Pick {
+    std::size_t batch;
+    std::int64_t row;
+  };
+
+  // The same, for rows in any order.
+  void gather(std::span<const ArrowArray* const> batches, std::span<const Pick> picks,
+              BlockPool& memory, Element& out) const;
+
+  // From now on, batches have only the schema's fields that the columns are in. Returns the
+  // ascending indices that those had.
+  std::vector<std::int64_t> drop_unused_fields();
 
  private:
   std::vector<std::vector<ArrowStep>> routes_;  // By a column's source.

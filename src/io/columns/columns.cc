@@ -100,6 +100,14 @@ const Tensor& Column::value_if_missing() const {
        " has no value; give it one in defaults, or leave it out of columns");
 }
 
+std::vector<std::string> columns_named_in(const io::Defaults& defaults) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : defaults) {
+    if (name != kEveryColumn) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<Column> choose_columns(std::vector<Column> found,
                                    const std::vector<std::string>& wanted, const io::DTypes& dtypes,
                                    const io::Defaults& defaults, DType floats) {
@@ -118,8 +126,14 @@ std::vector<Column> choose_columns(std::vector<Column> found,
       found[i].format1_spec.reset();
     }
   }
-  for (const auto& [name, value] : defaults) {
-    for (const std::size_t i : named(names, index, name)) found[i].fallback = value;
+  if (const auto shared = defaults.find(kEveryColumn); shared != defaults.end()) {
+    const bool is_text = is_string(shared->second.dtype());
+    for (Column& column : found) {
+      if (!column.dtype || is_string(*column.dtype) == is_text) column.fallback = shared->second;
+    }
+  }
+  for (const std::string& name : columns_named_in(defaults)) {
+    for (const std::size_t i : named(names, index, name)) found[i].fallback = defaults.at(name);
   }
   std::vector<bool> kept(found.size(), wanted.empty());
   for (const std::string& name : wanted) {

@@ -34,6 +34,12 @@ struct Column {
   std::optional<TensorSpec> format1_spec{};  // What release 0.1 made of it, if that was otherwise.
 };
 
+// In io::Defaults, it stands for the columns that have none of their own.
+inline constexpr char kEveryColumn[] = "*";
+
+// The names in `defaults`, but for that one.
+std::vector<std::string> columns_named_in(const io::Defaults& defaults);
+
 // The columns that are `wanted`, or all, in the order of an element's tensors. A name stands for
 // all within it, and may differ in case if that is not ambiguous.
 std::vector<Column> choose_columns(std::vector<Column> found,

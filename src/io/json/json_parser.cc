@@ -64,6 +64,10 @@ std::string with_odd_values_marked(std::string_view line) {
 
 }  // namespace
 
+void check_max_depth(int max_depth) {
+  require(max_depth >= 1 && max_depth <= 1000, "jsonl", "max_depth must be from 1 to 1000");
+}
+
 JsonParser::JsonParser(int max_depth) : max_depth_(max_depth) {
   if (parser_.allocate(0, max_depth + 1) != simdjson::SUCCESS) throw std::bad_alloc();
 }

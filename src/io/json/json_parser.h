@@ -23,6 +23,9 @@ class JsonParser {
   simdjson::dom::parser parser_;
 };
 
+// Throws if a user's max_depth is out of range.
+void check_max_depth(int max_depth);
+
 // If `value` stands for an odd one: a number's text, or nothing for a string.
 std::optional<std::string_view> odd_value(simdjson::dom::element value);
 

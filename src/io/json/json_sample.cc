@@ -73,7 +73,7 @@ std::vector<std::string> undecided_names(const std::vector<Column>& found,
     if (options.columns.empty() || std::ranges::any_of(options.columns, asks_for_it))
       names.push_back(column.name());
   }
-  std::ranges::copy(std::views::keys(options.defaults), std::back_inserter(names));
+  std::ranges::copy(columns_named_in(options.defaults), std::back_inserter(names));
   std::erase_if(names,
                 [&](const std::string& name) { return name.empty() || has_decided(found, name); });
   return names;
@@ -131,7 +131,7 @@ void add_late_columns(const std::vector<std::string>& paths, const io::JsonlOpti
       add_late(std::move(column), found);
   }
   // A key that is rarer still is known by its default.
-  for (const std::string& name : std::views::keys(options.defaults)) {
+  for (const std::string& name : columns_named_in(options.defaults)) {
     if (std::ranges::none_of(found,
                              [&](const Column& column) { return is_within(column.name(), name); }))
       add_late({absl::StrSplit(name, '.')}, found);

@@ -181,8 +181,7 @@ std::shared_ptr<const JsonTable> describe_table(const std::vector<std::string>& 
 using namespace internal;
 
 Dataset io::jsonl(const Files& files, const JsonlOptions& options) {
-  require(options.max_depth >= 1 && options.max_depth <= 1000, "jsonl",
-          "max_depth must be from 1 to 1000");
+  check_max_depth(options.max_depth);
   return read_records("jsonl", files, options.read, [&](const std::vector<std::string>& paths) {
     const std::shared_ptr<const JsonTable> table = describe_table(paths, options);
     return Format{

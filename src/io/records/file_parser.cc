@@ -15,7 +15,6 @@ constexpr std::size_t kMostRecords = 8192;
 // The limits for all the readers of one iterator.
 constexpr std::int64_t kBlockBytesInAll = 64 << 20;
 constexpr std::int64_t kLeastBlockSize = 16 << 10;
-constexpr int kThreadedReaders = 16;  // Or as many as the pool has threads.
 
 struct LoadSlot final : Slot {
   FileParser::Load load;
@@ -178,30 +177,19 @@ class FileParser::Loader final : private SlotWork {
 
 FileParser::Shared::Shared(const RecordFiles& all, const Context& opened_with)
     : files(all),
-      order(opened_with.key.child(stable_hash("shuffle_files")).low),
+      order(seed_of_file_order(opened_with)),
       reading(opened_with.meter != nullptr ? opened_with.meter->reading : nullptr),
       context(opened_with),
+      share(*opened_with.resources),
       slow(context.threaded && is_remote(all.paths.front())) {
   if (reading != nullptr) reading->opened = true;
-  ++context.resources->open_readers;
-}
-
-FileParser::Shared::~Shared() {
-  --context.resources->open_readers;
-  if (block_size > 0 && context.threaded) --context.resources->threaded_readers;
 }
 
 void FileParser::Shared::claim_share() {
   if (block_size > 0) return;
-  Resources& resources = *context.resources;
-  const int readers = resources.open_readers;
-  const std::int64_t in_all = std::min(resources.budget.limit() / 4, kBlockBytesInAll);
-  block_size = std::clamp<std::int64_t>(in_all / readers, kLeastBlockSize, Input::kBlockSize);
-  const int most = std::max(kThreadedReaders, resources.pool_share.limit);
-  if (context.threaded && ++resources.threaded_readers > most) {
-    --resources.threaded_readers;
-    context.threaded = false;
-  }
+  block_size =
+      std::clamp<std::int64_t>(share.part_of(kBlockBytesInAll), kLeastBlockSize, Input::kBlockSize);
+  context.threaded = context.threaded && share.claim_threads();
 }
 
 FileParser::FileParser(Shared& shared, const Position& start, std::int64_t end)

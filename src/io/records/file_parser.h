@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "io/records/reader_share.h"
 #include "io/records/records.h"
 
 namespace headrace::internal {
@@ -13,21 +14,19 @@ namespace headrace::internal {
 // decodes. The parser's position is exact whatever is in flight: a file, and a place in that file.
 class FileParser {
  public:
-  // What the parsers of one pass share. The readers of an iterator divide a fixed amount of memory
-  // and of threads among them, so that a mixture of a thousand costs little more than one of ten.
+  // What the parsers of one pass share.
   class Shared {
    public:
     Shared(const RecordFiles& all, const Context& opened_with);
-    Shared(const Shared&) = delete;
-    ~Shared();
 
-    // Claims the pass's share, at the first call. By then a mixture has opened all its readers.
+    // Claims the pass's share, at the first call.
     void claim_share();
 
     const RecordFiles& files;
     const std::uint64_t order;  // The seed of shuffle_files.
     Meter* const reading;       // For reading and scanning, as opposed to decoding. May be null.
     Context context;
+    ReaderShare share;
     std::size_t block_size = 0;  // 0 until the share is claimed.
     std::atomic<bool> slow;      // Whether the storage is remote, or has proved so.
   };

@@ -67,7 +67,7 @@ Place start_of_text(Input& input) {
     fail(Code::kInvalidArgument,
          "this is a zip file; unpack it or, if it is a workbook, save it as CSV");
   if (head == "PAR1\x15")
-    fail(Code::kInvalidArgument, "this is a Parquet file; read it with Dataset.from_arrow");
+    fail(Code::kInvalidArgument, "this is a Parquet file; read it with io.parquet");
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     fail(Code::kInvalidArgument,
          "the file is in UTF-16; give encoding=\"utf-16\", or save it as UTF-8");

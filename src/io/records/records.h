@@ -33,12 +33,17 @@ void look_into(const std::vector<std::string>& paths, const std::string& encodin
 // `files` outlives the cursor.
 CursorPtr open_record_stream(const RecordFiles& files, const Context& context);
 
+// The seed of shuffle_files, for one pass.
+inline std::uint64_t seed_of_file_order(const Context& context) {
+  return context.key.child(stable_hash("shuffle_files")).low;
+}
+
 // The files whose place is `index` modulo `count`. Throws if a part would have none.
 template <typename T>
 std::vector<T> part_of(const std::vector<T>& files, std::int64_t count, std::int64_t index) {
   if (std::ssize(files) < count) {
     fail(Code::kInvalidArgument, "there are fewer files (", files.size(),
-         ") than shards; leave out by_file to divide the records");
+         ") than shards or streams (", count, "); leave out by_file to divide the records");
   }
   std::vector<T> part;
   for (std::int64_t i = index; i < std::ssize(files); i += count) part.push_back(files[i]);

@@ -226,7 +226,7 @@ std::vector<Column> named_columns(const io::WebDatasetOptions& options) {
   std::vector<std::string> names = options.columns;
   if (names.empty()) {
     std::ranges::copy(std::views::keys(options.dtypes), std::back_inserter(names));
-    std::ranges::copy(std::views::keys(options.defaults), std::back_inserter(names));
+    std::ranges::copy(columns_named_in(options.defaults), std::back_inserter(names));
   }
   std::vector<Column> found;
   for (const std::string& name : std::set(names.begin(), names.end())) {

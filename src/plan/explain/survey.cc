@@ -1,6 +1,7 @@
 #include "plan/explain/survey.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
 #include "core/system/process.h"
@@ -10,6 +11,13 @@ namespace headrace::internal {
 namespace {
 
 using Entry = Profile::Entry;
+
+std::vector<double> shares_of(const Meter& meter) {
+  std::vector<double> shares(meter.drawn.begin(), meter.drawn.end());
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share /= std::max(total, 1.0);
+  return shares;
+}
 
 class Surveyor {
  public:
@@ -84,7 +92,8 @@ class Surveyor {
                      .wait_time = std::max(times.busy - times.cpu, 0.0),
                      .bytes = meter.held_bytes,
                      .errors = meter.errors,
-                     .note = meter.note.load()};
+                     .note = meter.note.load(),
+                     .shares = shares_of(meter)};
     if (survey_.stats.time > 0)
       stage.rate = static_cast<double>(stage.elements) / survey_.stats.time;
     if (stage.note.empty() && !meter.opened && given > 0) stage.note = "fused";

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "core/encoding/table.h"
 
 namespace headrace::internal {
@@ -29,6 +30,15 @@ std::string setting_text(const std::optional<StageStats::Setting>& setting) {
   return setting ? StrCat(setting->value, setting->tuned ? " auto" : "") : "";
 }
 
+std::string note_text(const StageStats& stage) {
+  constexpr std::size_t kMostShares = 8;
+  if (stage.errors > 0) return StrCat(stage.errors, stage.errors == 1 ? " error" : " errors");
+  if (stage.shares.empty() || stage.shares.size() > kMostShares) return stage.note;
+  return absl::StrJoin(stage.shares, " + ", [](std::string* out, double share) {
+    absl::StrAppendFormat(out, "%.0f%%", 100 * share);
+  });
+}
+
 TableRow row_of(const StageStats& stage, std::size_t number, double time) {
   const auto share = [&](double part) {
     return time > 0 && part >= 0.005 * time ? StrFormat("%.0f%%", 100 * part / time) : "-";
@@ -42,8 +52,7 @@ TableRow row_of(const StageStats& stage, std::size_t number, double time) {
           setting_text(stage.depth),
           stage.depth ? StrFormat("%.1f", stage.buffered) : "",
           stage.bytes > 0 ? bytes_text(stage.bytes) : "",
-          stage.errors > 0 ? StrCat(stage.errors, stage.errors == 1 ? " error" : " errors")
-                           : stage.note};
+          note_text(stage)};
 }
 
 std::string verdict_text(const Stats& stats) {

@@ -12,15 +12,6 @@ namespace {
 using namespace internal;
 using Names = std::vector<std::string>;
 
-template <typename T>
-struct Owned : T {
-  Owned() : T{} {}
-  Owned(const Owned&) = delete;
-  ~Owned() {
-    if (this->release != nullptr) this->release(this);
-  }
-};
-
 // Its methods require the GIL, and let go of it while the producer works.
 class BatchStream {
  public:
@@ -33,18 +24,19 @@ class BatchStream {
   }
 
   ArrowColumns columns(const Names& wanted, const io::Defaults& defaults) const {
-    Owned<ArrowSchema> schema;
+    ArrowOwner<ArrowSchema> schema;
     call([&] { return stream_->get_schema(stream_, &schema); });
     return in_stage(kFromArrow, [&] { return ArrowColumns(schema, wanted, defaults); });
   }
 
   ArrowBatch next(const ArrowColumns& columns) const {
-    auto array = std::make_unique<Owned<ArrowArray>>();
+    auto array = std::make_unique<ArrowOwner<ArrowArray>>();
     call([&] { return stream_->get_next(stream_, array.get()); });
     if (array->release == nullptr) return {};
     in_stage(kFromArrow, [&] { columns.check(*array); });
-    nb::capsule owner(array.get(),
-                      [](void* held) noexcept { delete static_cast<Owned<ArrowArray>*>(held); });
+    nb::capsule owner(array.get(), [](void* held) noexcept {
+      delete static_cast<ArrowOwner<ArrowArray>*>(held);
+    });
     const ArrowArray* batch = array.release();
     return {std::make_shared<Ref>(std::move(owner)), batch};
   }
@@ -57,12 +49,7 @@ class BatchStream {
       status = method();
       return Py_None;
     });
-    if (status == 0) return;
-    const char* cause = stream_->get_last_error(stream_);
-    throw Error(
-        Code::kDataLoss,
-        absl::StrCat("the Arrow stream failed: ", cause != nullptr ? cause : "it gives no reason"),
-        kFromArrow);
+    check_status(*stream_, status);
   }
 
   ArrowArrayStream* stream_;

@@ -16,6 +16,7 @@ void bind_files(nb::module_& module);
 void bind_iterator(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_operations(nb::module_& module);
+void bind_parquet(nb::module_& module);
 void bind_queue(nb::module_& module);
 void bind_remote(nb::module_& module);
 void bind_seeded(nb::module_& module);

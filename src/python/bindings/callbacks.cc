@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/fields.h"
 #include "core/system/process.h"
 #include "core/tensors.h"
 #include "core/warnings.h"
@@ -9,6 +10,7 @@
 #include "python/bindings/errors.h"
 #include "python/bindings/gil_watch.h"
 #include "runtime/node.h"
+#include "text/tokeniser.h"
 
 namespace headrace::python {
 
@@ -117,6 +119,22 @@ Function<Result> looking_callback(nb::object function, bool takes_rng, Result (*
   return {call, takes_rng};
 }
 
+// Requires the GIL. `function` must return a list.
+std::vector<Element> call_on_rows(const Ref& function, const nb::list& rows,
+                                  const std::optional<Spec>& signature) {
+  const std::size_t count = rows.size();
+  const nb::list returned(
+      Callback::run([&] { return PyObject_CallOneArg(function.get().ptr(), rows.ptr()); }));
+  if (returned.size() != count) throw Miscount{count, returned.size()};
+  std::vector<Element> results;
+  for (std::size_t i = 0; i < count; ++i) {
+    nb::object result = returned[i];
+    returned[i] = nb::none();  // So that an array can be taken with no copy.
+    results.push_back(result_to_element(std::move(result), signature));
+  }
+  return results;
+}
+
 class GeneratorCallback {
  public:
   GeneratorCallback(Ref iterator, std::optional<Spec> signature)
@@ -198,6 +216,36 @@ std::function<Element(std::span<const Element>)> collate_callback(nb::object fun
     for (const Element& row : rows) values.append(to_numpy(row));
     return result_to_element(
         Callback::run([&] { return PyObject_CallOneArg(function.get().ptr(), values.ptr()); }), {});
+  };
+}
+
+RowsCall rows_callback(nb::object function, std::optional<Spec> signature) {
+  return [function = Ref(std::move(function)),
+          signature = std::move(signature)](std::span<Item* const> items) {
+    std::vector<Element> rows;
+    for (const Item* item : items) make_exclusive(rows.emplace_back(item->element));
+    const Gil gil;
+    nb::list values;
+    for (const Element& row : rows) values.append(to_numpy(row));
+    std::vector<Element> results = call_on_rows(function, values, signature);
+    for (std::size_t i = 0; i < items.size(); ++i) items[i]->element = std::move(results[i]);
+  };
+}
+
+RowsCall tokeniser_callback(nb::object encode, FieldPath path) {
+  return [encode = Ref(std::move(encode)), path = std::move(path)](std::span<Item* const> items) {
+    const auto operand = [&](Item* item) -> Tensor& {
+      return item->element.tensors()[find_operand(item->element.structure(), path)];
+    };
+    for (Item* item : items) token_ids_spec(operand(item).spec());
+    const Gil gil;
+    nb::list texts;
+    for (Item* item : items) {
+      const auto text = operand(item).item<std::string_view>();
+      texts.append(checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), nullptr)));
+    }
+    const std::vector<Element> ids = call_on_rows(encode, texts, std::nullopt);
+    for (std::size_t i = 0; i < items.size(); ++i) operand(items[i]) = ids[i].tensor();
   };
 }
 

@@ -7,6 +7,7 @@
 
 #include "python/bindings/interpreter.h"
 #include "runtime/caller.h"
+#include "stages/mapping/map_rows.h"
 #include "stages/sources/from_generator.h"
 
 namespace headrace::python {
@@ -26,6 +27,12 @@ internal::Function<Dataset> dataset_callback(nb::object function, bool takes_rng
 
 // Calls `function` with a list of elements.
 std::function<Element(std::span<const Element>)> collate_callback(nb::object function);
+
+// Calls `function` with a list of elements, and takes back a list of results.
+internal::RowsCall rows_callback(nb::object function, std::optional<Spec> signature);
+
+// Calls `encode` with a list of the strings at `path`, and puts each one's int64 ids in its place.
+internal::RowsCall tokeniser_callback(nb::object encode, FieldPath path);
 
 // Calls `start(state)` for a Python iterator over the elements of one pass, and a function that
 // gives its state as bytes, or None.

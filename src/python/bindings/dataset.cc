@@ -185,17 +185,18 @@ void bind_dataset(nb::module_& module) {
            })
       .def(
           "iterator",
-          [](const Dataset& self, std::optional<nb::bytes> state, std::optional<std::int64_t> epoch,
-             nb::object convert) {
-            const std::string_view saved =
-                state ? std::string_view(state->c_str(), state->size()) : "";
+          [](const Dataset& self, const std::optional<std::vector<nb::bytes>>& states,
+             std::optional<std::int64_t> epoch, nb::object convert) {
+            std::vector<std::string> saved;
+            for (const nb::bytes& state : states.value_or(std::vector<nb::bytes>()))
+              saved.emplace_back(state.c_str(), state.size());
             Iterator iterator = wait_for([&] {
-              if (state) return self.iterator(saved);
+              if (states) return self.iterator(saved);
               return epoch ? self.iterator(*epoch) : self.iterator();
             });
             return wrap_iterator(std::move(iterator), std::move(convert));
           },
-          "state"_a.none(), "epoch"_a.none(), "convert"_a.none());
+          "states"_a.none(), "epoch"_a.none(), "convert"_a.none());
 }
 
 }  // namespace headrace::python

@@ -103,6 +103,8 @@ void bind_readers(nb::module_& module) {
   bind_reader(module, "webdataset", io::webdataset);
   bind_reader(module, "csv", io::csv);
   bind_reader(module, "jsonl", io::jsonl);
+  bind_reader(module, "json_texts", io::json_texts);
+  bind_reader(module, "megatron", io::megatron);
   bind_reader(module, "npy", io::npy);
   module.def("tokens", [](const Paths& files, const std::string& dtype, std::int64_t length,
                           const io::TokensOptions& options) {

@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {
   bind_dataset(module);
   bind_files(module);
   bind_arrow(module);
+  bind_parquet(module);
   bind_remote(module);
   bind_seeded(module);
   bind_stores(module);

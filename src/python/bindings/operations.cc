@@ -5,15 +5,18 @@
 #include <nanobind/stl/vector.h>
 
 #include "absl/strings/str_cat.h"
+#include "core/errors.h"
 #include "headrace/ops.h"
 #include "headrace/text.h"
 #include "python/bindings/arrays.h"
 #include "python/bindings/bindings.h"
+#include "python/bindings/elements.h"
 #include "python/bindings/options.h"
 
 namespace headrace::python {
 namespace {
 
+using internal::in_stage;
 using FieldKey = Op::Path::value_type;
 using FieldKeys = std::optional<std::variant<std::size_t, std::string, Op::Path>>;
 
@@ -55,6 +58,18 @@ void bind_operations(nb::module_& module) {
   module.def("one_of", &ops::one_of);
   module.def("maybe", &ops::maybe);
   module.def("views", &ops::views);
+  module.def("hash_bucket", &ops::hash_bucket);
+  module.def("lookup", [](nb::handle vocabulary, std::optional<std::int64_t> fallback) {
+    return ops::lookup(
+        in_stage("lookup", [&] { return element_from(vocabulary, Use::kCopy).tensor(); }),
+        fallback);
+  });
+  module.def("stack", [](std::vector<std::string> columns, std::string name,
+                         const std::optional<std::string>& dtype) {
+    return ops::stack(std::move(columns), std::move(name),
+                      dtype ? std::optional(dtype_named(*dtype)) : std::nullopt);
+  });
+  module.def("select", &ops::select);
   module.def("reshape", &ops::reshape);
   module.def("decode_raw",
              [](const std::string& dtype) { return ops::decode_raw(dtype_named(dtype)); });

@@ -5,15 +5,19 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "core/errors.h"
+#include "core/fields.h"
 #include "python/bindings/bindings.h"
 #include "python/bindings/elements.h"
 #include "python/bindings/options.h"
 #include "stages/caching/detail/cache_store.h"
 #include "stages/mapping/map.h"
 #include "stages/replicas/distribute_datasets_from_function.h"
+#include "stages/replicas/from_streams.h"
+#include "text/tokeniser.h"
 
 namespace headrace::python {
 namespace {
@@ -35,6 +39,33 @@ Dataset map_python(const Dataset& input, std::string name, nb::object function, 
                                  .sends_to_workers = sends_to_workers};
   return map_with(input, std::move(name), map_callback(std::move(function), callback), options,
                   sends_to_workers ? SpareRng::kOfElement : SpareRng::kNone);
+}
+
+Dataset map_rows_python(const Dataset& input, nb::object function, std::int64_t rows,
+                        MapOptions options) {
+  options.blocking = true;
+  Node node = start_map_rows(input, "map");
+  node.traits.spec = options.output_signature;
+  node.traits.batched = false;
+  return finish_map_rows(
+      std::move(node), rows_callback(std::move(function), options.output_signature), rows, options);
+}
+
+// `identity` stands for all that decides the ids.
+Dataset tokenise(const Dataset& input, nb::object encode, const FieldPath& path,
+                 const std::string& identity, std::int64_t rows, MapOptions options) {
+  options.blocking = true;
+  Node node = start_map_rows(input, "tokenizer");
+  node.identity.text += identity;
+  require(!node.traits.batched, node.name(), "this applies to one example, so put it before batch");
+  if (std::optional<Spec>& spec = node.traits.spec) {
+    in_stage(node.name(), [&] {
+      TensorSpec& operand = spec->tensors()[find_operand(spec->structure(), path)];
+      operand = token_ids_spec(operand);
+    });
+  }
+  return finish_map_rows(std::move(node), tokeniser_callback(std::move(encode), path), rows,
+                         options);
 }
 
 Dataset scan(const Dataset& input, nb::handle initial, nb::object function) {
@@ -76,6 +107,10 @@ std::map<std::string, Tensor> padding_from(const std::map<std::string, nb::objec
   return tensors;
 }
 
+std::optional<Overflow> overflow_from(const std::optional<int>& number) {
+  return number ? std::optional(enum_from<Overflow>(*number)) : std::nullopt;
+}
+
 Stream stream_from(const std::uintptr_t& address) { return stream_at(address); }
 
 void bind_stage_options(nb::module_& module) {
@@ -99,21 +134,34 @@ void bind_stage_options(nb::module_& module) {
                HEADRACE_OPTION(PaddedBatchOptions, padded_shapes, shapes_from),
                HEADRACE_OPTION(PaddedBatchOptions, padding_values, padding_from),
                HEADRACE_OPTION(PaddedBatchOptions, drop_remainder),
-               HEADRACE_OPTION(PaddedBatchOptions, lengths));
+               HEADRACE_OPTION(PaddedBatchOptions, lengths),
+               HEADRACE_OPTION(PaddedBatchOptions, side, enum_from<Side>));
+  bind_options(module, "TokenBatchOptions", HEADRACE_OPTION(TokenBatchOptions, buffer_size),
+               HEADRACE_OPTION(TokenBatchOptions, field),
+               HEADRACE_OPTION(TokenBatchOptions, padding_values, padding_from),
+               HEADRACE_OPTION(TokenBatchOptions, lengths),
+               HEADRACE_OPTION(TokenBatchOptions, side, enum_from<Side>),
+               HEADRACE_OPTION(TokenBatchOptions, seed));
   bind_options(module, "BucketOptions", HEADRACE_OPTION(BucketOptions, padding),
                HEADRACE_OPTION(BucketOptions, pad_to_bucket_boundary),
                HEADRACE_OPTION(BucketOptions, no_padding));
   bind_options(module, "WindowOptions", HEADRACE_OPTION(WindowOptions, shift),
                HEADRACE_OPTION(WindowOptions, stride),
                HEADRACE_OPTION(WindowOptions, drop_remainder));
-  bind_options(module, "PackOptions", HEADRACE_OPTION(PackOptions, eos),
-               HEADRACE_OPTION(PackOptions, split), HEADRACE_OPTION(PackOptions, pad_value),
-               HEADRACE_OPTION(PackOptions, drop_remainder));
+  bind_options(
+      module, "PackOptions", HEADRACE_OPTION(PackOptions, eos), HEADRACE_OPTION(PackOptions, split),
+      HEADRACE_OPTION(PackOptions, pad_value), HEADRACE_OPTION(PackOptions, drop_remainder),
+      HEADRACE_OPTION(PackOptions, strategy, enum_from<PackStrategy>),
+      HEADRACE_OPTION(PackOptions, buffer_size),
+      HEADRACE_OPTION(PackOptions, overflow, overflow_from), HEADRACE_OPTION(PackOptions, field),
+      HEADRACE_OPTION(PackOptions, padding_values, padding_from),
+      HEADRACE_OPTION(PackOptions, cu_seqlens));
   bind_options(module, "ReplicaOptions", HEADRACE_OPTION(ReplicaOptions, pad));
   bind_options(module, "SampleOptions", HEADRACE_OPTION(SampleOptions, weights),
                HEADRACE_OPTION(SampleOptions, seed),
                HEADRACE_OPTION(SampleOptions, stop_on_empty_dataset),
-               HEADRACE_OPTION(SampleOptions, rerandomize_each_iteration));
+               HEADRACE_OPTION(SampleOptions, rerandomize_each_iteration),
+               HEADRACE_OPTION(SampleOptions, by));
   bind_options(module, "ChooseOptions", HEADRACE_OPTION(ChooseOptions, stop_on_empty_dataset));
   bind_options(module, "CacheOptions", HEADRACE_OPTION(CacheOptions, version));
   bind_options(module, "ToDeviceOptions", HEADRACE_OPTION(ToDeviceOptions, stream, stream_from),
@@ -126,6 +174,8 @@ void bind_stage_options(nb::module_& module) {
 
 void bind_transforms(nb::class_<Dataset>& type) {
   type.def("map_python", &map_python)
+      .def("map_rows", &map_rows_python)
+      .def("tokenise", &tokenise)
       .def("map", nb::overload_cast<const Op&, const MapOptions&>(&Dataset::map, nb::const_))
       .def("flat_map",
            [](const Dataset& self, nb::object function, bool takes_rng) {
@@ -197,6 +247,7 @@ void bind_batching(nb::class_<Dataset>& type) {
                                                    std::move(boundaries), std::move(sizes),
                                                    options);
            })
+      .def("batch_by_tokens", &Dataset::batch_by_tokens)
       .def("unbatch", &Dataset::unbatch)
       .def("rebatch",
            [](const Dataset& self, Counts sizes, const BatchOptions& options) {
@@ -216,6 +267,12 @@ void bind_joins(nb::module_& module, nb::class_<Dataset>& type) {
              nb::overload_cast<const std::vector<std::pair<std::string, Dataset>>&>(&Dataset::zip));
   module.def("sample_from_datasets", &Dataset::sample_from_datasets);
   module.def("choose_from_datasets", &Dataset::choose_from_datasets);
+  module.def("check_streams", [](std::int64_t count, std::int64_t rank, std::int64_t replicas) {
+    check_streams(count, {rank, replicas});
+  });
+  module.def("from_streams", [](const Datasets& streams, std::int64_t rank, std::int64_t replicas) {
+    return streamed(streams, {rank, replicas});
+  });
   module.def("distributed", &distributed, nb::call_guard<NoGil>());
 }
 

@@ -1,5 +1,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "python/bindings/bindings.h"
 
@@ -40,12 +41,12 @@ nb::object stats_to_python(const Stats& stats) {
   };
   nb::list stages;
   for (const StageStats& stage : stats.stages) {
-    stages.append(stage_type("name"_a = stage.name, "level"_a = stage.level,
-                             "elements"_a = stage.elements, "rate"_a = stage.rate,
-                             "cpu_time"_a = stage.cpu_time, "wait_time"_a = stage.wait_time,
-                             "calls"_a = setting(stage.calls), "depth"_a = setting(stage.depth),
-                             "buffered"_a = stage.buffered, "bytes"_a = stage.bytes,
-                             "errors"_a = stage.errors, "note"_a = stage.note));
+    stages.append(stage_type(
+        "name"_a = stage.name, "level"_a = stage.level, "elements"_a = stage.elements,
+        "rate"_a = stage.rate, "cpu_time"_a = stage.cpu_time, "wait_time"_a = stage.wait_time,
+        "calls"_a = setting(stage.calls), "depth"_a = setting(stage.depth),
+        "buffered"_a = stage.buffered, "bytes"_a = stage.bytes, "errors"_a = stage.errors,
+        "note"_a = stage.note, "shares"_a = nb::tuple(nb::cast(stage.shares))));
   }
   return types.attr("Stats")(
       "elements"_a = stats.elements, "time"_a = stats.time, "startup_time"_a = stats.startup_time,

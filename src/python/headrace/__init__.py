@@ -11,6 +11,7 @@ from ._frameworks import TorchView
 from ._op import Op
 from ._options import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Options
 from ._queue import FIFOQueue
+from ._ranks import StreamPart
 from ._replicas import InputContext, distribute_datasets_from_function
 from ._spec import (
     TensorSpec,
@@ -56,6 +57,7 @@ __all__ = [
     "QueueRunner",
     "StageStats",
     "Stats",
+    "StreamPart",
     "TensorSpec",
     "TorchView",
     "__version__",

@@ -6,6 +6,9 @@ import sys
 from collections.abc import Iterator, Sized
 from typing import Any
 
+import numpy as np
+
+from . import _columns
 from ._loans import LEAST_BORROWED
 from .errors import FailedPreconditionError, InvalidArgumentError
 
@@ -30,7 +33,23 @@ def detached(table: Any) -> Any:
     return table
 
 
-def capsule(data: Any) -> object:
+def _from_frame(frame: Any, columns: list[str], defaults: dict[str, Any]) -> Any:
+    """pandas' own conversion would add the index as a column, and make each NaN a null."""
+    import pyarrow
+
+    wants_index = any(name in columns for name in frame.index.names if name not in frame.columns)
+    table = pyarrow.Table.from_pandas(frame, preserve_index=wants_index)
+    for place, (name, dtype) in enumerate(frame.dtypes.items()):
+        is_float = isinstance(dtype, np.dtype) and dtype.kind == "f"
+        if is_float and not _columns.has_number_for(str(name), defaults):
+            values = pyarrow.array(frame.iloc[:, place].to_numpy(), from_pandas=False)
+            table = table.set_column(place, table.field(place), values)
+    return table
+
+
+def capsule(data: Any, columns: list[str], defaults: dict[str, Any]) -> object:
+    if isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        data = _from_frame(data, columns, defaults)
     if hasattr(data, "with_format") and is_table(data) and not isinstance(data, dict):
         data = data.with_format("arrow")[:]  # Hugging Face's, with its selection of rows applied.
     if not hasattr(data, "__arrow_c_stream__"):
@@ -58,9 +77,10 @@ def _checked_batches(reader: Any) -> Iterator[Any]:
 class Passes:
     """Gives a stream for each pass. The first is opened at once, for its schema."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, columns: list[str], defaults: dict[str, Any]) -> None:
+        self._settings = columns, defaults
         self._reopen = data if callable(data) else None
-        self.unread = [capsule(data() if callable(data) else data)]
+        self.unread = [capsule(data() if callable(data) else data, *self._settings)]
         self._process = os.getpid()
 
     def __call__(self) -> object:
@@ -72,4 +92,4 @@ class Passes:
             raise FailedPreconditionError(
                 "from_arrow: a reader can be read only once; pass a function that opens a new one"
             )
-        return capsule(self._reopen())
+        return capsule(self._reopen(), *self._settings)

@@ -6,6 +6,7 @@ Dataset is one class to users. Its methods are spread over a line of base classe
 from __future__ import annotations
 
 import functools
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -35,6 +36,9 @@ class Producer:
 class Base(Pipeline):
     # Whether each tensor is a window, which stands for the dataset of its rows.
     _windows = False
+
+    # Whether each element is a line of JSON, which stands for the objects that it spells.
+    _is_json = False
 
     _mapped: frozenset[_loans.MappedFile] = frozenset()  # Of a source's memory maps.
 
@@ -72,6 +76,7 @@ class Base(Pipeline):
         """`_then`, for a stage that leaves elements as they are."""
         dataset = self._then(native, *kept)
         dataset._windows, dataset._producer = self._windows, self._producer
+        dataset._is_json = self._is_json
         return dataset
 
     def _copy(self, native: _core.Dataset, *kept: object) -> Self:
@@ -86,6 +91,13 @@ class Base(Pipeline):
         if self._producer is None:
             return self._native
         return self._native.with_stage_replaced(self._producer.converting, self._producer.boxing)
+
+    @property
+    def _opener(self) -> _objects.Opener | None:
+        """What turns an element of `_for_function` into the function's argument, if anything."""
+        if self._is_json:
+            return json.loads
+        return _objects.opened if self._producer else None
 
     def apply(self, transformation_func: Callable[[Self], T]) -> T:
         """`transformation_func(self)`, so that a chain of stages can have a name."""
@@ -129,6 +141,7 @@ class Base(Pipeline):
         with _generators.inferring():
             result = type(self)(remade._native.inferred(self._native))
         result._recipe, result._windows = remade._recipe, self._windows
+        result._is_json = self._is_json
         return result
 
     def cardinality(self) -> int:
@@ -163,32 +176,32 @@ class Base(Pipeline):
     # Iteration.
 
     def iterator(
-        self, state: bytes | None = None, *, epoch: int | None = None, trusted: bool = False
+        self, state: _states.Saved | None = None, *, epoch: int | None = None, trusted: bool = False
     ) -> _core.Iterator:
         """Starts the next epoch, or the given one, or carries on from `Iterator.save()`.
+
+        After `from_streams`, `state` may be a list of every replica's, from any number of them.
 
         A generator's saved state, and elements on their way between functions, may hold only plain
         data and arrays, unless the checkpoint is `trusted` to run code.
         """
-        return self._open(state, epoch, self._rows_of if self._windows else None, trusted)
+        convert = self._rows_of if self._windows else json.loads if self._is_json else None
+        return self._open(state, epoch, convert, trusted)
 
     def _open(
-        self, state: bytes | None, epoch: int | None, convert: Any, trusted: bool = False
+        self, state: _states.Saved | None, epoch: int | None, convert: Any, trusted: bool = False
     ) -> _core.Iterator:
         if state is not None and epoch is not None:
             raise InvalidArgumentError("a saved state has its own epoch, so give only one of them")
-        if state is not None and not isinstance(state, bytes | bytearray | memoryview):
-            raise TypeError(
-                f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
-            )
+        saved = None if state is None else _states.listed(state)
         stages = upstream(self)
         for dataset in stages:
             for file in dataset._mapped:
                 file.check()
-        saved = None if state is None else bytes(state)
-        trust = _states.Trust(saved) if flag("trusted", trusted) and saved else None
+        trust = _states.Trust(b"".join(saved)) if flag("trusted", trusted) and saved else None
         if saved and not trust:
-            _objects.check_untrusted(saved)
+            for each in saved:
+                _objects.check_untrusted(each)
         teams = [dataset._workers.begin_pass() for dataset in stages if dataset._workers]
         native = self._counting if epoch is None else self._native
         iterator = native.iterator(saved, optional_integer("epoch", epoch), convert)

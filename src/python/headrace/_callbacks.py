@@ -22,13 +22,13 @@ class Callback:
         function: Callable[..., Any],
         adapt: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None = None,
         *,
-        opens_boxes: bool = False,
+        opener: _objects.Opener | None = None,
     ) -> None:
-        """`adapt` changes the positional arguments of each call."""
+        """`adapt` changes the positional arguments of each call, and then `opener` the element."""
         _arguments.function(name, function)
         self.takes_rng = takes_rng(function)
-        if opens_boxes:
-            function = _objects.Opening(function)
+        if opener:
+            function = _objects.Opening(function, opener)
         self._strong = (
             functools.partial(function)
             if adapt is None

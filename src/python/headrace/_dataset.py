@@ -15,6 +15,7 @@ from . import (
     _indexables,
     _lineage,
     _objects,
+    _ranks,
     _spec,
     ops,
 )
@@ -24,6 +25,7 @@ from ._callbacks import Callback, labelled
 from ._grouping import Grouping
 from ._options import AUTOTUNE, Options
 from ._queue import FIFOQueue
+from ._ranks import StreamPart
 from ._recipes import made_by, made_from_data, recorded
 from ._storage import StorageOptions, located
 from ._values import stream_address
@@ -155,22 +157,25 @@ class Dataset(Grouping):
 
     @staticmethod
     def from_arrow(
-        data: Any, *, columns: _columns.Names = None, defaults: _columns.ByName = None
+        data: Any, *, columns: _columns.Names = None, defaults: _columns.Defaults = None
     ) -> Dataset:
         """The rows of a table of Arrow, Polars, pandas or Hugging Face, with random access.
 
         For more than fits in memory, pass a function that opens a reader of batches, and always
         gives the same rows. A struct is a dict, and a list is a dimension. A null is an error,
-        unless `defaults` has a scalar for its column.
+        unless `defaults` has a scalar for its column. Without one, a DataFrame's NaN stays a NaN.
+        Its index is left out, unless `columns` names it.
         """
         names, fills = _columns.names("columns", columns), _columns.defaults(defaults)
         if _arrow.is_table(data):
             data = _arrow.detached(data)
             dataset = Dataset(
-                _core.from_arrow_table(_arrow.capsule(data), columns=names, defaults=fills)
+                _core.from_arrow_table(
+                    _arrow.capsule(data, names, fills), columns=names, defaults=fills
+                )
             )
         else:
-            passes = _arrow.Passes(data)
+            passes = _arrow.Passes(data, names, fills)
             start = Callback("data", passes)
             native = _core.from_arrow_stream(
                 passes.unread[0], start.weak, columns=names, defaults=fills
@@ -234,6 +239,7 @@ class Dataset(Grouping):
             self._native.concatenate(checked("concatenate", dataset)._native), dataset
         )
         result._windows = self._windows and dataset._windows
+        result._is_json = _all_json("concatenate", [self, dataset])
         return result
 
     @staticmethod
@@ -244,11 +250,16 @@ class Dataset(Grouping):
         seed: int | None = None,
         stop_on_empty_dataset: bool = False,
         rerandomize_each_iteration: bool | None = None,
+        *,
+        by: str | int | None = None,
     ) -> Dataset:
         """Takes each element from one of `datasets`, drawn at random by `weights`.
 
         As in tf.data, with a `seed` every epoch makes the same choices unless you ask otherwise.
         The weights may change between saving and restoring.
+
+        With `by`, the weights are shares of that field's length, such as the tokens, and each
+        element comes from the dataset that is furthest behind. For lone vectors, any name will do.
         """
         if isinstance(weights, Dataset):
             raise TypeError("weights must be numbers; to vary them, use choose_from_datasets")
@@ -259,9 +270,11 @@ class Dataset(Grouping):
             rerandomize_each_iteration=optional_flag(
                 "rerandomize_each_iteration", rerandomize_each_iteration
             ),
+            by=None if by is None else by if isinstance(by, str) else str(integer("by", by)),
         )
         inputs = _each_checked("sample_from_datasets", datasets)
-        return Dataset(_core.sample_from_datasets(natives(inputs), options), *inputs)
+        native = _core.sample_from_datasets(natives(inputs), options)
+        return _mixed("sample_from_datasets", native, inputs)
 
     @staticmethod
     @recorded
@@ -275,7 +288,42 @@ class Dataset(Grouping):
         choices = checked("choose_from_datasets", choice_dataset)
         inputs = _each_checked("choose_from_datasets", datasets)
         native = _core.choose_from_datasets(natives(inputs), choices._native, options)
-        return Dataset(native, choices, *inputs)
+        return _mixed("choose_from_datasets", native, inputs, choices)
+
+    @staticmethod
+    def from_streams(
+        make: Callable[[StreamPart], Dataset],
+        count: int,
+        rank: int | None = None,
+        replicas: int | None = None,
+    ) -> Dataset:
+        """Calls `make(part)` for each of `count` streams, and gives this replica's elements.
+
+        Element i of the whole comes from stream i mod `count`, and replica r of R takes elements r,
+        r + R and so on, so it reads only its own streams. R must divide `count`. With several
+        replicas, the streams must be endless, or of one known length. By default `rank` and
+        `replicas` come from the launcher, as for `for_replica`.
+
+        Streams shuffle alike before a `shard`, so that their parts are disjoint. All their other
+        draws differ. Each replica saves its own state, and `iterator(states)` takes them all.
+        """
+        _arguments.function("make", make)
+        if rank is None and replicas is None:
+            rank, replicas = _ranks.in_job()
+        if rank is None or replicas is None:
+            raise TypeError("from_streams takes both a rank and the replicas, or neither")
+        count, place = (
+            integer("count", count),
+            (integer("rank", rank), integer("replicas", replicas)),
+        )
+        _core.check_streams(count, *place)
+        streams = [checked("from_streams", make(StreamPart(i, count))) for i in range(count)]
+        return Dataset._of_streams(streams, *place)
+
+    @staticmethod
+    @recorded
+    def _of_streams(streams: list[Dataset], rank: int, replicas: int) -> Dataset:
+        return _mixed("from_streams", _core.from_streams(natives(streams), rank, replicas), streams)
 
     # Keeping and reading ahead.
 
@@ -360,6 +408,19 @@ def checked(stage: str, value: Any) -> Dataset:
     if not isinstance(value, Dataset):
         raise TypeError(f"{stage} needs a Dataset, but got a {type(value).__name__}")
     return value
+
+
+def _mixed(stage: str, native: _core.Dataset, inputs: list[Dataset], *kept: object) -> Dataset:
+    result = Dataset(native, *inputs, *kept)
+    result._is_json = _all_json(stage, inputs)
+    return result
+
+
+def _all_json(stage: str, inputs: list[Dataset]) -> bool:
+    kinds = {each._is_json for each in inputs}
+    if len(kinds) > 1:
+        raise TypeError(f"{stage}: only some inputs are of JSON objects; map those to arrays first")
+    return kinds == {True}
 
 
 def _each_checked(stage: str, values: Sequence[Dataset]) -> list[Dataset]:

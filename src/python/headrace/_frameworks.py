@@ -11,6 +11,7 @@ from . import _core
 from ._core import DeviceTensor, Iterator
 from ._options import UNKNOWN_CARDINALITY
 from ._spec import TensorSpec, dtype_name, map_structure
+from ._states import Saved
 
 
 class Viewed(Protocol):
@@ -23,7 +24,7 @@ class Viewed(Protocol):
     def cardinality(self) -> int: ...
     def __len__(self) -> int: ...
     def _open(
-        self, state: bytes | None, epoch: int | None, convert: Any, trusted: bool = False
+        self, state: Saved | None, epoch: int | None, convert: Any, trusted: bool = False
     ) -> Iterator: ...
 
 
@@ -36,7 +37,7 @@ class TorchView:
         self._to_torch = torch_converter(dataset, copy)
 
     def iterator(
-        self, state: bytes | None = None, *, epoch: int | None = None, trusted: bool = False
+        self, state: Saved | None = None, *, epoch: int | None = None, trusted: bool = False
     ) -> Iterator:
         """As `Dataset.iterator`."""
         return self._dataset._open(state, epoch, self._to_torch, trusted)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _core, _objects, _ranks
-from ._arguments import field_name, flag, integer, optional_integer
+from ._arguments import choice, field_name, flag, integer, optional_integer, seed_bits
 from ._callbacks import Callback
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._recipes import made_by, recorded
@@ -14,6 +15,11 @@ from ._transforms import Transforms
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+# Each is in the order of its C++ enum.
+_Side = Literal["right", "left"]
+_Strategy = Literal["in_order", "best_fit"]
+_Overflow = Literal["error", "split", "truncate", "drop"]
 
 
 class Grouping(Transforms):
@@ -34,7 +40,7 @@ class Grouping(Transforms):
         map before it.
         """
         size = integer("batch_size", batch_size)
-        adapt = _objects.open_each if self._producer else None
+        adapt = functools.partial(_objects.open_each, self._opener)
         callback = None if collate is None else Callback("collate", collate, adapt)
         options = _core.BatchOptions(
             drop_remainder=flag("drop_remainder", drop_remainder),
@@ -52,15 +58,17 @@ class Grouping(Transforms):
         drop_remainder: bool = False,
         *,
         lengths: Mapping[str, str] | None = None,
+        side: _Side = "right",
     ) -> Self:
         """Pads each dimension at its end, and stacks. Nothing is ever cut to fit.
 
         `padded_shapes` and `padding_values` are nested as the elements are, and may leave fields
         out. By default, sizes are the batch's largest, and values are 0 or empty. With
-        `lengths={"boxes": "num_boxes"}`, a dict gains each row's first size before padding.
+        `lengths={"boxes": "num_boxes"}`, a dict gains each row's first size before padding. With
+        `side="left"`, each field's first dimension is padded at its start.
         """
         size = integer("batch_size", batch_size)
-        padding = _padding(padded_shapes, padding_values, drop_remainder, lengths)
+        padding = _padding(padded_shapes, padding_values, drop_remainder, lengths, side)
         return self._then(self._native.padded_batch(size, padding))
 
     @recorded
@@ -76,6 +84,7 @@ class Grouping(Transforms):
         drop_remainder: bool = False,
         *,
         lengths: Mapping[str, str] | None = None,
+        side: _Side = "right",
     ) -> Self:
         """Padded batches of similar lengths.
 
@@ -90,12 +99,40 @@ class Grouping(Transforms):
             [integer("a boundary", boundary) for boundary in bucket_boundaries],
             [integer("a batch size", size) for size in bucket_batch_sizes],
             _core.BucketOptions(
-                padding=_padding(padded_shapes, padding_values, drop_remainder, lengths),
+                padding=_padding(padded_shapes, padding_values, drop_remainder, lengths, side),
                 pad_to_bucket_boundary=flag("pad_to_bucket_boundary", pad_to_bucket_boundary),
                 no_padding=flag("no_padding", no_padding),
             ),
         )
         return self._then(native, callback)
+
+    @recorded
+    def batch_by_tokens(
+        self,
+        max_tokens: int,
+        buffer_size: int = 4096,
+        *,
+        field: str | int | None = None,
+        padding_values: Any = None,
+        lengths: Mapping[str, str] | None = None,
+        side: _Side = "right",
+        seed: int | None = None,
+    ) -> Self:
+        """Padded batches whose rows times their longest length is at most `max_tokens`.
+
+        It sorts `buffer_size` elements by length, cuts them into batches, and gives those in a
+        random order. A length is the first size of `field`, by default of the longest field. The
+        other arguments are those of `padded_batch` and `shuffle`.
+        """
+        options = _core.TokenBatchOptions(
+            buffer_size=integer("buffer_size", buffer_size),
+            field=None if field is None else str(field),
+            padding_values=_values(padding_values),
+            lengths=_lengths(lengths),
+            side=choice("side", side, _Side),
+            seed=None if seed is None else seed_bits(seed),
+        )
+        return self._then(self._native.batch_by_tokens(integer("max_tokens", max_tokens), options))
 
     @recorded
     def unbatch(self) -> Self:
@@ -139,18 +176,39 @@ class Grouping(Transforms):
         split: bool = True,
         pad_value: int = 0,
         drop_remainder: bool = False,
+        *,
+        strategy: _Strategy = "in_order",
+        buffer_size: int = 1000,
+        overflow: _Overflow | None = None,
+        field: str = "tokens",
+        padding_values: Any = None,
+        cu_seqlens: bool = False,
     ) -> Self:
         """Joins token sequences into dicts of "tokens", "segment_ids" and "positions".
 
         An element is a vector of integers, or a dict of "tokens" and other fields to pack in step.
         `eos` is added after each. Unless `split`, one never carries on in the next row. Padding has
         the segment id 0. A field called "labels" gets `eos` too, and -100 in the padding, and
-        one called "attention_mask" gets 1 for `eos`.
+        one called "attention_mask" gets 1 for `eos`. `field` gives the tokens another name, and
+        `padding_values` gives any field other padding, as in `padded_batch`.
+
+        With `strategy="best_fit"`, no sequence is split. A row has the oldest of `buffer_size`
+        sequences, and those that fill it best. Where sequences are kept whole, one that is longer
+        than a row is an error, unless `overflow` is "split", "truncate" or "drop".
+
+        `cu_seqlens` adds a field of that name, with `length + 1` numbers: 0, the end of each
+        sequence, and then the last end again.
         """
         options = _core.PackOptions(
             eos=optional_integer("eos", eos),
             split=flag("split", split),
             pad_value=integer("pad_value", pad_value),
+            strategy=choice("strategy", strategy, _Strategy),
+            buffer_size=integer("buffer_size", buffer_size),
+            overflow=None if overflow is None else choice("overflow", overflow, _Overflow),
+            field=field_name(field),
+            padding_values=_values(padding_values),
+            cu_seqlens=flag("cu_seqlens", cu_seqlens),
             drop_remainder=flag("drop_remainder", drop_remainder),
         )
         return self._then(self._native.pack(integer("length", length), options))
@@ -177,14 +235,23 @@ class Grouping(Transforms):
 
 
 def _padding(
-    shapes: Any, values: Any, drop_remainder: bool, lengths: Mapping[str, str] | None
+    shapes: Any, values: Any, drop_remainder: bool, lengths: Mapping[str, str] | None, side: str
 ) -> _core.PaddedBatchOptions:
     return _core.PaddedBatchOptions(
         padded_shapes={path: _sizes(shape) for path, shape in _by_path(shapes, _is_shape)},
-        padding_values=dict(_by_path(values, lambda part: not isinstance(part, tuple))),
+        padding_values=_values(values),
         drop_remainder=flag("drop_remainder", drop_remainder),
-        lengths={field_name(field): field_name(name) for field, name in (lengths or {}).items()},
+        lengths=_lengths(lengths),
+        side=choice("side", side, _Side),
     )
+
+
+def _values(values: Any) -> dict[str, Any]:
+    return dict(_by_path(values, lambda part: not isinstance(part, tuple)))
+
+
+def _lengths(lengths: Mapping[str, str] | None) -> dict[str, str]:
+    return {field_name(field): field_name(name) for field, name in (lengths or {}).items()}
 
 
 def _by_path(

@@ -15,13 +15,16 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _pickling, _states
 from ._values import fields_or_values
 from .errors import DataLossError, InvalidArgumentError
+
+# Gives the object that an element stands for, or else the element itself.
+Opener: TypeAlias = Callable[[Any], Any]
 
 _FIELD = "__headrace_box__"
 _MARK = b"Headrace box 1\0"  # It comes before the pickle.
@@ -117,19 +120,20 @@ class Boxing:
 
 @dataclass(frozen=True)
 class Opening:
-    """`function`, with a box opened, and a tuple in it spread over the parameters."""
+    """`function`, with its element opened, and a tuple in that spread over the parameters."""
 
     function: Callable[..., Any]
+    opener: Opener
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        if len(args) == 1 and (value := opened(args[0])) is not args[0]:
+        if len(args) == 1 and (value := self.opener(args[0])) is not args[0]:
             args = value if isinstance(value, tuple) else (value,)
         return self.function(*args, **keywords)
 
 
-def open_each(args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The arguments for a collate function, whose list may have boxes."""
-    return (list(map(opened, args[0])),)
+def open_each(opener: Opener | None, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments for a function of a list of elements."""
+    return (list(map(opener, args[0])),) if opener else args
 
 
 def boxing_passes(start: Callable[..., Any], state: bytes | None) -> tuple[Iterator[Any], Any]:

@@ -1,8 +1,17 @@
 """This process's place in a job of several."""
 
 import sys
+from dataclasses import dataclass
 
 from . import _core
+
+
+@dataclass(frozen=True, slots=True)
+class StreamPart:
+    """Which of the streams of `Dataset.from_streams` a pipeline is for."""
+
+    index: int
+    count: int
 
 
 def from_torch() -> tuple[int, int] | None:

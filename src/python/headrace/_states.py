@@ -4,11 +4,14 @@ import io
 import pickle
 import weakref
 from collections import OrderedDict
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from .errors import FailedPreconditionError
+
+Saved: TypeAlias = bytes | Sequence[bytes]  # One checkpoint, or that of each replica.
 
 _PLAIN = {
     "builtins": {"bool", "bytearray", "complex", "dict", "float", "frozenset", "int", "list"}
@@ -31,6 +34,16 @@ class Trust:
 
 
 _trusts: "weakref.WeakSet[Trust]" = weakref.WeakSet()
+
+
+def listed(saved: Saved) -> list[bytes]:
+    states = saved if isinstance(saved, list | tuple) else [saved]
+    for state in states:
+        if not isinstance(state, bytes | bytearray | memoryview):
+            raise TypeError(
+                f"the state must be bytes, not {state!r:.40}; for an epoch, write epoch="
+            )
+    return list(map(bytes, states))
 
 
 def dump(state: Any) -> bytes:

@@ -38,6 +38,8 @@ class StageStats:
     """That it has dropped or replaced."""
 
     note: str
+    shares: tuple[float, ...]
+    """For `sample_from_datasets`: each input's share of the elements, or of what `by` counts."""
 
 
 @dataclass(frozen=True, kw_only=True)

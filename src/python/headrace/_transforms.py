@@ -15,6 +15,7 @@ from ._callbacks import Callback, labelled
 from ._op import Op
 from ._options import AUTOTUNE
 from ._recipes import recorded
+from ._tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -24,12 +25,13 @@ class Transforms(Base):
     @recorded
     def map(
         self,
-        map_func: Callable[..., Any] | Op,
+        map_func: Callable[..., Any] | Op | Tokenizer,
         num_parallel_calls: int | None = None,
         deterministic: bool | None = None,
         *,
         output_signature: Any = None,
         num_workers: int | None = None,
+        rows: int | None = None,
     ) -> Self:
         """Applies a function or an operation to each element.
 
@@ -42,10 +44,13 @@ class Transforms(Base):
         they release the GIL. With `num_workers` instead, they run in that many processes, whose
         global random generators are seeded for each element. Results keep their order unless
         `deterministic` is False.
+
+        With `rows`, the function gets a list of up to that many elements, and returns a list of
+        their results. A result must not depend on the other elements.
         """
+        if isinstance(map_func, Op | Tokenizer) and (num_workers or rows is not None):
+            raise TypeError("an operation runs in parallel already: leave out num_workers and rows")
         if isinstance(map_func, Op):
-            if num_workers:
-                raise TypeError("an operation runs in parallel already, so it takes no num_workers")
             options = _functions.map_options(num_parallel_calls, deterministic, output_signature)
             return self._then(self._native.map(map_func._native, options))
         if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
@@ -53,6 +58,10 @@ class Transforms(Base):
         settings = _functions.Settings(
             num_parallel_calls, num_workers, deterministic, output_signature
         )
+        if isinstance(map_func, Tokenizer):
+            return _functions.tokenised(self, map_func, settings)
+        if rows is not None:
+            return _functions.mapped_in_rows(self, map_func, integer("rows", rows), settings)
         return _functions.mapped(self, "map", map_func, settings)
 
     @recorded
@@ -90,7 +99,7 @@ class Transforms(Base):
     def _expander(self, function: Callable[..., Base]) -> Callback:
         as_datasets = functools.partial(_spec.map_structure, self._rows_of)
         adapt = as_datasets if self._windows else None
-        return Callback("map_func", function, adapt, opens_boxes=bool(self._producer))
+        return Callback("map_func", function, adapt, opener=self._opener)
 
     @recorded
     def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], tuple[Any, Any]]) -> Self:
@@ -118,8 +127,8 @@ class Transforms(Base):
 
     def _picked(self, predicate: Callable[..., Any], stage: Callable[..., _core.Dataset]) -> Self:
         """`stage(input, callback, takes_rng)`, also in a form for boxes if there may be any."""
-        plain = Callback("predicate", predicate)
-        opening = Callback("predicate", predicate, opens_boxes=True)
+        plain = Callback("predicate", predicate, opener=self._opener if self._is_json else None)
+        opening = Callback("predicate", predicate, opener=self._opener)
         result = self._relay(stage(self._native, plain.weak, plain.takes_rng), plain, opening)
         if self._producer:
             boxing = stage(self._for_function, opening.weak, opening.takes_rng)
@@ -250,7 +259,9 @@ class Transforms(Base):
 
     @recorded
     def _part(self, index: int, sizes: list[float], seed: int) -> Self:
-        return self._then(self._native.split(sizes, seed)[index])
+        part = self._then(self._native.split(sizes, seed)[index])
+        part._is_json = self._is_json
+        return part
 
 
 _MODULES_OF_OPERATIONS = "headrace.ops", "headrace.image", "headrace.text", "headrace._examples"

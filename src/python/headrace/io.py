@@ -12,8 +12,9 @@ take these:
     max_record_bytes    By default 1 GiB for a TFRecord or a tar sample, and 64 MiB for a line.
 
 For tables, `columns` names those to read, `dtypes` overrides what is inferred from the start of the
-first file, and `defaults` has a scalar to take the place of a missing value. `floats` is the dtype
-of the columns that are inferred to hold floats.
+first file, and `defaults` has a scalar to take the place of a missing value. A lone default, or that
+of "*", is for every column of its kind: numbers or strings. `floats` is the dtype of the columns
+that are inferred to hold floats.
 """
 
 import codecs
@@ -21,7 +22,7 @@ from typing import Any, Literal
 
 from . import _columns, _core
 from ._arguments import Files, choice, flag, integer, optional_flag, optional_integer
-from ._columns import ByName, Names
+from ._columns import ByName, Defaults, Names
 from ._convert import Array
 from ._dataset import Dataset
 from ._examples import (
@@ -34,7 +35,7 @@ from ._examples import (
 from ._recipes import recorded
 from ._spec import dtype_name
 from ._storage import StorageOptions, located
-from .errors import InvalidArgumentError
+from .errors import FailedPreconditionError, InvalidArgumentError
 
 __all__ = [
     "FixedLenFeature",
@@ -43,7 +44,9 @@ __all__ = [
     "csv",
     "idx",
     "jsonl",
+    "megatron",
     "npy",
+    "parquet",
     "parse_example",
     "read_idx",
     "serialize_example",
@@ -80,7 +83,7 @@ def webdataset(
     *,
     columns: Names = None,
     dtypes: ByName = None,
-    defaults: ByName = None,
+    defaults: Defaults = None,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
     index: bool = False,
@@ -123,7 +126,7 @@ def csv(
     *,
     columns: Names = None,
     dtypes: ByName = None,
-    defaults: ByName = None,
+    defaults: Defaults = None,
     header: bool | None = None,
     names: Names = None,
     delimiter: str | None = None,
@@ -174,8 +177,9 @@ def jsonl(
     *,
     columns: Names = None,
     dtypes: ByName = None,
-    defaults: ByName = None,
+    defaults: Defaults = None,
     floats: Any = "float64",
+    objects: bool = False,
     max_depth: int = 64,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
@@ -186,7 +190,12 @@ def jsonl(
     """An element for each line of JSON. Columns have names such as "text" or "meta.id".
 
     An object is a dict, an array is a dimension, and an array of objects is a dict of arrays.
+
+    With `objects`, there are no columns. A loop, and the function of a later `map`, `filter` or
+    `collate`, get what `json.loads` makes of the line. Any other stage gets the line's text.
     """
+    if flag("objects", objects) and (columns, dtypes, defaults) != (None, None, None):
+        raise TypeError("objects have no columns, dtypes or defaults; choose from them in a map")
     options = _core.JsonlOptions(
         **_table(columns, dtypes, defaults),
         max_depth=integer("max_depth", max_depth, 1, 1000),
@@ -194,7 +203,35 @@ def jsonl(
         floats=dtype_name(floats),
     )
     paths = located(files, storage_options)
-    return Dataset(_core.jsonl(paths, options), paths)
+    dataset = Dataset((_core.json_texts if objects else _core.jsonl)(paths, options), paths)
+    dataset._is_json = bool(objects)
+    return dataset
+
+
+@recorded
+def parquet(
+    files: Files,
+    *,
+    columns: Names = None,
+    defaults: Defaults = None,
+    shuffle_files: bool = False,
+    storage_options: StorageOptions = None,
+) -> Dataset:
+    """A dict for each row of Parquet files. It needs the extra `headrace[parquet]`.
+
+    The length comes from the footers, and only `columns` are read. Values are as in
+    `Dataset.from_arrow`. `block_shuffle` decodes each row group once if its blocks are the size of
+    one, and `shuffle()` needs them all to fit in the memory budget.
+    """
+    try:
+        from . import _parquet
+    except ModuleNotFoundError as error:
+        raise FailedPreconditionError(
+            f"parquet needs {error.name}; pip install 'headrace[parquet]'"
+        ) from None
+    chosen = _columns.names("columns", columns), _columns.defaults(defaults)
+    paths = located(files, storage_options)
+    return Dataset(_parquet.open_files(paths, *chosen, flag("shuffle_files", shuffle_files)), paths)
 
 
 @recorded
@@ -236,6 +273,13 @@ def tokens(
 
 
 @recorded
+def megatron(prefix: Files, *, storage_options: StorageOptions = None) -> Dataset:
+    """The documents of PREFIX.bin and PREFIX.idx, as vectors of their dtype, with random access."""
+    paths = located(prefix, storage_options)
+    return Dataset(_core.megatron(paths), paths)
+
+
+@recorded
 def idx(files: Files, *, storage_options: StorageOptions = None) -> Dataset:
     """The records of idx files (the format of MNIST), plain or gzipped, read into memory."""
     paths = located(files, storage_options)
@@ -268,7 +312,7 @@ def _reading(reads: int, shuffle: bool, index: bool, limit: int | None) -> _core
     )
 
 
-def _table(columns: Names, dtypes: ByName, defaults: ByName) -> dict[str, Any]:
+def _table(columns: Names, dtypes: ByName, defaults: Defaults) -> dict[str, Any]:
     return {
         "columns": _columns.names("columns", columns),
         "dtypes": _columns.dtypes(dtypes),

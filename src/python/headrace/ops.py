@@ -1,10 +1,10 @@
 """General operations for `Dataset.map`. They run in parallel, without the GIL."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from . import _core
-from ._arguments import integer, number
+from . import _columns, _core
+from ._arguments import field_name, integer, number, optional_integer
 from ._op import Op
 from ._recipes import recorded
 from ._spec import dtype_name
@@ -13,12 +13,16 @@ __all__ = [
     "cast",
     "chain",
     "decode_raw",
+    "hash_bucket",
+    "lookup",
     "maybe",
     "one_hot",
     "one_of",
     "read_file",
     "rescale",
     "reshape",
+    "select",
+    "stack",
     "views",
 ]
 
@@ -62,6 +66,45 @@ def reshape(shape: int | Iterable[int]) -> Op:
     """The same values in another shape, in which one size may be -1."""
     sizes = shape if isinstance(shape, Iterable) else [shape]
     return Op(_core.reshape([integer("a size", size) for size in sizes]))
+
+
+@recorded
+def hash_bucket(count: int) -> Op:
+    """Turns strings or integers into int64 buckets, from 0 to `count - 1`. They will never change.
+
+    They are those of TensorFlow's `to_hash_bucket_fast`. An integer is hashed as its digits.
+    """
+    return Op(_core.hash_bucket(integer("count", count)))
+
+
+@recorded
+def lookup(vocabulary: Iterable[str | bytes | int], default: int | None = None) -> Op:
+    """Turns strings or integers into their places in `vocabulary`, as int64.
+
+    Any other value becomes `default`, and without one is an error.
+    """
+    if isinstance(vocabulary, str | bytes | Mapping | Set):
+        raise TypeError(
+            "the vocabulary must be a list, in the order of the ids, but got a "
+            + type(vocabulary).__name__
+        )
+    return Op(_core.lookup(list(vocabulary), optional_integer("default", default)))
+
+
+@recorded
+def stack(columns: Iterable[str], name: str, *, dtype: Any = None) -> Op:
+    """Replaces those fields of a dict with one called `name`, which has them on a new last axis.
+
+    They must have one shape, and one dtype unless they are to be cast to `dtype`.
+    """
+    kind = None if dtype is None else dtype_name(dtype)
+    return Op(_core.stack(_columns.names("columns", columns), field_name(name), kind))
+
+
+@recorded
+def select(fields: str | Iterable[str]) -> Op:
+    """Keeps only those fields of a dict."""
+    return Op(_core.select(_columns.names("fields", fields)))
 
 
 @recorded

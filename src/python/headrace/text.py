@@ -4,13 +4,29 @@
 """
 
 import os
+from typing import Any
 
-from . import _core
+from . import _core, _tokenizer
 from ._arguments import Path, flag, optional_integer
 from ._op import Op
 from ._recipes import recorded
 
-__all__ = ["sentencepiece", "wordpiece"]
+__all__ = ["sentencepiece", "tokenizer", "wordpiece"]
+
+
+def tokenizer(
+    file_or_tokenizer: Any, *, max_length: int | None = None, add_special_tokens: bool = True
+) -> _tokenizer.Tokenizer:
+    """Any of Hugging Face's: a tokenizer.json, its folder, or a tokenizer of that library's or of
+    transformers. It needs the extra `headrace[text]`.
+
+    The tokenizer is copied, without its own padding and truncation.
+    """
+    return _tokenizer.load(
+        file_or_tokenizer,
+        optional_integer("max_length", max_length, 1),
+        flag("add_special_tokens", add_special_tokens),
+    )
 
 
 @recorded

@@ -10,7 +10,8 @@ Meter::Meter(const Display& display, Trace* trace)
     : Account(display.label.empty() ? display.name : display.label, trace),
       role(display.role),
       hidden(display.hidden),
-      advice(display.advice) {}
+      advice(display.advice),
+      drawn(display.sources) {}
 
 NodePtr Profile::label(const Node& root, const Meter* opener) {
   const Lock lock(mutex_);
@@ -38,7 +39,7 @@ NodePtr Profile::label(const Node& node, int consumer, int input) {
   auto labelled = std::make_shared<Node>(node);
   labelled->display.meter = meter;
   for (int i = 0; i < std::ssize(node.inputs); ++i) {
-    labelled->inputs[i] = label(*node.inputs[i], index, i);
+    labelled->inputs[i] = label(*node.inputs[i], index, node.display.adds_up_inputs ? 0 : i);
   }
   return labelled;
 }

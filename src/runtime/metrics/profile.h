@@ -40,7 +40,8 @@ struct Meter : Account {
 
   const Role role;
   const bool hidden;
-  const std::function<std::string()> advice;  // It may be null.
+  const std::function<std::string()> advice;     // It may be null.
+  std::vector<std::atomic<std::int64_t>> drawn;  // How much a mixture has had from each input.
   Meter* reading = nullptr;  // For a stage that streams files: the part that reads and scans them.
   std::atomic<bool> opened = false;  // If not, a rewrite has made it part of another stage.
   // The reader writes it while producers read the above. Caches fetch their lines in pairs.

@@ -99,7 +99,7 @@ void Window::gauge_idleness() {
 
 Slot* Window::next() {
   if (ended_) return nullptr;
-  if (!context_.threaded) return make_inline();
+  if (!has_threads()) return make_inline();
   if (in_pool_job()) {
     fail(Code::kFailedPrecondition,
          "a parallel map function cannot wait for an iterator that was made outside it; make the "
@@ -126,7 +126,7 @@ Slot* Window::make_inline() {
 
 Window::Head Window::await(std::chrono::milliseconds limit) {
   if (ended_) return Head::kEnd;
-  if (!context_.threaded) return Head::kReady;
+  if (!has_threads()) return Head::kReady;
   if (!started()) start();
   const Lock lock(mutex_);
   if (!head_ready() && (limit == 0ms || !await_head(Clock::now() + limit))) return Head::kPending;

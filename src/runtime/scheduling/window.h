@@ -28,8 +28,8 @@ namespace headrace::internal {
 //   reader <- [head] - [filling] - [filling] - [unstarted] - [tail] <- driver
 //
 // Depth and the byte budget hold back new work only, and never the head, so it cannot deadlock.
-// Threads start at the first next() or await(). Unless the context is threaded, there are none, and
-// next() does all the work.
+// Threads start at the first next() or await(). If the schedule is serial or the context is not
+// threaded, there are none, and next() does all the work.
 class Window final : private Job, private Tunable {
  public:
   enum class Head : std::uint8_t { kReady, kPending, kEnd };
@@ -51,6 +51,9 @@ class Window final : private Job, private Tunable {
   Head await(std::chrono::milliseconds limit);
 
   bool started() const { return driver_.joinable(); }
+  bool has_threads() const {
+    return context_.threaded && schedule_.kind != Schedule::Kind::kSerial;
+  }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -1,88 +1,25 @@
-#include <cstring>
-#include <numeric>
+#include <algorithm>
 
-#include "core/numbers.h"
 #include "core/tensors.h"
 #include "runtime/node.h"
 #include "runtime/stack.h"
-#include "stages/batching/detail/padding.h"
+#include "stages/batching/detail/best_fit.h"
+#include "stages/batching/detail/packed_row.h"
 
 namespace headrace {
 namespace internal {
 namespace {
 
-constexpr char kTokens[] = "tokens";
-constexpr char kLabels[] = "labels";
-constexpr char kAttentionMask[] = "attention_mask";
-constexpr std::int64_t kIgnoredLabel = -100;  // What PyTorch's cross-entropy leaves out.
-constexpr char kSegments[] = "segment_ids";
-constexpr char kPositions[] = "positions";
-
-// The row that sequences of `spec` are packed into. Throws if they cannot be.
-Spec row_spec(const Spec& spec, std::int64_t length) {
-  const Structure& structure = spec.structure();
-  if (structure.kind() == Structure::Kind::kTensor)
-    return row_spec(Spec::dict({{kTokens, spec}}), length);
-  if (std::ranges::count(structure.children(), kTokens, &Structure::Child::name) == 0) {
-    fail(Code::kInvalidArgument, "there is no field \"tokens\" in ", structure.to_string(),
-         "; give the tokens that name with a map");
-  }
-  const TensorSpec& tokens = spec[kTokens].tensor();
-  if (!is_integer(tokens.dtype) || tokens.shape.rank() != 1) {
-    fail(Code::kInvalidArgument, "the tokens must be a vector of integers, but are ",
-         tokens.to_string());
-  }
-  Spec row = spec;
-  for (std::size_t i = 0; i < row.tensors().size(); ++i) {
-    TensorSpec& field = row.tensors()[i];
-    if (field.shape.rank() == 0 || is_string(field.dtype)) {
-      fail(Code::kInvalidArgument, field_name(structure, i), " is ", field.to_string(),
-           ", but every field must have numbers for each token; drop it with a map");
-    }
-    field.shape = field.shape.row().batched(length);
-  }
-  for (const char* name : {kSegments, kPositions}) {
-    if (std::ranges::count(structure.children(), name, &Structure::Child::name) > 0) {
-      fail(Code::kInvalidArgument, "there is already a field \"", name, "\"");
-    }
-    row = row.with(name, TensorSpec{{length}, DType::kInt32});
-  }
-  return row;
+bool splits_freely(const PackOptions& options) {
+  return options.split && options.strategy == PackStrategy::kInOrder;
 }
 
-// What a field has in the padding, and at the end of each sequence, in place of 0.
-struct Marks {
-  const char* field;
-  Tensor padding;
-  Tensor end;
-};
-
-// For the tokens, for labels that are tokens too, and for a mask that must let the end token be
-// seen. Throws unless the values fit.
-std::vector<Marks> marks_for(const Spec& row, const PackOptions& options) {
-  const auto value = [&](const char* field, std::int64_t number, const char* what) {
-    return scalar_as(row[field].dtype(), Tensor::scalar(number), what);
-  };
-  const auto has_integers = [&](const char* field) {
-    return std::ranges::any_of(row.structure().children(), [&](const Structure::Child& child) {
-      return child.name == field && child.structure == &Structure::tensor() &&
-             is_integer(row[field].dtype());
-    });
-  };
-  const std::int64_t eos = options.eos.value_or(0);
-  std::vector<Marks> all = {
-      {kTokens, value(kTokens, options.pad_value, "pad_value"), value(kTokens, eos, "eos")}};
-  if (has_integers(kLabels)) {
-    all.push_back({kLabels,
-                   value(kLabels, kIgnoredLabel, "\"labels\" must be signed, since its padding"),
-                   value(kLabels, eos, "eos")});
-  }
-  if (has_integers(kAttentionMask))
-    all.push_back({kAttentionMask, value(kAttentionMask, 0, ""), value(kAttentionMask, 1, "")});
-  return all;
+Overflow overflow_of(const PackOptions& options) {
+  return options.overflow.value_or(splits_freely(options) ? Overflow::kSplit : Overflow::kError);
 }
 
-// Holds the sequences that the next row starts with. A failed one comes out alone, at once.
+// Holds the sequences that the next rows are made from, oldest first. Each row starts with the
+// oldest. A failed sequence comes out alone, at once.
 class PackCursor final : public StatefulCursor {
  public:
   PackCursor(const Node& node, std::int64_t length, const PackOptions& options,
@@ -91,18 +28,18 @@ class PackCursor final : public StatefulCursor {
         name_(node.name()),
         length_(length),
         options_(options),
-        memory_(*context.resources->memory) {}
+        least_held_(options.strategy == PackStrategy::kBestFit ? options.buffer_size : 0),
+        meter_(context.meter),
+        memory_(*context.resources->memory),
+        only_tokens_(
+            Tensors::structure(Structure::Kind::kDict, {{options.field, &Structure::tensor()}})) {}
 
   bool next(Item& out) override {
-    std::int64_t tokens = -given_;
-    for (const Item& sequence : held_) tokens += size_of(sequence);
-    while (tokens < length_ && input_->next(out)) {
-      admit(out);
+    while ((tokens_ < length_ || std::ssize(held_) < least_held_) && input_->next(out)) {
+      if (admit(out)) hold(std::exchange(out, {}));
       if (out.error) return true;
-      if (size_of(out) == 0) continue;
-      tokens += size_of(held_.emplace_back(std::exchange(out, {})));
     }
-    if (tokens < (options_.drop_remainder ? length_ : 1)) return false;
+    if (tokens_ < (options_.drop_remainder ? length_ : 1)) return false;
     out.clear();
     out.key = batch_key(held_.front().key.child(given_));
     in_stage(name_, [&] { make_row(out.element); });
@@ -112,112 +49,146 @@ class PackCursor final : public StatefulCursor {
  private:
   // With its end token.
   std::int64_t size_of(const Item& sequence) const {
-    return sequence.element.tensors()[0].shape()[0] + (options_.eos ? 1 : 0);
+    const std::int64_t size = sequence.element.tensors()[0].shape()[0] + (options_.eos ? 1 : 0);
+    return overflow_of(options_) == Overflow::kTruncate ? std::min(size, length_) : size;
   }
 
-  // Makes `item` a dict that fits the row, or else an error.
-  void admit(Item& item) {
-    if (item.error) return;
+  // Makes `item` a dict that fits the row, or else an error. Returns whether to hold it.
+  bool admit(Item& item) {
+    if (item.error) return false;
     try {
       Element& sequence = item.element;
-      if (sequence.structure().kind() == Structure::Kind::kTensor) {
+      if (sequence.structure().kind() == Structure::Kind::kTensor)
         Tensors::reset(sequence, *only_tokens_);
-      }
-      // An empty list from Python comes as float64.
-      if (const Tensor& tokens = sequence[kTokens].tensor();
-          tokens.spec() == TensorSpec{{0}, DType::kFloat64}) {
-        sequence = sequence.with(kTokens, std::vector<std::int64_t>());
-      }
-      if (held_.empty()) learn_layout(sequence);
-      check_signature(sequence_spec_, sequence);
-      row_count(sequence);
-      if (!options_.split && size_of(item) > length_) {
-        fail(Code::kInvalidArgument, "a sequence of ", size_of(item),
-             " tokens is longer than a row; shorten it, or let it be split");
-      }
+      mend_empty_fields(sequence);
+      if (held_.empty()) layout_.emplace(spec_of(sequence), length_, options_);
+      layout().check(sequence);
+      return size_of(item) > length_ ? keeps_long(item) : size_of(item) > 0;
     } catch (...) {
       item.fail_in(name_);
+      return false;
     }
   }
 
-  void learn_layout(const Element& sequence) {
-    Spec spec = spec_of(sequence);
-    row_spec_ = row_spec(spec, length_);
-    for (TensorSpec& field : spec.tensors()) field.shape = field.shape.row().batched(kUnknown);
-    sequence_spec_ = std::move(spec);
-    marks_ = marks_for(row_spec_, options_);
+  // An empty list from Python comes as float64.
+  static void mend_empty_fields(Element& sequence) {
+    for (Tensor& field : sequence.tensors()) {
+      if (field.spec() == TensorSpec{{0}, DType::kFloat64}) field = std::vector<std::int64_t>();
+    }
+  }
+
+  bool keeps_long(const Item& sequence) const {
+    const Overflow overflow = overflow_of(options_);
+    if (overflow == Overflow::kError) {
+      fail(Code::kInvalidArgument, "a sequence of ", size_of(sequence),
+           " tokens is longer than a row; shorten it, or have overflow split, truncate or drop it");
+    }
+    if (overflow == Overflow::kDrop && meter_ != nullptr) ++meter_->errors;
+    return overflow != Overflow::kDrop;
+  }
+
+  void hold(Item sequence) {
+    sizes_.push_back(size_of(sequence));
+    tokens_ += sizes_.back();
+    held_.push_back(std::move(sequence));
+  }
+
+  const RowLayout& layout() const { return layout_.value(); }  // NOLINT(*-optional-access)
+
+  // The indices of the sequences that the next row has, or has a part of.
+  std::vector<std::size_t> choose() const {
+    std::vector<std::size_t> chosen = {0};
+    std::int64_t room = length_ - (sizes_.front() - given_);
+    if (options_.strategy == PackStrategy::kBestFit && room > 0) {
+      for (const std::size_t index : best_fit(std::span(sizes_).subspan(1), room))
+        chosen.push_back(index + 1);
+      return chosen;
+    }
+    for (std::size_t index = 1; index < sizes_.size() && room > 0; room -= sizes_[index++]) {
+      if (sizes_[index] > room && !splits_freely(options_)) break;
+      chosen.push_back(index);
+    }
+    return chosen;
   }
 
   void make_row(Element& row) {
-    const std::span<Tensor> fields = Tensors::reset(row, row_spec_.structure());
-    for (std::size_t i = 0; i < fields.size(); ++i)
-      fields[i] = Tensors::view(row_spec_.tensors()[i], {}, nullptr);
-    allocate_together(memory_, fields);
-    for (const Tensor& field : fields) std::memset(Tensors::writable(field), 0, field.nbytes());
-    for (const Marks& marks : marks_) fill(row[marks.field].tensor(), marks.padding);
-
-    std::int32_t done = 0;
-    for (std::int64_t at = 0; at < length_ && done < std::ssize(held_);) {
-      const std::int64_t left = size_of(held_[done]) - given_;
-      if (left > length_ - at && !options_.split) break;
-      const std::int64_t count = std::min(left, length_ - at);
-      write_piece(held_[done].element, count, done + 1, row, at);
-      at += count;
-      given_ = count < left ? given_ + count : 0;
-      if (count == left) ++done;
+    std::vector<std::size_t> chosen = choose();
+    std::vector<Stretch> stretches;
+    std::int64_t room = length_;
+    for (const std::size_t index : chosen) {
+      const std::int64_t first = index == 0 ? given_ : 0;
+      stretches.push_back({&held_[index].element, first, std::min(sizes_[index] - first, room)});
+      room -= stretches.back().count;
     }
-    held_.erase(held_.begin(), held_.begin() + done);
+    layout().write(stretches, memory_, row);
+
+    tokens_ -= length_ - room;
+    given_ = stretches.back().first + stretches.back().count;
+    if (given_ < sizes_[chosen.back()]) {
+      chosen.pop_back();  // It is left as the oldest.
+    } else {
+      given_ = 0;
+    }
+    remove(held_, chosen);
+    remove(sizes_, chosen);
   }
 
-  // Writes `count` tokens of `sequence`, from `given_` on, at `at` in `row`.
-  void write_piece(const Element& sequence, std::int64_t count, std::int32_t segment,
-                   const Element& row, std::int64_t at) const {
-    const std::int64_t own = std::min(count, sequence.tensors()[0].shape()[0] - given_);
-    for (const Structure::Child& child : sequence.structure().children()) {
-      const std::span<const Tensor> from = sequence[child.name].tensors();
-      const std::span<const Tensor> to = row[child.name].tensors();
-      for (std::size_t i = 0; i < from.size() && own > 0; ++i) {
-        const std::size_t size = array_bytes({from[i].shape().row(), from[i].dtype()});
-        std::memcpy(Tensors::writable(to[i]) + at * size,
-                    Tensors::writable(from[i]) + given_ * size, own * size);
-      }
+  template <typename T>
+  static void remove(std::vector<T>& values, const std::vector<std::size_t>& ascending) {
+    std::size_t kept = 0;
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      const std::size_t removed = index - kept;
+      if (removed < ascending.size() && ascending[removed] == index) continue;
+      std::swap(values[kept++], values[index]);
     }
-    for (const Marks& marks : marks_)
-      fill(Tensors::rows(row[marks.field].tensor(), at + own, count - own), marks.end);
-    const auto start_of = [&](const char* name) {
-      return const_cast<std::int32_t*>(row[name].data<std::int32_t>()) + at;
-    };
-    std::fill_n(start_of(kSegments), count, segment);
-    std::iota(start_of(kPositions), start_of(kPositions) + count, 0);
+    values.resize(kept);
   }
 
   void visit(State& state) override {
     state(given_, held_, *input_);
     if (!state.restoring()) return;
-    std::vector<Item> saved = std::exchange(held_, {});
-    for (Item& sequence : saved) {
-      admit(sequence);
-      State::expect(!sequence.error);
-      held_.push_back(std::move(sequence));
+    for (Item& sequence : std::exchange(held_, {})) {
+      State::expect(admit(sequence));
+      hold(std::move(sequence));
     }
-    State::expect(held_.empty() ? given_ == 0 : given_ < size_of(held_.front()));
+    State::expect(held_.empty() ? given_ == 0 : given_ < sizes_.front());
+    tokens_ -= given_;
   }
 
   CursorPtr input_;
   const std::string& name_;
   std::int64_t length_;
-  PackOptions options_;
+  const PackOptions& options_;
+  std::int64_t least_held_;
+  Meter* meter_;
   BlockPool& memory_;
-  StructureRef only_tokens_ =
-      Tensors::structure(Structure::Kind::kDict, {{kTokens, &Structure::tensor()}});
+  StructureRef only_tokens_;
   std::vector<Item> held_;
   std::int64_t given_ = 0;  // The tokens of the first that earlier rows had.
 
-  // Those of held_.
-  Spec sequence_spec_;
-  Spec row_spec_;
-  std::vector<Marks> marks_;
+  // These follow from the above.
+  std::vector<std::int64_t> sizes_;
+  std::int64_t tokens_ = 0;  // That are still to be given.
+  std::optional<RowLayout> layout_;
 };
+
+// Stored checkpoints have the first part alone, so the others are left out at their defaults.
+std::string packing_identity(const PackOptions& options) {
+  WireWriter out;
+  out.bytes() = absl::StrCat(options.eos ? absl::StrCat(*options.eos) : "",
+                             splits_freely(options) ? " split " : " whole ", options.pad_value,
+                             options.drop_remainder ? "drop" : "");
+  if (options.strategy == PackStrategy::kBestFit)
+    out.string(absl::StrCat("best fit of ", options.buffer_size));
+  if (options.overflow) out.string(absl::StrCat("overflow ", static_cast<int>(*options.overflow)));
+  if (options.field != PackOptions().field) out.string("field " + options.field);
+  if (options.cu_seqlens) out.string("cu_seqlens");
+  for (const auto& [path, value] : options.padding_values) {
+    out.string(path);
+    out.setting(value);
+  }
+  return std::move(out.bytes());
+}
 
 }  // namespace
 }  // namespace internal
@@ -227,18 +198,13 @@ using namespace internal;
 Dataset Dataset::pack(std::int64_t length, const PackOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("pack(", length, ")"), Flow::varying());
   require(length >= 1 && length <= INT32_MAX, node.name(), "the length must be from 1 to 2^31 - 1");
-  absl::StrAppend(&node.identity.text, options.eos ? absl::StrCat(*options.eos) : "",
-                  options.split ? " split " : " whole ", options.pad_value,
-                  options.drop_remainder ? "drop" : "");
+  require(options.buffer_size >= 1, node.name(), "the buffer size must be at least 1");
+  node.identity.text += packing_identity(options);
   node.hold_elements();
   node.traits.batched = false;
   node.traits.batch_size = 0;
-  if (std::optional<Spec>& spec = node.traits.spec) {
-    in_stage(node.name(), [&] {
-      spec = row_spec(*spec, length);
-      marks_for(*spec, options);
-    });
-  }
+  if (std::optional<Spec>& spec = node.traits.spec)
+    in_stage(node.name(), [&] { spec = RowLayout(*spec, length, options).row_spec(); });
   return std::move(node).finish([length, options](const Node& self, const Context& context) {
     return std::make_unique<PackCursor>(self, length, options, context);
   });

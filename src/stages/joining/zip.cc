@@ -97,12 +97,7 @@ std::int64_t shorter(std::int64_t a, std::int64_t b) {
 // random numbers of its own, since the branch's key takes over just before the first such shuffle.
 NodePtr sharing_seeded_shuffles(const NodePtr& node, std::uint64_t branch) {
   const std::vector<std::uint64_t>& seeds = node->traits.shuffle_seeds;
-  if (seeds.empty()) {
-    Node rekeyed = Node::after(Node(*node).finish(), "zip", Flow::relay());
-    rekeyed.identity.text.clear();
-    rekeyed.display.hidden = true;
-    return Node::of(std::move(rekeyed).finish(child_key_stage(branch)));
-  }
+  if (seeds.empty()) return Node::of(under_child_key(*node, branch));
   const auto copy = std::make_shared<Node>(*node);
   const auto* zip = node->as<ZipStage>();
   for (std::size_t i = 0; i < copy->inputs.size(); ++i)

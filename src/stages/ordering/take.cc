@@ -53,7 +53,7 @@ Dataset Dataset::take(std::int64_t count) const {
   node.identity.length = count;
   if (count > 0) mark_as_cut(node, Cut::Kind::kTake, count);
   std::int64_t& size = node.traits.cardinality;
-  if (count == 0 || (count > 0 && size == kInfinite)) size = count;
+  if (count == 0 || (count > 0 && node.traits.endless)) size = count;
   if (count > 0 && size != kUnknown) size = std::min(size, count);
   return std::move(node).finish(std::make_shared<TakeStage>(count == -1 ? kInt64Max : count));
 }

@@ -30,6 +30,7 @@ Dataset internal::distributed(const std::vector<Dataset>& datasets,
   Node node = zipped(kName, Structure::Kind::kTuple, inputs);
   // They share one iterator, so they cannot fall out of step.
   node.traits.replica.reset();
+  node.traits.has_streams = false;
   node.traits.divided = false;
   return std::move(node).finish();
 }

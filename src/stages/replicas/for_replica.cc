@@ -132,7 +132,9 @@ Dataset Dataset::for_replica(std::int64_t rank, std::int64_t count,
   require(count >= 1, node.name(), "there must be at least 1 replica");
   require(rank >= 0 && rank < count, node.name(),
           absl::StrCat("the rank must be from 0 to ", count - 1));
-  require(!node.traits.replica, node.name(), "the batches have been through for_replica already");
+  require(!node.traits.replica, node.name(),
+          node.traits.has_streams ? "from_streams has divided the batches already"
+                                  : "the batches have been through for_replica already");
   node.require_host();
   node.limit_access(Access::kStream);
   node.flow.needs_order = true;

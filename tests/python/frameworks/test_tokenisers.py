@@ -8,9 +8,12 @@ import unicodedata
 import pytest
 import sentencepiece
 import tokenizers
+import transformers
 
 import headrace as hr
+from corpus import ids_of, write_tokenizer
 from support import public_file, values
+from test_tokenizer import *  # noqa: F403
 
 TEXTS = [
     "Héllo, Wörld! Crème brûlée à São Paulo; İstanbul ǅ ẞ ﬁnal ΟΔΟΣ",
@@ -71,3 +74,20 @@ def test_sentencepiece(tmp_path):
     theirs = sentencepiece.SentencePieceProcessor(str(path)).encode(TEXTS, add_eos=True)
     ours = hr.Dataset.from_tensor_slices(TEXTS).map(hr.text.sentencepiece(path, add_eos=True))
     assert values(ours) == theirs
+
+
+def test_a_tokenizer_of_transformers_keeps_its_side(tmp_path):
+    file = str(write_tokenizer(tmp_path))
+    theirs = transformers.PreTrainedTokenizerFast(tokenizer_file=file, truncation_side="left")
+    theirs(["a", "the mill"], truncation=True, max_length=2)  # It keeps these settings.
+    texts = hr.Dataset.from_tensors("the mill wheel turns")
+    assert values(texts.map(hr.text.tokenizer(theirs))) == [ids_of("the mill wheel turns")]
+    assert values(texts.map(hr.text.tokenizer(theirs, max_length=3))) == [ids_of("wheel turns")]
+
+
+def test_hash_bucket_is_tensorflows():
+    import tensorflow as tf
+
+    texts = [*TEXTS, *("é" * size for size in range(200))]
+    ours = hr.Dataset.from_tensor_slices(texts).map(hr.ops.hash_bucket(10**12)).batch(1000)
+    assert values(ours) == [tf.strings.to_hash_bucket_fast(texts, 10**12).numpy().tolist()]

@@ -69,6 +69,10 @@ def _checked_division(pipeline: Dataset) -> str | None:
         recipe = dataset._recipe
         if recipe and recipe.function is Dataset.shard:
             return "shard"
+        if recipe and recipe.function is Dataset._of_streams:
+            if recipe.args[2] > 1:
+                return "from_streams"
+            break  # Its shards are all in this one replica.
         if recipe and recipe.function is Dataset.for_replica and recipe.args[2] > 1:
             return "for_replica"
     if ranks > 1:

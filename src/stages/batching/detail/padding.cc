@@ -42,11 +42,14 @@ void copy_into(const std::byte* from, const Shape& shape, std::byte* to, const S
   }
 }
 
-void copy_column(std::span<const Item> rows, std::size_t index, const TensorSpec& room,
+void copy_column(std::span<const Item> rows, std::size_t index, const TensorSpec& room, Side side,
                  std::byte* out) {
   for (const Item& row : rows) {
     const Tensor& tensor = row.element.tensors()[index];
-    copy_into(Tensors::writable(tensor), tensor.shape(), out, room.shape, size_of(room.dtype));
+    std::byte* start = out;
+    if (side == Side::kLeft && room.shape.rank() > 0)
+      start += (room.shape[0] - tensor.shape()[0]) * array_bytes({room.shape.row(), room.dtype});
+    copy_into(Tensors::writable(tensor), tensor.shape(), start, room.shape, size_of(room.dtype));
     out += array_bytes(room);
   }
 }
@@ -151,6 +154,7 @@ std::string Padding::identity(bool narrow_floats) const {
                     : value);
   }
   for (const auto& [path, name] : options_.lengths) out.string(absl::StrCat(path, ":", name));
+  if (options_.side == Side::kLeft) out.string("left");
   return std::move(out.bytes());
 }
 
@@ -250,11 +254,12 @@ void Padding::stack(std::span<const Item> rows, const std::optional<Boundary>& b
     const Tensor value = value_for(spec, i);
     if (is_string(column.dtype())) {
       std::vector strings(column.shape().count(), value.item<std::string_view>());
-      copy_column(rows, i, room.tensors()[i], reinterpret_cast<std::byte*>(strings.data()));
+      copy_column(rows, i, room.tensors()[i], options_.side,
+                  reinterpret_cast<std::byte*>(strings.data()));
       column = Tensors::copy_strings(column.spec(), strings);
     } else {
       fill(column, value);
-      copy_column(rows, i, room.tensors()[i], Tensors::writable(column));
+      copy_column(rows, i, room.tensors()[i], options_.side, Tensors::writable(column));
     }
   }
   add_lengths(spec, batch, [&](std::size_t index) {

@@ -62,6 +62,13 @@ std::shared_ptr<const OrderStage> child_key_stage(std::uint64_t index) {
   return std::make_shared<ChildKeyStage>(index);
 }
 
+Dataset under_child_key(Node node, std::uint64_t index) {
+  Node rekeyed = Node::after(std::move(node).finish(), "rekey", Flow::relay());
+  rekeyed.identity.text.clear();
+  rekeyed.display.hidden = true;
+  return std::move(rekeyed).finish(child_key_stage(index));
+}
+
 InStepCursor::InStepCursor(std::vector<CursorPtr> inputs)
     : inputs_(std::move(inputs)), items_(inputs_.size()) {}
 

@@ -28,6 +28,9 @@ std::shared_ptr<const OrderStage> make_entry(std::int64_t first, std::int64_t en
 // A stage that gives all that is before it the keys of child number `index`.
 std::shared_ptr<const OrderStage> child_key_stage(std::uint64_t index);
 
+// `node`, followed by such a stage, which neither checkpoints nor explain() know of.
+Dataset under_child_key(Node node, std::uint64_t index);
+
 // Reads its inputs in step, until one ends.
 class InStepCursor : public StatefulCursor {
  public:
