@@ -6,7 +6,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 option(HEADRACE_IMAGE "Build the image operations (libjpeg-turbo, libpng, libdeflate, libwebp, giflib, libtiff, Highway, xxHash)" ON)
-option(HEADRACE_IO "Build the file readers (libarchive, ISA-L, zlib, protozero, simdjson, fast_float)" ON)
+option(HEADRACE_IO "Build the file readers (libarchive, ISA-L, zlib, protozero, simdjson, fast_float, FarmHash)" ON)
 find_package(CURL 7.85 QUIET)
 option(HEADRACE_HTTP "Build the reading of http:// and https:// (libcurl)" ${CURL_FOUND})
 option(HEADRACE_TEXT "Build the tokenisers (utf8proc, SentencePiece)" ON)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "core/errors.h"
 #include "core/portable_math.h"
@@ -135,25 +136,70 @@ std::uint64_t bulk_hash(std::string_view bytes, std::uint64_t seed) {
   return stable_hash(bytes, seed);
 }
 
-std::int64_t permute(std::int64_t position, std::int64_t size, std::uint64_t seed) {
-  // A Feistel network permutes a power of two, and is applied until the value is below `size`.
+namespace {
+
+// A Feistel network permutes a power of two, and is applied until the value is below the size.
+class Feistel {
+ public:
   // Narrow halves mix slowly, so small sizes get a wider domain and more rounds.
-  const int bits = std::max<int>(std::bit_width(static_cast<std::uint64_t>(size)), 6);
-  const int rounds = bits < 14 ? 16 : 6;
-  const int right_bits = bits / 2;
-  const std::uint64_t right_mask = (std::uint64_t{1} << right_bits) - 1;
-  const std::uint64_t left_mask = (std::uint64_t{1} << (bits - right_bits)) - 1;
-  auto value = static_cast<std::uint64_t>(position);
-  do {
+  Feistel(std::int64_t size, std::uint64_t seed)
+      : bits_(std::max<int>(std::bit_width(static_cast<std::uint64_t>(size)), 6)), seed_(seed) {}
+
+  int rounds() const { return bits_ < 14 ? 16 : 6; }
+
+  // Rounds `round` and `round + 1`.
+  std::uint64_t two_rounds(std::uint64_t value, int round) const {
+    const int right_bits = bits_ / 2;
+    const std::uint64_t right_mask = (std::uint64_t{1} << right_bits) - 1;
+    const std::uint64_t left_mask = (std::uint64_t{1} << (bits_ - right_bits)) - 1;
     std::uint64_t left = value >> right_bits;
     std::uint64_t right = value & right_mask;
-    for (int round = 0; round < rounds; round += 2) {
-      left = (left + split_mix(seed, right * 16 + round)) & left_mask;
-      right = (right + split_mix(seed, left * 16 + round + 1)) & right_mask;
-    }
-    value = left << right_bits | right;
+    left = (left + split_mix(seed_, right * 16 + round)) & left_mask;
+    right = (right + split_mix(seed_, left * 16 + round + 1)) & right_mask;
+    return left << right_bits | right;
+  }
+
+ private:
+  int bits_;
+  std::uint64_t seed_;
+};
+
+}  // namespace
+
+std::int64_t permute(std::int64_t position, std::int64_t size, std::uint64_t seed) {
+  const Feistel network(size, seed);
+  auto value = static_cast<std::uint64_t>(position);
+  do {
+    for (int round = 0; round < network.rounds(); round += 2)
+      value = network.two_rounds(value, round);
   } while (value >= static_cast<std::uint64_t>(size));
   return static_cast<std::int64_t>(value);
+}
+
+// Each round waits for the one before, so a round of many values at once keeps the core busier.
+void permute_each(std::span<std::int64_t> positions, std::int64_t size, std::uint64_t seed) {
+  constexpr std::size_t kAtOnce = 256;
+  const Feistel network(size, seed);
+  std::array<std::uint64_t, kAtOnce> values;
+  std::array<std::int64_t*, kAtOnce> homes;
+  std::size_t count = 0;
+  for (auto next = positions.begin(); next != positions.end() || count > 0;) {
+    for (; next != positions.end() && count < kAtOnce; ++next, ++count) {
+      values[count] = *next;
+      homes[count] = &*next;
+    }
+    for (int round = 0; round < network.rounds(); round += 2) {
+      for (std::uint64_t& value : std::span(values).first(count))
+        value = network.two_rounds(value, round);
+    }
+    // Those that are still too large stay for another turn.
+    for (std::size_t i = 0, end = std::exchange(count, 0); i < end; ++i) {
+      *homes[i] = static_cast<std::int64_t>(values[i]);
+      values[count] = values[i];
+      homes[count] = homes[i];
+      count += values[i] >= static_cast<std::uint64_t>(size) ? 1 : 0;
+    }
+  }
 }
 
 }  // namespace internal

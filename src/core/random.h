@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "headrace/rng.h"
@@ -52,5 +53,8 @@ std::uint64_t bulk_hash(std::string_view bytes, std::uint64_t seed = 0);
 
 // Where `position` goes in the permutation of [0, size) chosen by `seed`.
 std::int64_t permute(std::int64_t position, std::int64_t size, std::uint64_t seed);
+
+// The same for each of `positions`, in place. It is several times as quick for many.
+void permute_each(std::span<std::int64_t> positions, std::int64_t size, std::uint64_t seed);
 
 }  // namespace headrace::internal

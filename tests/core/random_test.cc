@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "core/numbers.h"
@@ -11,6 +12,15 @@ namespace headrace::testing {
 namespace {
 
 using internal::permute;
+
+TEST(Permute, OfManyAtOnceIsThatOfEach) {
+  for (const std::int64_t size : {1, 5, 1000, 1 << 14}) {
+    std::vector<std::int64_t> positions(size);
+    std::iota(positions.begin(), positions.end(), 0);
+    internal::permute_each(positions, size, 7);
+    for (std::int64_t i = 0; i < size; ++i) ASSERT_EQ(positions[i], internal::permute(i, size, 7));
+  }
+}
 
 // The known answers that Philox's authors publish with Random123.
 TEST(Philox, MatchesThePublishedVectors) {

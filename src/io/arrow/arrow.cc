@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <tuple>
 
 #include "core/tensors.h"
 #include "io/arrow/arrow_schema.h"
@@ -218,12 +219,21 @@ const std::byte* plain_numbers(std::span<const ArrowStep> route, const ArrowArra
   return nullptr;
 }
 
+// Memory is far quicker to read in order, which pays if most of its lines will be wanted.
+// Prefetch instructions would not do, as most of so many are dropped.
+void bring_into_cache(const std::byte* start, std::size_t bytes) {
+  constexpr std::size_t kLine = 64;
+  const volatile std::byte* values = start;
+  for (std::size_t offset = 0; offset < bytes; offset += kLine)
+    std::ignore = std::byte{values[offset]};
+}
+
 Tensor gather_numbers(DType dtype, std::span<const std::byte* const> starts,
                       std::span<const ArrowColumns::Pick> picks, BlockPool& memory) {
   const Tensor column = allocate(memory, {{std::ssize(picks)}, dtype});
   visit_number(dtype, [&]<typename T>(T /*type*/) {
     auto* out = reinterpret_cast<T*>(Tensors::writable(column));
-    for (const auto& [batch, row] : picks) *out++ = load<T>(starts[batch], row);
+    for (const ArrowColumns::Pick pick : picks) *out++ = load<T>(starts[pick.batch], pick.row);
   });
   return column;
 }
@@ -281,15 +291,22 @@ void ArrowColumns::gather(std::span<const ArrowArray* const> batches, std::span<
                           BlockPool& memory, Element& out) const {
   NestedValues values;
   std::vector<const std::byte*> starts(batches.size());
+  std::int64_t rows = 0;
+  for (const ArrowArray* batch : batches) rows += batch->length;
+  const bool is_dense = rows <= 8 * std::ssize(picks);
   const auto column_of = [&](const Column& column) {
     const std::vector<ArrowStep>& route = routes_[column.source];
     std::ranges::transform(batches, starts.begin(),
                            [&](const ArrowArray* batch) { return plain_numbers(route, *batch); });
-    if (std::ranges::count(starts, nullptr) == 0)
-      return gather_numbers(route.back().dtype, starts, picks, memory);
+    if (std::ranges::count(starts, nullptr) == 0) {
+      const DType dtype = route.back().dtype;
+      for (std::size_t i = 0; is_dense && i < batches.size(); ++i)
+        bring_into_cache(starts[i], batches[i]->length * size_of(dtype));
+      return gather_numbers(dtype, starts, picks, memory);
+    }
     values.start(column);
-    for (const auto& [batch, row] : picks)
-      collect(route.data(), *batches[batch], row, 1, 0, values);
+    for (const Pick pick : picks)
+      collect(route.data(), *batches[pick.batch], pick.row, 1, 0, values);
     return values.stack(std::ssize(picks), memory);
   };
   std::ranges::transform(columns_, Tensors::reset(out, spec_.structure()).begin(), column_of);

@@ -81,8 +81,8 @@ class ArrowColumns {
 
   // One row of one of some batches.
   struct Pick {
-    std::size_t batch;
-    std::int64_t row;
+    std::int64_t batch : 24;
+    std::int64_t row : 40;
   };
 
   // The same, for rows in any order.

@@ -1,8 +1,8 @@
 // Replaces positions with their rows. A row can be had only by decoding its whole group, so the
 // groups that the order is drawing from at any time must fit in memory.
 #include <algorithm>
-#include <unordered_map>
 
+#include "absl/container/flat_hash_map.h"
 #include "io/parquet/group_cache.h"
 #include "io/parquet/row_groups.h"
 #include "runtime/work.h"
@@ -10,8 +10,6 @@
 namespace headrace::internal {
 namespace {
 
-constexpr std::int64_t kLookupBytes = 2 << 20;  // Of the rows of one task.
-constexpr std::int64_t kMostLookupRows = 8192;
 constexpr std::int64_t kAlwaysAllowedBytes = 64 << 20;  // Whatever the budget.
 
 // Past this many decodings of each group in a pass, blocks are no better than a full shuffle.
@@ -43,18 +41,26 @@ struct Lookup {
   std::shared_ptr<const GroupedFiles> files;
   std::vector<RowGroup> groups;
   Need need;
-  std::int64_t task_rows;
+  std::int64_t row_bytes;
 };
+
+// A run is gathered a column at a time, and the more of a column it takes, the fewer of its reads
+// miss the processor's cache. Tasks of half a window at most keep to the groups that are in memory.
+std::int64_t rows_for_a_task(const Lookup& lookup, bool in_runs, const Budget& budget) {
+  const std::int64_t bytes = std::min<std::int64_t>(
+      {in_runs ? 16 << 20 : 1 << 20, budget.limit() / 16, lookup.need.bytes / 2});
+  return std::clamp<std::int64_t>(bytes / lookup.row_bytes, 1, in_runs ? 64 << 10 : 1 << 10);
+}
 
 // Where some positions are among the decoded groups.
 struct FoundRows {
   FoundRows(const Lookup& lookup, std::span<const std::int64_t> positions, GroupCache& cache) {
     std::vector<std::size_t> indices;
-    std::unordered_map<std::size_t, std::size_t> places;
+    absl::flat_hash_map<std::size_t, std::int64_t> places;
     picks.reserve(positions.size());
     for (const std::int64_t position : positions) {
       const std::size_t index = group_at(lookup.groups, position);
-      const auto [place, is_new] = places.try_emplace(index, indices.size());
+      const auto [place, is_new] = places.try_emplace(index, std::ssize(indices));
       if (is_new) indices.push_back(index);
       picks.push_back({place->second, position - lookup.groups[index].first});
     }
@@ -80,6 +86,7 @@ class LookupWork final : public Work {
   LookupWork(const Lookup& lookup, bool in_runs, const Context& context)
       : lookup_(lookup),
         in_runs_(in_runs),
+        task_rows_(rows_for_a_task(lookup, in_runs, context.resources->budget)),
         memory_(*context.resources->memory),
         // The tasks in flight may straddle two windows.
         cache_(
@@ -87,12 +94,12 @@ class LookupWork final : public Work {
             std::min(context.resources->budget.limit() / 2, lookup.need.bytes) + lookup.need.bytes,
             context.meter) {}
 
-  std::int64_t rows_per_slot() const override { return in_runs_ ? 0 : lookup_.task_rows; }
+  std::int64_t rows_per_slot() const override { return in_runs_ ? 0 : task_rows_; }
 
   bool pull(Cursor& input, ItemSlot& slot) override {
     slot.parts = 1;
     if (!in_runs_) return true;
-    slot.consumed = input.next_run(lookup_.task_rows, slot.run) ? slot.run.size() : 0;
+    slot.consumed = input.next_run(task_rows_, slot.run) ? slot.run.size() : 0;
     slot.rows.reserve(slot.consumed);  // So that fill() cannot fail.
     return slot.consumed > 0;
   }
@@ -138,12 +145,12 @@ class LookupWork final : public Work {
     const FoundRows found(lookup_, positions, cache_);
     for (std::size_t i = 0; Item & item : items) {
       if (item.absent) continue;
-      const auto [place, row] = found.picks[i];
-      const DecodedGroup& group = *found.groups[place];
+      const ArrowColumns::Pick pick = found.picks[i];
+      const DecodedGroup& group = *found.groups[pick.batch];
       const std::int64_t position = positions[i++];
       lookup_.groups[group_at(lookup_.groups, position)].describe(position, group.path, item.from);
       try {
-        read_row(group, row, item.element);
+        read_row(group, pick.row, item.element);
       } catch (...) {
         item.fail_in(kParquet);
       }
@@ -159,6 +166,7 @@ class LookupWork final : public Work {
 
   const Lookup& lookup_;
   const bool in_runs_;
+  const std::int64_t task_rows_;
   BlockPool& memory_;
   mutable GroupCache cache_;
 };
@@ -201,10 +209,8 @@ std::shared_ptr<const Stage> group_lookup(std::shared_ptr<const GroupedFiles> fi
   const Need need = need_of(groups, order);
   const std::int64_t row_bytes =
       std::ranges::max(files->files, {}, &GroupedFile::row_bytes).row_bytes;
-  std::int64_t rows = std::clamp<std::int64_t>(kLookupBytes / row_bytes, 1, kMostLookupRows);
-  if (!need.is_everything && order)
-    rows = std::min(rows, saturating_multiply(order->length, order->open));
-  return std::make_shared<LookupStage>(Lookup{std::move(files), std::move(groups), need, rows});
+  return std::make_shared<LookupStage>(
+      Lookup{std::move(files), std::move(groups), need, row_bytes});
 }
 
 }  // namespace headrace::internal

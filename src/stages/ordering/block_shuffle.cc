@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "stages/ordering/detail/reopen.h"
 #include "stages/ordering/detail/shuffle_seed.h"
@@ -22,18 +23,38 @@ class BlockOrder {
                                              scale_to(split_mix(seed, 0), full_blocks_ + 1))),
         seed_(seed) {}
 
-  // The index of the input that comes out at `position`.
-  std::int64_t index_at(std::int64_t position) const {
-    const std::int64_t window = slot_of(position) / window_;
-    const std::int64_t begin = start_of(window * window_);
-    const std::int64_t end = start_of((window + 1) * window_);
-    const std::int64_t place =
-        begin + permute(position - begin, end - begin, split_mix(seed_, window + 2));
-    const std::int64_t slot = slot_of(place);
-    return block_in(slot) * length_ + place - start_of(slot);
+  // Replaces positions of the output with the indices of the input that come out there.
+  void apply(std::span<std::int64_t> positions) const {
+    while (!positions.empty()) {
+      const std::int64_t window = slot_of(positions.front()) / window_;
+      const std::int64_t begin = start_of(window * window_);
+      const std::int64_t end = start_of((window + 1) * window_);
+      const auto outside = std::ranges::find_if(
+          positions, [&](std::int64_t position) { return position < begin || position >= end; });
+      const std::span within(positions.begin(), outside);
+      for (std::int64_t& position : within) position -= begin;
+      permute_each(within, end - begin, split_mix(seed_, window + 2));
+      find_in_blocks(within, begin);
+      positions = {outside, positions.end()};
+    }
   }
 
  private:
+  // Replaces places in the line, counted from `begin`, with the indices that stand there.
+  void find_in_blocks(std::span<std::int64_t> places, std::int64_t begin) const {
+    struct Known {
+      std::int64_t slot = -1;
+      std::int64_t shift = 0;
+    };
+    std::array<Known, 64> recent;  // Finding a slot's block costs more than all the rest.
+    for (std::int64_t& place : places) {
+      const std::int64_t slot = slot_of(begin + place);
+      Known& known = recent[slot % recent.size()];
+      if (known.slot != slot) known = {slot, block_in(slot) * length_ - start_of(slot)};
+      place += begin + known.shift;
+    }
+  }
+
   std::int64_t start_of(std::int64_t slot) const {
     if (slot > full_blocks_) return size_;
     return slot <= short_slot_ ? slot * length_ : (slot - 1) * length_ + short_length_;
@@ -68,12 +89,15 @@ class BlockShuffleStage final : public ShuffleStage {
   }
 
   Reindexer reindexer(const Context& context) const override {
-    return [this, resources = context.resources](std::span<Row> rows) {
+    return [this, resources = context.resources,
+            indices = std::vector<std::int64_t>()](std::span<Row> rows) mutable {
       for (auto row = rows.begin(); row != rows.end();) {
         const Key pass = row->context;
-        const BlockOrder order(size_, blocks_, seed_.of_pass(pass, *resources));
-        for (; row != rows.end() && row->context == pass; ++row)
-          row->index = order.index_at(row->index);
+        indices.clear();
+        for (auto same = row; same != rows.end() && same->context == pass; ++same)
+          indices.push_back(same->index);
+        BlockOrder(size_, blocks_, seed_.of_pass(pass, *resources)).apply(indices);
+        for (const std::int64_t index : indices) row++->index = index;
       }
     };
   }

@@ -1,5 +1,6 @@
 """Runs the manual's Python, with stand-ins for the names and files that it takes for granted."""
 
+import itertools
 import tarfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import headrace as hr
+from corpus import write_tokenizer
 from manual import all_snippets
 
 OWN_TESTS = "migration", "remote", "scaling"  # These pages have tests of their own.
@@ -18,13 +20,14 @@ SNIPPETS = [each for each in all_snippets("python") if each[0].stem not in OWN_T
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("snippets")
-    for name in ("imagenet/train/cat", "parquet"):
+    for name in ("imagenet/train/cat", "parquet", "web"):
         (folder / name).mkdir(parents=True)
     photo = folder / "imagenet/train/cat/0.jpg"
     Image.new("RGB", (40, 30)).save(photo)
     Image.new("P", (40, 30)).save(folder / "mask.png")
     for name, text in {
         "0.cls": "3",
+        "chats.jsonl": '{"messages": []}\n',
         "corpus.txt": "one\ntwo\n",
         "sales.csv": "zip,price\n02139,5\n56789,\n",
         "train.csv": "text,label\nred,1\n",
@@ -36,6 +39,10 @@ def folder(tmp_path_factory):
             tar.add(photo, "0.jpg")
             tar.add(folder / "0.cls", "0.cls")
     pyarrow.parquet.write_table(pyarrow.table({"x": [1, 2]}), folder / "parquet/0.parquet")
+    for shard in range(32):
+        table = pyarrow.table({"text": ["the mill wheel turns " * 200]})
+        pyarrow.parquet.write_table(table, folder / f"web/{shard}.parquet")
+    write_tokenizer(folder)
     return folder
 
 
@@ -56,7 +63,7 @@ def names_for(page):
         **dict.fromkeys(["features", "images"], features),
         **dict.fromkeys(["targets", "labels"], targets),
         "dataset": objects if page.stem == "stages" else pairs,
-        "samples": objects if page.stem == "images-and-text" else pairs,
+        "samples": objects if page.stem == "images" else pairs,
         "augment": lambda x, y: (x, y),
         "step": lambda x, y: None,
     }
@@ -69,4 +76,4 @@ def test_a_snippet_runs_and_its_datasets_give_elements(page, code, folder, monke
     exec(code.replace('"cuda:0", "cuda:1"', '"cpu", "cpu"'), names)
     for value in names.values():
         if isinstance(value, hr.Dataset):
-            assert list(value.iterator(epoch=0))
+            assert list(itertools.islice(value.iterator(epoch=0), 10))
