@@ -35,7 +35,7 @@ def make_input(
 
     def make_stream(part: hr.StreamPart) -> hr.Dataset:
         # Each corpus is repeated by itself, so that a small one never runs out and shifts the mix.
-        # The shuffle comes first, since a checkpoint holds its buffer, and text is smaller than ids.
+        # A checkpoint holds the shuffle's buffer, and text is smaller there than ids.
         documents = [
             corpus.shard(part.count, part.index, by_file=True)
             .filter(lambda row: len(row["text"]) >= 20)

@@ -139,7 +139,7 @@ struct TokenBatchOptions {
   // The field whose first size is an element's length. Default: the longest of those that may vary.
   std::optional<std::string> field{};
 
-  // As for padded_batch.
+  // As for padded_batch, but a field of integers called "labels" has -100 unless it is named.
   std::map<std::string, Tensor> padding_values{};
   std::map<std::string, std::string> lengths{};
   Side side = Side::kRight;

@@ -1,7 +1,5 @@
 #include "headrace/structure.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <memory>
 #include <span>
@@ -9,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/errors.h"
-#include "core/system/mutex.h"
+#include "core/system/process_wide.h"
 
 namespace headrace {
 
@@ -41,19 +39,6 @@ constexpr std::size_t kKeptForGood = 1024;
 
 // Every tuple and dict structure that is alive. Most programs have a handful.
 struct Registry {
-  static Registry& instance() {
-    // Leaked, since pipelines may outlive static destructors.
-    static Registry* const registry = [] {
-      pthread_atfork(hold, let_go, let_go);
-      return new Registry;
-    }();
-    return *registry;
-  }
-
-  // A forked child must not inherit the mutex from a thread that it does not have.
-  static void hold() ABSL_NO_THREAD_SAFETY_ANALYSIS { instance().mutex.lock(); }
-  static void let_go() ABSL_NO_THREAD_SAFETY_ANALYSIS { instance().mutex.unlock(); }
-
   internal::Mutex mutex;
   absl::flat_hash_map<Description, const Structure*> structures ABSL_GUARDED_BY(mutex);
 };
@@ -82,7 +67,7 @@ StructureRef Structure::of(Kind kind, std::vector<Child> children) {
     }
   }
   std::unique_ptr<Structure> made;  // If this throws, its children are released after the lock.
-  Registry& registry = Registry::instance();
+  auto& registry = internal::process_wide<Registry>();
   const internal::Lock lock(registry.mutex);
   if (const auto found = registry.structures.find({kind, children});
       found != registry.structures.end())
@@ -98,7 +83,7 @@ void Structure::release() const noexcept {
   for (std::int64_t count = references_; count > 1;) {
     if (references_.compare_exchange_weak(count, count - 1)) return;
   }
-  Registry& registry = Registry::instance();
+  auto& registry = internal::process_wide<Registry>();
   {
     const internal::Lock lock(registry.mutex);
     if (--references_ > 0) return;

@@ -142,9 +142,8 @@ class WindowCursor final : public Cursor, private SlotWork {
         slot.row_progress.push_back(input_->progress(driver_.consumed + slot.consumed + 1));
         slot.rows.push_back(std::exchange(item, {}));
         ++slot.consumed;
-        if (slot.consumed == work_->rows_per_slot() || bytes >= kMostBytesOfRows ||
-            driver_.stamp_due)
-          break;
+        const bool is_full = slot.consumed == work_->rows_per_slot() || bytes >= kMostBytesOfRows;
+        if (is_full || driver_.stamp_due || context_.resources->lockstep) break;
       }
     } catch (...) {
       if (slot.consumed == 0) throw;

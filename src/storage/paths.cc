@@ -1,13 +1,11 @@
 #include "storage/paths.h"
 
-#include <pthread.h>
-
 #include <filesystem>
 #include <map>
 
 #include "core/errors.h"
-#include "core/system/mutex.h"
 #include "core/system/process.h"
+#include "core/system/process_wide.h"
 #include "storage/local_file_system.h"
 
 namespace headrace {
@@ -15,19 +13,6 @@ namespace internal {
 namespace {
 
 struct Schemes {
-  static Schemes& all() {
-    // Leaked, since pipelines may outlive static destructors.
-    static Schemes* const schemes = [] {
-      pthread_atfork(hold, let_go, let_go);
-      return new Schemes;
-    }();
-    return *schemes;
-  }
-
-  // A forked child must not inherit the mutex from a thread that it does not have.
-  static void hold() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.lock(); }
-  static void let_go() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.unlock(); }
-
   Mutex mutex;
   std::map<std::string, std::shared_ptr<FileSystem>> file_systems ABSL_GUARDED_BY(mutex);
   std::shared_ptr<FileSystem> fallback ABSL_GUARDED_BY(mutex);
@@ -39,7 +24,7 @@ std::shared_ptr<FileSystem> file_system_of(const std::string& path) {
   const std::size_t size = scheme_size(path);
   // The local one is never freed, so threads need not share a count of its users.
   if (size == 0) return {std::shared_ptr<void>(), local_file_system().get()};
-  Schemes& schemes = Schemes::all();
+  auto& schemes = process_wide<Schemes>();
   const Lock lock(schemes.mutex);
   const auto found = schemes.file_systems.find(path.substr(0, size));
   if (found != schemes.file_systems.end() && found->second != nullptr) return found->second;
@@ -50,7 +35,7 @@ std::shared_ptr<FileSystem> file_system_of(const std::string& path) {
 }
 
 void set_fallback_file_system(std::shared_ptr<FileSystem> file_system) {
-  Schemes& schemes = Schemes::all();
+  auto& schemes = process_wide<Schemes>();
   const Lock lock(schemes.mutex);
   schemes.fallback.swap(file_system);
 }
@@ -95,7 +80,7 @@ void register_file_system(const std::string& scheme, std::shared_ptr<FileSystem>
   const std::string start = scheme + "://";
   require(scheme_size(start) == start.size(), "register_file_system",
           "a scheme is letters, digits, + and -, with no \"://\"");
-  Schemes& schemes = Schemes::all();
+  auto& schemes = process_wide<Schemes>();
   const Lock lock(schemes.mutex);
   schemes.file_systems[start].swap(file_system);
 }

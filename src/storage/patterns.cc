@@ -167,6 +167,15 @@ void add_matches(const std::string& pattern, FoundFiles& out) {
 
 }  // namespace
 
+std::string as_pattern(std::string_view path) {
+  std::string pattern;
+  for (const char& letter : path) {
+    if (has_wildcard({&letter, 1})) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
 FoundFiles find_files(const Files& files) {
   if (files.patterns().empty()) fail(Code::kInvalidArgument, "the list of files is empty");
   FoundFiles found;

@@ -18,6 +18,9 @@ inline constexpr std::string_view kIndexSuffix = ".hridx";
 // A web server has no listings, so there only braces count.
 FoundFiles find_files(const Files& files);
 
+// The pattern whose wildcards match only `path`.
+std::string as_pattern(std::string_view path);
+
 inline std::vector<std::string> expand(const Files& files) { return find_files(files).paths(); }
 
 }  // namespace headrace::internal

@@ -1,7 +1,5 @@
 #include "storage/secrets.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <map>
 #include <vector>
@@ -11,26 +9,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "core/random.h"
-#include "core/system/mutex.h"
+#include "core/system/process_wide.h"
 #include "core/urls.h"
 
 namespace headrace::internal {
 namespace {
 
 struct Secrets {
-  static Secrets& all() {
-    // Leaked, since pipelines may outlive static destructors.
-    static Secrets* const secrets = [] {
-      pthread_atfork(hold, let_go, let_go);
-      return new Secrets;
-    }();
-    return *secrets;
-  }
-
-  // A forked child must not inherit the mutex from a thread that it does not have.
-  static void hold() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.lock(); }
-  static void let_go() ABSL_NO_THREAD_SAFETY_ANALYSIS { all().mutex.unlock(); }
-
   Mutex mutex;
   std::map<std::string, std::string> logins ABSL_GUARDED_BY(mutex);   // By scheme and host.
   std::map<std::string, std::string> queries ABSL_GUARDED_BY(mutex);  // By name.
@@ -73,7 +58,7 @@ std::string conceal(const std::string& url) {
   if (scheme_size(url) == 0) return url;
   const Url parts(url);
   std::string name = site_of(parts).append(parts.path);
-  Secrets& secrets = Secrets::all();
+  auto& secrets = process_wide<Secrets>();
   const Lock lock(secrets.mutex);
   if (!parts.login.empty()) secrets.logins[site_of(parts)] = parts.login;
   if (parts.query.empty()) return name;
@@ -85,7 +70,7 @@ std::string conceal(const std::string& url) {
 
 std::string reveal(const std::string& name) {
   Url parts(name);
-  Secrets& secrets = Secrets::all();
+  auto& secrets = process_wide<Secrets>();
   const Lock lock(secrets.mutex);
   if (const auto login = secrets.logins.find(site_of(parts));
       login != secrets.logins.end() && parts.login.empty()) {

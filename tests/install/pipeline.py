@@ -20,6 +20,7 @@ assert rows == [([[255, 0, 0]] * 4, [[1, 3, 2]] * 4)] * 2, rows
 assert hr.__file__.startswith(sys.prefix), hr.__file__
 
 if "--bundled" in sys.argv:
-    ours = r"/\S*/lib(?:tbb|absl|archive|farmhash|isal|simdjson|jpeg|png|webp|hwy|utf8proc|sentencepiece)\S*"
+    names = "tbb|absl|archive|farmhash|isal|simdjson|jpeg|png|webp|hwy|utf8proc|sentencepiece"
+    ours = rf"/\S*/lib(?:{names})\S*"
     loaded = set(re.findall(ours, Path("/proc/self/maps").read_text()))
     assert loaded and all(path.startswith(sys.prefix) for path in loaded), loaded

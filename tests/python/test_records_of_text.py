@@ -137,6 +137,12 @@ def test_the_options_for_tokens_cross_to_the_engine():
     ]
     batches = sequences.take(2).batch_by_tokens(4, side="left", lengths={"ids": "n"})
     assert values(batches) == [{"ids": [[0, 1], [2, 2]], "n": [1, 2]}]
+    labelled = sequences.take(2).map(lambda row: {"labels": row["ids"]})
+    assert values(labelled.batch_by_tokens(4, padding_values=9)) == [
+        {"labels": [[1, -100], [2, 2]]}
+    ]
+    with pytest.raises(TypeError, match="no order"):
+        hr.ops.stack({"a", "b"}, "both")
     with iter(D.sample_from_datasets([sequences, sequences.take(1)], by="ids")) as iterator:
         list(iterator)
         assert iterator.stats().stages[-1].shares == pytest.approx((10 / 11, 1 / 11))

@@ -21,17 +21,34 @@ struct FoundFile {
   FileVersion version;
 };
 
-std::vector<FoundFile> find_parquet(const Paths& patterns) {
-  const FoundFiles found = wait_for(
-      [&] { return in_stage(kParquet, [&] { return find_files(strings_of(patterns)); }); });
+// A folder stands for the files below it, but for a writer's own, such as _SUCCESS and _temporary/.
+void add_files(const Files& patterns, std::size_t folder_size, std::vector<FoundFile>& files) {
+  const FoundFiles found = find_files(patterns);
   const std::vector<FileVersion> versions = found.versions();
+  for (std::size_t i = 0; const std::string& path : found.paths()) {
+    const FileVersion& version = versions[i++];
+    const bool is_given = folder_size == 0;
+    if (!is_given && path.find("/_", folder_size - 1) != std::string::npos) continue;
+    if (version.size >= 0) {
+      files.push_back({path, version});
+    } else if (is_given && !is_folder(path)) {
+      throw Error(Code::kInvalidArgument, "this is not a regular file", {}, {path});
+    } else if (is_given) {
+      const std::string folder = path.ends_with('/') ? path : path + '/';
+      add_files(as_pattern(folder) + "**", folder.size(), files);
+    }
+  }
+}
+
+std::vector<FoundFile> find_parquet(const Paths& patterns) {
   std::vector<FoundFile> files;
-  for (const std::string& path : found.paths()) files.push_back({path, versions[files.size()]});
+  wait_for([&] { in_stage(kParquet, [&] { add_files(strings_of(patterns), 0, files); }); });
+  require(!files.empty(), kParquet, "the folder has no files of data");
   return files;
 }
 
-nb::object read_range(const FoundFile& file, std::int64_t offset, std::int64_t size) {
-  nb::object bytes = checked(PyBytes_FromStringAndSize(nullptr, size));
+nb::bytes read_range(const FoundFile& file, std::int64_t offset, std::int64_t size) {
+  nb::bytes bytes(checked(PyBytes_FromStringAndSize(nullptr, size)));
   const std::span out(PyBytes_AS_STRING(bytes.ptr()), size);
   wait_for([&] {
     in_file(kParquet, file.path,

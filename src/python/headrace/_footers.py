@@ -81,6 +81,7 @@ class Summary:
     digest: int
     group_rows: tuple[int, ...]
     row_bytes: tuple[float, ...]  # An estimate for each field of the schema, once decoded.
+    in_dictionaries: frozenset[str]  # The fields of strings that are stored as indices alone.
 
 
 @functools.lru_cache(maxsize=256)
@@ -110,7 +111,13 @@ def summary_of(source: Source) -> Summary:
             sum(_decoded_bytes(group.column(leaf)) for group in sample for leaf in leaves) / rows
             for leaves in leaves_by_field(schema)
         )
-    return Summary(schema, digest, tuple(group.num_rows for group in groups), row_bytes)
+        in_dictionaries = frozenset(
+            name
+            for name, leaves in zip(schema.names, leaves_by_field(schema), strict=True)
+            if all(_has_only_indices(group.column(leaves[0]), name) for group in sample)
+        )
+    group_rows = tuple(group.num_rows for group in groups)
+    return Summary(schema, digest, group_rows, row_bytes, in_dictionaries)
 
 
 def leaves_by_field(schema: Any) -> list[range]:
@@ -124,6 +131,14 @@ def leaves_by_field(schema: Any) -> list[range]:
 def _leaf_count(kind: Any) -> int:
     kind = getattr(kind, "storage_type", kind)
     return sum(_leaf_count(kind.field(i).type) for i in range(kind.num_fields)) or 1
+
+
+def _has_only_indices(chunk: Any, name: str) -> bool:
+    """A writer goes on with whole strings once its dictionary is full, and those take more room."""
+    if (chunk.physical_type, chunk.path_in_schema) != ("BYTE_ARRAY", name):
+        return False
+    dictionary = chunk.data_page_offset - (chunk.dictionary_page_offset or chunk.data_page_offset)
+    return bool(dictionary > 0 and chunk.total_compressed_size - dictionary <= 3 * chunk.num_values)
 
 
 def _decoded_bytes(chunk: Any) -> int:

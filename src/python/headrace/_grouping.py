@@ -122,7 +122,7 @@ class Grouping(Transforms):
 
         It sorts `buffer_size` elements by length, cuts them into batches, and gives those in a
         random order. A length is the first size of `field`, by default of the longest field. The
-        other arguments are those of `padded_batch` and `shuffle`.
+        other arguments are those of `padded_batch` and `shuffle`, but "labels" is padded with -100.
         """
         options = _core.TokenBatchOptions(
             buffer_size=integer("buffer_size", buffer_size),

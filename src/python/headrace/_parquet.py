@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 
 from . import _columns, _core, errors
 from ._footers import RangedFile, Source, Summary, footer_of, leaves_by_field, summary_of
+from ._partitions import partition_table
+from ._schemas import common_schema, difference
 
 _FOOTERS_AT_ONCE = 32
 _BUFFER_BYTES = 1 << 20  # A larger column is read in pieces.
@@ -29,21 +31,27 @@ def open_files(
 ) -> _core.Dataset:
     sources = [Source(file.identity, file) for file in _core.find_parquet(paths)]
     summaries = _summaries_of(sources)
-    first = summaries[0].schema
-    offered = first if columns else _without_index(first)
+    stored = common_schema(summaries)
+    partitions = partition_table([source.file.path for source in sources], paths, stored.names)
+    offered = stored if columns else _without_index(stored)
+    for name, values in partitions.items():
+        offered = offered.append(pa.field(name, values.type))
     fills = _nans_of_pandas(offered, defaults) | defaults
     chosen = _core.ArrowColumns(offered.__arrow_c_schema__(), columns, fills)
-    schema = pa.schema([offered.field(index) for index in chosen.drop_unused_fields()])
+    fields = [offered.field(index) for index in chosen.drop_unused_fields()]
+    schema = pa.schema(field for field in fields if field.name not in partitions)
     footers = []
     for source, summary in zip(sources, summaries, strict=True):
         own = summary.schema if columns else _without_index(summary.schema)
-        if difference := _difference(schema, own, allows_more=bool(columns)):
+        if cause := difference(schema, own, allows_more=bool(columns)):
             other = os.fsdecode(sources[0].file.path)
-            cause = f"its schema differs from that of {other}: {difference}"
-            raise source.error(errors.InvalidArgumentError, cause)
+            raise source.error(
+                errors.InvalidArgumentError, f"its schema differs from that of {other}: {cause}"
+            )
         sizes = [summary.row_bytes[summary.schema.get_field_index(name)] for name in schema.names]
         footers.append((source.file, summary.group_rows, int(sum(sizes)) + 1, summary.digest))
-    return _core.parquet(footers, chosen, _Decoder(sources, schema), shuffle_files)
+    constants = {field.name: partitions[field.name] for field in fields if field.name in partitions}
+    return _core.parquet(footers, chosen, _Decoder(sources, schema, constants), shuffle_files)
 
 
 def _summaries_of(sources: list[Source]) -> list[Summary]:
@@ -70,37 +78,11 @@ def _nans_of_pandas(schema: Any, defaults: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def _difference(wanted: Any, own: Any, allows_more: bool) -> str | None:
-    for field in wanted:
-        if (count := own.names.count(field.name)) != 1:
-            return f'it has {"several columns called" if count else "no column"} "{field.name}"'
-        kind = own.field(field.name).type
-        if _meaning_of(kind) != _meaning_of(field.type) and not pa.types.is_null(kind):
-            return f'column "{field.name}" is {kind} here, and {field.type} there'
-    extra = [name for name in own.names if name not in wanted.names]
-    if extra and not allows_more:
-        return f'it also has the column "{extra[0]}"; name the columns to read'
-    return None
-
-
-def _meaning_of(kind: Any) -> Any:
-    """Equal for types that differ only in how they are laid out, as two writers' strings may."""
-    if pa.types.is_dictionary(kind):
-        return _meaning_of(kind.value_type)
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return [_meaning_of(kind.value_type)]
-    if pa.types.is_struct(kind):
-        return [(field.name, _meaning_of(field.type)) for field in kind]
-    for plain in pa.string(), pa.binary():
-        if str(kind) in (f"large_{plain}", f"{plain}_view"):
-            return plain
-    return kind
-
-
 @dataclass(frozen=True)
 class _Decoder:
     sources: list[Source]
-    schema: Any  # Of the batches that the engine expects.
+    schema: Any  # The engine expects these stored columns,
+    constants: dict[str, Any]  # and then these, which have one value for each file.
 
     def __call__(self, file: int, group: int, rows: int) -> Iterator[tuple[object, int] | str]:
         """Each batch's capsule and its bytes or, in place of the rest, why they cannot be had."""
@@ -108,9 +90,9 @@ class _Decoder:
             for batch in self._batches(self.sources[file], group, rows):
                 fitted = batch.select(self.schema.names)
                 if fitted.schema.types != self.schema.types:
-                    fitted = fitted.cast(
-                        pa.schema(field.with_nullable(True) for field in self.schema)
-                    )
+                    fitted = fitted.cast(self.schema)
+                for name, values in self.constants.items():
+                    fitted = fitted.append_column(name, pa.repeat(values[file], batch.num_rows))
                 yield fitted.__arrow_c_array__()[1], fitted.get_total_buffer_size()
         except errors.Error:
             raise
@@ -118,8 +100,8 @@ class _Decoder:
             yield f"row group {group} cannot be decoded: {' '.join(str(error).split())}"
 
     def _batches(self, source: Source, group: int, rows: int) -> Iterator[Any]:
-        footer, schema = footer_of(source).metadata, summary_of(source).schema
-        by_name = dict(zip(schema.names, leaves_by_field(schema), strict=True))
+        footer, summary = footer_of(source).metadata, summary_of(source)
+        by_name = dict(zip(summary.schema.names, leaves_by_field(summary.schema), strict=True))
         leaves = [leaf for name in self.schema.names for leaf in by_name[name]]
         with contextlib.closing(RangedFile(source.file)) as file:
             if source.file.is_remote:
@@ -129,6 +111,11 @@ class _Decoder:
             reader = pq.ParquetFile(
                 file,
                 metadata=footer,
+                read_dictionary=[
+                    field.name
+                    for field in self.schema
+                    if pa.types.is_dictionary(field.type) and field.name in summary.in_dictionaries
+                ],
                 buffer_size=_BUFFER_BYTES,
                 pre_buffer=False,
                 page_checksum_verification=True,

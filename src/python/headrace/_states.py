@@ -37,7 +37,7 @@ _trusts: "weakref.WeakSet[Trust]" = weakref.WeakSet()
 
 
 def listed(saved: Saved) -> list[bytes]:
-    states = saved if isinstance(saved, list | tuple) else [saved]
+    states: Sequence[Any] = saved if isinstance(saved, list | tuple) else [saved]
     for state in states:
         if not isinstance(state, bytes | bytearray | memoryview):
             raise TypeError(

@@ -42,21 +42,12 @@ class Encoder:
             tokenizer = tokenizers.Tokenizer.from_str(settings.description)
         except Exception as error:  # Version 0 raises nothing more exact.
             raise InvalidArgumentError(f"tokenizer: this is no tokenizer.json: {error}") from None
-        if json.loads(settings.description)["model"].get("dropout"):
-            raise InvalidArgumentError(
-                "tokenizer: with dropout the ids would differ from run to run; set it to None"
-            )
-        # The file's own padding would make ids depend on their neighbours, and its own truncation
-        # would cut documents short unasked.
         length, side = settings.max_length, settings.truncation_side
         self._is_compiled = hasattr(tokenizer, "compile")
         if self._is_compiled:
-            tokenizer.padding = None
             tokenizer.truncation = length and tokenizers.Truncation(length, direction=side)
             tokenizer = tokenizer.compile()
         else:
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
             tokenizer.encode_special_tokens = settings.split_special_tokens
         self._tokenizer = tokenizer
         if length is not None:
@@ -106,7 +97,7 @@ _encoders: weakref.WeakValueDictionary[Settings, Encoder] = weakref.WeakValueDic
 def load(source: Any, max_length: int | None, add_special_tokens: bool) -> Tokenizer:
     backend = getattr(source, "backend_tokenizer", source)  # As transformers wraps one.
     return _with_settings(
-        _description_of(backend),
+        _settled(_description_of(backend)),
         max_length,
         add_special_tokens,
         getattr(source, "truncation_side", "right"),
@@ -119,6 +110,23 @@ def _with_settings(*values: Any) -> Tokenizer:
     settings = Settings(*values)
     encoder = _encoders.get(settings) or _encoders.setdefault(settings, Encoder(settings))
     return Tokenizer(encoder)
+
+
+def _settled(description: str) -> str:
+    """Padding would make ids depend on their neighbours, and truncation would cut texts unasked.
+
+    transformers also changes both as it is used, which must not make a checkpoint another's.
+    """
+    try:
+        parts = json.loads(description) | {"padding": None, "truncation": None}
+        has_dropout = parts["model"].get("dropout")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InvalidArgumentError(f"tokenizer: this is no tokenizer.json: {error!r}") from None
+    if has_dropout:
+        raise InvalidArgumentError(
+            "tokenizer: with dropout the ids would differ from run to run; set it to None"
+        )
+    return json.dumps(parts)
 
 
 def _description_of(source: Any) -> str:

@@ -53,13 +53,13 @@ class Transforms(Base):
         if isinstance(map_func, Op):
             options = _functions.map_options(num_parallel_calls, deterministic, output_signature)
             return self._then(self._native.map(map_func._native, options))
-        if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
-            raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
         settings = _functions.Settings(
             num_parallel_calls, num_workers, deterministic, output_signature
         )
         if isinstance(map_func, Tokenizer):
             return _functions.tokenised(self, map_func, settings)
+        if getattr(map_func, "__module__", None) in _MODULES_OF_OPERATIONS:
+            raise TypeError(f"this makes an operation, so call it first: {map_func.__name__}()")
         if rows is not None:
             return _functions.mapped_in_rows(self, map_func, integer("rows", rows), settings)
         return _functions.mapped(self, "map", map_func, settings)

@@ -12,9 +12,9 @@ take these:
     max_record_bytes    By default 1 GiB for a TFRecord or a tar sample, and 64 MiB for a line.
 
 For tables, `columns` names those to read, `dtypes` overrides what is inferred from the start of the
-first file, and `defaults` has a scalar to take the place of a missing value. A lone default, or that
-of "*", is for every column of its kind: numbers or strings. `floats` is the dtype of the columns
-that are inferred to hold floats.
+first file, and `defaults` has a scalar to take the place of a missing value. A lone default, or
+that of "*", is for every column of its kind: numbers or strings. `floats` is the dtype of the
+columns that are inferred to hold floats.
 """
 
 import codecs

@@ -97,6 +97,8 @@ def stack(columns: Iterable[str], name: str, *, dtype: Any = None) -> Op:
 
     They must have one shape, and one dtype unless they are to be cast to `dtype`.
     """
+    if isinstance(columns, set | frozenset):
+        raise TypeError("the columns must be a list, since a set has no order")
     kind = None if dtype is None else dtype_name(dtype)
     return Op(_core.stack(_columns.names("columns", columns), field_name(name), kind))
 

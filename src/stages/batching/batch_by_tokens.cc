@@ -147,7 +147,7 @@ Dataset Dataset::batch_by_tokens(std::int64_t max_tokens, const TokenBatchOption
     const PaddedBatchOptions padding{
         .padding_values = options.padding_values, .lengths = options.lengths, .side = options.side};
     return TokenBatching{max_tokens, options.buffer_size, options.field, fields_that_vary(spec),
-                         Padding(padding, spec)};
+                         Padding(padding, spec, /*masks_labels=*/true)};
   });
   how.padding.describe(node);
   node.traits.spec = in_stage(node.name(), [&] { return how.padding.padded_spec(); });

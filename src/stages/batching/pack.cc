@@ -18,6 +18,8 @@ Overflow overflow_of(const PackOptions& options) {
   return options.overflow.value_or(splits_freely(options) ? Overflow::kSplit : Overflow::kError);
 }
 
+bool has_no_rows(const Tensor& field) { return field.shape().rank() > 0 && field.shape()[0] == 0; }
+
 // Holds the sequences that the next rows are made from, oldest first. Each row starts with the
 // oldest. A failed sequence comes out alone, at once.
 class PackCursor final : public StatefulCursor {
@@ -60,7 +62,10 @@ class PackCursor final : public StatefulCursor {
       Element& sequence = item.element;
       if (sequence.structure().kind() == Structure::Kind::kTensor)
         Tensors::reset(sequence, *only_tokens_);
-      mend_empty_fields(sequence);
+      if (!sequence.tensors().empty() && std::ranges::all_of(sequence.tensors(), has_no_rows)) {
+        if (!options_.eos) return false;
+        mend_empty_fields(sequence);
+      }
       if (held_.empty()) layout_.emplace(spec_of(sequence), length_, options_);
       layout().check(sequence);
       return size_of(item) > length_ ? keeps_long(item) : size_of(item) > 0;
@@ -70,10 +75,15 @@ class PackCursor final : public StatefulCursor {
     }
   }
 
-  // An empty list from Python comes as float64.
-  static void mend_empty_fields(Element& sequence) {
-    for (Tensor& field : sequence.tensors()) {
-      if (field.spec() == TensorSpec{{0}, DType::kFloat64}) field = std::vector<std::int64_t>();
+  // An empty list from Python comes as float64, whatever the other sequences have.
+  void mend_empty_fields(Element& sequence) const {
+    if (!held_.empty() && &held_[0].element.structure() == &sequence.structure()) {
+      std::ranges::transform(held_[0].element.tensors(), sequence.tensors().begin(),
+                             [](const Tensor& field) { return Tensors::rows(field, 0, 0); });
+    } else if (sequence[options_.field].dtype() == DType::kFloat64) {
+      for (Tensor& field : sequence.tensors()) {
+        if (field.spec() == TensorSpec{{0}, DType::kFloat64}) field = std::vector<std::int64_t>();
+      }
     }
   }
 

@@ -46,6 +46,7 @@ class SampleCursor final : public MixCursor {
     has_wanted_weights_ = true;
     if (weights_ == wanted_) return;
     weights_ = wanted_;
+    std::ranges::fill(leads_, 0);  // They were in proportion to the old weights.
     starts_.clear();
     context_.demand_stamp();
   }

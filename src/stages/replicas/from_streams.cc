@@ -1,11 +1,14 @@
 #include "stages/replicas/from_streams.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/arithmetic.h"
 #include "core/system/launcher.h"
+#include "runtime/identity/fingerprint.h"
 #include "stages/joining/detail/join.h"
+#include "stages/ordering/detail/shuffle_seed.h"
 #include "stages/replicas/detail/streams_cursor.h"
 
 namespace headrace {
@@ -48,6 +51,34 @@ NodePtr with_own_draws(const NodePtr& node, std::uint64_t index, const ShardName
   const auto copy = std::make_shared<Node>(*node);
   for (NodePtr& input : copy->inputs) input = with_own_draws(input, index, common);
   return copy;
+}
+
+// The inputs of a stream's own shards: for each pipeline but for its seeds, those with their seeds.
+using ShardedOrders = std::map<std::uint64_t, std::set<std::uint64_t>>;
+
+void add_orders(const Node& node, const ShardNames& common, ShardedOrders& orders) {
+  if (node.traits.shard == 0) return;
+  if (is_shard(node) && !common.contains(node.name()) && !node.traits.shuffle_seeds.empty()) {
+    const auto without_seed = [](const Node& each) {
+      return each.as<ShuffleStage>() != nullptr ? each.name() : each.identity.text;
+    };
+    orders[position_fingerprint(*node.input(), without_seed)].insert(
+        position_fingerprint(*node.input()));
+  }
+  for (const NodePtr& input : node.inputs) add_orders(*input, common, orders);
+}
+
+void check_seeds(const std::vector<NodePtr>& streams, const ShardNames& common) {
+  ShardedOrders first_seen;
+  for (const NodePtr& stream : streams) {
+    ShardedOrders own;
+    add_orders(*stream, common, own);
+    for (const auto& [pipeline, orders] : own) {
+      require(first_seen.try_emplace(pipeline, orders).first->second == orders, kStreamsName,
+              "the streams shuffle with different seeds before their shard, so their parts would "
+              "overlap; give them one seed, or shuffle after the shard");
+    }
+  }
 }
 
 std::string length_text(const Traits& stream) {
@@ -106,8 +137,9 @@ Dataset streamed(const std::vector<Dataset>& streams, const Replica& replica) {
   if (replica.count > 1) check_even_lengths(node.inputs);
   const std::int64_t whole = length_of_whole(node.inputs);
   const ShardNames common = shards_of_all(node.inputs);
-  for (std::uint64_t index = 0; NodePtr & stream : node.inputs)
-    stream = with_own_draws(stream, index++, common);
+  check_seeds(node.inputs, common);
+  for (std::size_t i = 0; i < streams.size(); ++i)
+    node.inputs[i] = with_own_draws(node.inputs[i], i, common);
 
   node.limit_access(Access::kStream);
   node.flow.needs_order = true;

@@ -280,3 +280,45 @@ def test_a_stored_state_resumes(name):
     loader = STORED_LOADERS[name]()
     loader.load_state_dict(sample["state"])
     assert listed(loader) == sample["rest"]
+
+
+class ShufflesInPlace:
+    def __init__(self, indices):
+        self.indices, self.rng = indices, np.random.default_rng(0)
+
+    def __iter__(self):
+        self.rng.shuffle(self.indices)
+        return iter(self.indices)
+
+
+@pytest.mark.parametrize("kind", [list, np.array])
+@pytest.mark.parametrize("taken", [0, 3])
+def test_a_sampler_that_shuffles_its_own_list_resumes(kind, taken):
+    def make():
+        return DataLoader(range(20), batch_size=None, sampler=ShufflesInPlace(kind(range(20))))
+
+    loader, resumed = make(), make()
+    list(loader)
+    rest = iter(loader) if taken else loader
+    for _ in range(taken):
+        next(rest)
+    resumed.load_state_dict(loader.state_dict())
+    assert [list(resumed), list(resumed)] == [list(rest), list(loader)]
+
+
+def test_two_loaders_that_share_a_generator_resume():
+    def make():
+        generator = torch.Generator().manual_seed(0)
+        return [DataLoader(range(20), None, shuffle=True, generator=generator) for _ in range(2)]
+
+    def run(loaders):
+        return [list(loader) for _ in range(2) for loader in loaders]
+
+    loaders, resumed = make(), make()
+    run(loaders)
+    states = [loader.state_dict() for loader in loaders]
+    expected = run(loaders)
+    for _ in range(2):
+        for loader, state in zip(resumed, states, strict=True):
+            loader.load_state_dict(state)
+        assert run(resumed) == expected

@@ -170,3 +170,39 @@ def test_a_program_may_end_while_groups_are_being_decoded(shards):
         f"import headrace as hr; it = iter(hr.io.parquet({str(shards)!r}).repeat().prefetch())"
     )
     assert run_program(f"{program}; print(next(it)['n'])") == "0"
+
+
+def test_a_folder_is_read_with_its_partitions(tmp_path):
+    frame = pd.DataFrame({"x": [1, 2, 3], "day": [3, 3, 10], "zip": ["02139", "a/b", "02139"]})
+    folder = tmp_path / "run=7/[table]"
+    frame.to_parquet(folder, partition_cols=["day", "zip"])
+    (folder / "_SUCCESS").touch()
+    rows = values(hr.io.parquet(folder))
+    assert sorted(rows, key=lambda row: row["x"]) == frame.to_dict("records")
+    assert sorted(row["day"] for row in hr.io.parquet(folder, columns="day")) == [3, 3, 10]
+
+
+def test_files_may_have_any_number_of_categories(tmp_path):
+    for number, count in enumerate([1, 300]):
+        categories = pd.Categorical(list(map(str, range(count))))
+        pd.DataFrame({"c": categories}).to_parquet(tmp_path / str(number))
+    assert [row["c"] for row in hr.io.parquet(tmp_path)] == ["0", *map(str, range(300))]
+
+
+def test_a_file_of_only_nulls_or_empty_lists_may_come_first(tmp_path):
+    pq.write_table(pa.table({"n": [None], "ids": [[]]}), tmp_path / "0")
+    pq.write_table(pa.table({"n": [1], "ids": [[2]]}), tmp_path / "1")
+    assert values(hr.io.parquet(tmp_path, defaults=0)) == [
+        {"n": 0, "ids": []},
+        {"n": 1, "ids": [2]},
+    ]
+
+
+def test_strings_that_repeat_are_held_once(tmp_path):
+    texts = ["a" * 10_000, "b"] * 2000
+    pq.write_table(pa.table({"text": texts}), tmp_path / "t")
+    before = pa.total_allocated_bytes()
+    with iter(hr.io.parquet(tmp_path / "t").shuffle()) as rows:
+        first = next(rows)
+        assert pa.total_allocated_bytes() - before < 1 << 20
+        assert sorted(row["text"] for row in [first, *rows]) == sorted(texts)

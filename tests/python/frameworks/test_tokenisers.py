@@ -79,9 +79,11 @@ def test_sentencepiece(tmp_path):
 def test_a_tokenizer_of_transformers_keeps_its_side(tmp_path):
     file = str(write_tokenizer(tmp_path))
     theirs = transformers.PreTrainedTokenizerFast(tokenizer_file=file, truncation_side="left")
-    theirs(["a", "the mill"], truncation=True, max_length=2)  # It keeps these settings.
     texts = hr.Dataset.from_tensors("the mill wheel turns")
-    assert values(texts.map(hr.text.tokenizer(theirs))) == [ids_of("the mill wheel turns")]
+    state = texts.map(hr.text.tokenizer(theirs)).iterator().save()
+    theirs(["a", "the mill"], truncation=True, max_length=2)  # It keeps these settings.
+    resumed = texts.map(hr.text.tokenizer(theirs)).iterator(state)
+    assert values(resumed) == [ids_of("the mill wheel turns")]
     assert values(texts.map(hr.text.tokenizer(theirs, max_length=3))) == [ids_of("wheel turns")]
 
 

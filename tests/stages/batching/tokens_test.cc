@@ -106,6 +106,14 @@ TEST(Pack, NamesPadsAndBoundsItsFields) {
                "another pipeline");
 }
 
+TEST(Pack, GivesAnEmptySequenceTheOthersDtype) {
+  const Dataset sequences = Dataset::range(3).map([](const Element& n) {
+    return value_of(n) == 1 ? Tensor(std::vector<double>()) : Tensor(std::vector<std::int32_t>{1});
+  });
+  EXPECT_THAT(vector_of<std::int32_t>(first_of(sequences.pack(5, {.eos = 9}))["tokens"].tensor()),
+              ElementsAre(1, 9, 9, 1, 9));
+}
+
 TEST(BatchByTokens, KeepsWithinTheLimitAndPadsLittle) {
   const Ints lengths = random_lengths(1000, 1, 100);
   Ints found(lengths.size());
@@ -152,7 +160,7 @@ TEST(MixtureByLength, GivesEachInputItsShareOfTheTokens) {
   // An empty sequence takes one token's turn.
   EXPECT_THAT(shares_after(mixed({1, 1}).iterator(), 3000),
               ElementsAre(DoubleNear(9.0 / 17, 0.01), DoubleNear(8.0 / 17, 0.01)));
-  EXPECT_THAT(shares_after(mixed({9, 8}).iterator(saved_after(mixed({1, 0}), 500)), 3000),
+  EXPECT_THAT(shares_after(mixed({9, 8}).iterator(saved_after(mixed({1, 1e-6}), 500)), 3000),
               ElementsAre(DoubleNear(0.56, 0.01), DoubleNear(0.44, 0.01)));
   EXPECT_THAT(
       shares_after(Dataset::sample_from_datasets(inputs, {.weights = {1, 3}}).iterator(), 3000),

@@ -17,6 +17,18 @@ TEST(MapRows, CallsOnceForEachGroupAndKeepsRandomAccess) {
               ElementsAre(2, 2));
 }
 
+TEST(MapRows, ReadsNothingAheadUnderWeightsThatRestoringHasChanged) {
+  const auto mixed = [](std::vector<double> weights) {
+    const std::vector inputs = {Dataset::range(1).repeat(), Dataset::range(1, 2).repeat()};
+    return Dataset::sample_from_datasets(inputs, {.weights = std::move(weights)})
+        .map_rows([](auto rows) { return std::vector(rows.begin(), rows.end()); }, 100)
+        .window(2)
+        .prefetch(1);
+  };
+  Iterator resumed = mixed({0, 1}).iterator(saved_after(mixed({1, 0}), 3));
+  EXPECT_THAT(vector_of<std::int64_t>(next_of(resumed).tensor()), Each(1));
+}
+
 TEST(MapRows, FailsOnlyTheRowAtFault) {
   const auto picky = [](std::span<const Element> rows) {
     std::vector<Element> results;

@@ -113,6 +113,13 @@ TEST(FromStreams, ShuffleAlikeOnlyBeforeTheirOwnShard) {
             64 + 20);
 }
 
+TEST(FromStreams, RefuseASeedForEachBeforeTheShard) {
+  const auto seeded = [](const StreamPart& part) {
+    return Dataset::range(64).shuffle({.seed = part.index}).shard(part.count, part.index);
+  };
+  EXPECT_ERROR(Dataset::from_streams(seeded, 4), "their parts would overlap");
+}
+
 TEST(FromStreams, WithRandomAccessAreOnlyPositions) {
   const auto make = [](const StreamPart& part) {
     return Dataset::range(1 << 20).shard(part.count, part.index).shuffle(1000).repeat().batch(64);

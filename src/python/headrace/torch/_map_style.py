@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 from .. import _randomness
@@ -20,6 +21,10 @@ class _Untouched(int):
     """Marks a sampler's epoch when a state is loaded, so that any later `set_epoch` shows."""
 
 
+# The loaders that have resumed with a generator of the program's, which others may share.
+_resumed: weakref.WeakSet[MapStyle] = weakref.WeakSet()
+
+
 class MapStyle(Style):
     name = "a map-style dataset"
 
@@ -31,6 +36,7 @@ class MapStyle(Style):
         self._order: Order | None = None
         self._stand_ins = StandIns()
         self._numbers: _samplers.Numbers | None = None  # Of the sampler, as it was first seen.
+        self._resumed_with: tuple[Any, Any] | None = None  # The generator, and its saved state.
 
     def carried(self, settings: Settings) -> Plain:
         return {
@@ -46,6 +52,9 @@ class MapStyle(Style):
         return _samplers.snapshot(settings, self._numbers)
 
     def on_load(self, settings: Settings, saved: Saved) -> None:
+        for other in _resumed:
+            if other._resumed_with and other._resumed_with[0] is settings.generator:
+                other._resumed_with = None  # The program is starting from a state again.
         self._numbers = self._numbers or _samplers.numbers_of(settings.sampler)
         for sampler in _samplers.with_epochs(settings.sampler)[:1]:
             sampler.epoch = _Untouched(sampler.epoch)
@@ -120,10 +129,27 @@ class MapStyle(Style):
                 "its samples. Save a state for each rank, or use a DistributedSampler"
             )
         is_untouched = isinstance(_sampler_epoch(settings), _Untouched)
+        moved_on = self._state_of_shared_generator(settings, saved)
         if saved.position is None:
             _samplers.restore(settings, saved.carried["sampler"], with_epochs=is_untouched)
+            if moved_on is not None:
+                _randomness.set_torch_state(settings.generator, moved_on)
         self._seed, self._passes_on_seed = saved.carried["seed"], saved.carried["passes_on_seed"]
         self._stand_ins.take_up(saved.carried["globals"], settings.ranks)
+
+    def _state_of_shared_generator(self, settings: Settings, saved: Saved) -> Any:
+        """The generator's present state, if another loader has restored it from the same moment.
+
+        That loader has drawn since, as it did in the first run, so the generator must not go back.
+        """
+        if settings.generator is None:
+            return None
+        own = settings.generator, saved.carried["sampler"]["generator"]
+        if any(other._resumed_with == own for other in _resumed if other is not self):
+            return _randomness.torch_state(settings.generator)
+        self._resumed_with = own
+        _resumed.add(self)
+        return None
 
 
 def _sampler_epoch(settings: Settings) -> int | None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import random
+import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -58,24 +61,78 @@ def with_epochs(sampler: Any) -> list[Any]:
     ]
 
 
-Numbers = list[dict[str, int | float]]  # For each sampler of a chain, by attribute.
+# For each sampler of a chain, by attribute. A checksum stands for a list of indices.
+Numbers = list[dict[str, int | float]]
 
 
 def numbers_of(sampler: Any) -> Numbers:
     return [
         {name: value for name, value in _attributes(each).items() if type(value) in (int, float)}
+        | {name: zlib.crc32(_states.dump(listed)) for name, listed in _index_lists(each).items()}
         for each in chain(sampler)
     ]
 
 
+def _index_lists(sampler: Any) -> dict[str, list[Any]]:
+    """The attributes that a sampler may shuffle in place: lists of indices, or of such lists."""
+    if type(sampler) in _TAME or has_hooks(sampler):
+        return {}
+    return {
+        name: _listed(value)
+        for name, value in _attributes(sampler).items()
+        if _is_of_indices(value)
+    }
+
+
+def _is_of_indices(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0 and value.dtype.kind in "iu"
+    if isinstance(value, torch.Tensor):
+        return value.ndim > 0 and value.dtype in (torch.int32, torch.int64)
+    return type(value) is list and all(
+        isinstance(item, int | np.integer) or _is_of_indices(item) for item in value
+    )
+
+
+def _listed(indices: Any) -> Any:
+    if isinstance(indices, list):
+        return [item if type(item) is int else _listed(item) for item in indices]
+    return indices.tolist()
+
+
+def _reorder(sampler: Any, name: str, saved: list[Any]) -> None:
+    """Other indices than the sampler has now may be another rank's, and are left alone."""
+    value = _attributes(sampler).get(name)
+    if not _is_of_indices(value) or sorted(_flat(_listed(value))) != sorted(_flat(saved)):
+        return
+    if isinstance(value, torch.Tensor):
+        setattr(sampler, name, torch.tensor(saved, dtype=value.dtype))
+    else:
+        setattr(
+            sampler,
+            name,
+            np.array(saved, value.dtype) if isinstance(value, np.ndarray) else copy.deepcopy(saved),
+        )
+
+
+def _flat(indices: list[Any]) -> Iterator[int]:
+    for item in indices:
+        yield from _flat(item) if isinstance(item, list) else [item]
+
+
 def snapshot(settings: Settings, first: Numbers) -> Plain:
-    """Numbers that have changed since `first` are state, such as a count of passes.
+    """Numbers that have changed since `first` are state, such as a count of passes or a
+    list that is shuffled in place.
 
     The others may be settings, such as a rank, and are left out.
     """
-    samplers = [_state_of(each) for each in chain(settings.sampler)]
-    for state, then, now in zip(samplers, first, numbers_of(settings.sampler), strict=False):
-        state["attributes"] |= {name: now[name] for name in now if now[name] != then.get(name)}
+    own = chain(settings.sampler)
+    samplers = list(map(_state_of, own))
+    for each, state, then, now in zip(
+        own, samplers, first, numbers_of(settings.sampler), strict=False
+    ):
+        values = now | _index_lists(each)
+        state["attributes"] |= {name: values[name] for name in now if now[name] != then.get(name)}
     generator = settings.generator and _randomness.torch_state(settings.generator)
     return {"samplers": samplers, "generator": generator}
 
@@ -128,5 +185,7 @@ def _restore_one(sampler: Any, state: Plain) -> None:
             sampler.set_epoch(saved)
         elif isinstance(saved, int | float):
             setattr(sampler, name, saved)
+        elif isinstance(saved, list):
+            _reorder(sampler, name, saved)
     if state["hooks"] is not None:
         sampler.load_state_dict(_states.load(state["hooks"]))

@@ -12,9 +12,7 @@
 namespace headrace::internal {
 namespace {
 
-constexpr char kLabels[] = "labels";
 constexpr char kAttentionMask[] = "attention_mask";
-constexpr std::int64_t kIgnoredLabel = -100;  // What PyTorch's cross-entropy leaves out.
 constexpr char kSegments[] = "segment_ids";
 constexpr char kPositions[] = "positions";
 constexpr char kCuSeqlens[] = "cu_seqlens";

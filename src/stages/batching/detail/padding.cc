@@ -133,8 +133,8 @@ void check_ranks(const Spec& spec, std::span<const Item> rows) {
 
 }  // namespace
 
-Padding::Padding(PaddedBatchOptions options, std::optional<Spec> known)
-    : options_(std::move(options)), known_(std::move(known)) {
+Padding::Padding(PaddedBatchOptions options, std::optional<Spec> known, bool masks_labels)
+    : options_(std::move(options)), known_(std::move(known)), masks_labels_(masks_labels) {
   for (const auto& [path, value] : options_.padding_values) {
     if (value.shape().rank() > 0) {
       fail(Code::kInvalidArgument, "a padding value must be a scalar, but got ",
@@ -221,6 +221,10 @@ Spec Padding::targets(const Spec& spec) const {
 Tensor Padding::value_for(const Spec& spec, std::size_t index) const {
   const DType dtype = spec.tensors()[index].dtype;
   const std::string path = spec.structure().path(index);
+  if (masks_labels_ && path == kLabels && is_integer(dtype) &&
+      !options_.padding_values.contains(path))
+    return scalar_as(dtype, Tensor::scalar(kIgnoredLabel),
+                     "\"labels\" must be signed, since its padding");
   const Tensor* value = setting_for(options_.padding_values, path);
   const bool is_text = is_string(dtype);
   // A number for every field is not meant for strings, nor the other way round.

@@ -12,11 +12,15 @@
 
 namespace headrace::internal {
 
+inline constexpr char kLabels[] = "labels";
+inline constexpr std::int64_t kIgnoredLabel = -100;  // What PyTorch's cross-entropy leaves out.
+
 // Pads as PaddedBatchOptions says. Immutable and thread-safe.
 class Padding {
  public:
   // `known` is the rows' spec, if there is one. Throws if the options do not fit it.
-  Padding(PaddedBatchOptions options, std::optional<Spec> known);
+  // With `masks_labels`, integers called "labels" get kIgnoredLabel unless they are named.
+  Padding(PaddedBatchOptions options, std::optional<Spec> known, bool masks_labels = false);
 
   // Adds all that affects the output to the identity of `node`.
   void describe(Node& node) const;
@@ -47,6 +51,7 @@ class Padding {
 
   PaddedBatchOptions options_;
   std::optional<Spec> known_;
+  bool masks_labels_;
 };
 
 // The scalar `value` as a `dtype`. Throws unless it fits, calling it `what`.
