@@ -49,7 +49,7 @@ class Transforms(Base):
         their results. A result must not depend on the other elements.
         """
         if isinstance(map_func, Op | Tokenizer) and (num_workers or rows is not None):
-            raise TypeError("an operation runs in parallel already: leave out num_workers and rows")
+            raise TypeError("an operation is parallel already: it takes no num_workers or rows")
         if isinstance(map_func, Op):
             options = _functions.map_options(num_parallel_calls, deterministic, output_signature)
             return self._then(self._native.map(map_func._native, options))
