@@ -22,6 +22,8 @@ __version__: str
 # What the bindings know only as Python objects.
 _TYPES = {
     r"(def stats\(.*\)) -> object": r"\1 -> Stats",
+    r"(def at\(.*\)) -> object": r"\1 -> Any",
+    r"(def state_dict\(.*\)) -> object": r"\1 -> dict[str, Any]",
     r"(def (?:iterator|__enter__)\(.*\)) -> object": r"\1 -> Iterator",
     r"(def shape\(.*\)) -> object": r"\1 -> tuple[int, ...]",
     r"(def read_idx\(.*\)) -> object": r"\1 -> npt.NDArray[Any]",

@@ -1,6 +1,6 @@
 headrace_sources(sources core storage runtime stages plan ops)
 headrace_library(core ${sources})
-target_link_libraries(headrace_core PRIVATE TBB::tbb Threads::Threads absl::flat_hash_map)
+target_link_libraries(headrace_core PRIVATE TBB::tbb Threads::Threads absl::flat_hash_map absl::flat_hash_set)
 
 if(HEADRACE_CUDA)
   target_sources(headrace_core PRIVATE ${PROJECT_SOURCE_DIR}/cuda/nvtx.cc)

@@ -48,6 +48,12 @@ class Dataset {
   static Dataset range(std::int64_t stop);
   static Dataset range(std::int64_t start, std::int64_t stop, std::int64_t step = 1);
 
+  // The same with no end.
+  static Dataset counter(std::int64_t start = 0, std::int64_t step = 1);
+
+  // Random int64 scalars from 0 to 2^32 - 1, with no end.
+  static Dataset random(const RandomOptions& options = {});
+
   // One element.
   static Dataset from_tensors(Element element);
 
@@ -74,6 +80,9 @@ class Dataset {
 
   // What is in `queue`, until it is closed and empty. An iterator over it cannot be saved.
   static Dataset from_queue(const FIFOQueue& queue);
+
+  // The elements that save() has stored in `folder`.
+  static Dataset load(const std::filesystem::path& folder);
 
   // Several inputs. Each has shuffles and random numbers of its own.
 
@@ -134,6 +143,14 @@ class Dataset {
   Dataset filter(Function<bool> predicate) const;
   Dataset take_while(Function<bool> predicate) const;
 
+  // The first of each set of equal elements. It holds one copy of each, as do its checkpoints.
+  Dataset unique() const;
+
+  // Drops elements at random, so that class i has the share target_dist[i] of those that are left.
+  // Each is a tuple of its int64 class and the element.
+  Dataset rejection_resample(Function<std::int64_t> class_of, std::vector<double> target_dist,
+                             const ResampleOptions& options = {}) const;
+
   // Drops the elements that failed, with a warning.
   Dataset ignore_errors(const IgnoreErrorsOptions& options = {}) const;
 
@@ -184,6 +201,20 @@ class Dataset {
   // The same, but first pads each dimension. Nothing is ever cut to fit.
   Dataset padded_batch(std::int64_t batch_size, const PaddedBatchOptions& options = {}) const;
 
+  // Batches with no padding. A field whose first size may vary becomes a dict of "values", which
+  // has all the rows end to end, and int64 "row_splits", which has where each starts and the last
+  // ends.
+  Dataset ragged_batch(std::int64_t batch_size, const RaggedBatchOptions& options = {}) const;
+
+  // Collects the elements of each key, and gives those of `reduce(key, window)` whenever a key has
+  // `window_size(key)` of them, and for what is left at the end, by ascending keys. It holds the
+  // windows that are not full, as do its checkpoints.
+  using Reducer = std::function<Dataset(std::int64_t key, const Dataset& window)>;
+  Dataset group_by_window(Function<std::int64_t> key, Reducer reduce,
+                          std::int64_t window_size) const;
+  Dataset group_by_window(Function<std::int64_t> key, Reducer reduce,
+                          std::function<std::int64_t(std::int64_t)> window_size) const;
+
   // Padded batches of similar lengths. Bucket i takes lengths below boundaries[i], and the last one
   // the rest, so there is one more batch size than there are boundaries.
   Dataset bucket_by_sequence_length(Function<std::int64_t> length,
@@ -225,6 +256,14 @@ class Dataset {
   // reading the input. Reading throws if the file is stale, and leaves it as it is.
   Dataset cache(const std::filesystem::path& path = {}, const CacheOptions& options = {}) const;
 
+  // A cache in `folder`, in a file that is named after the pipeline. So another pipeline makes
+  // another file.
+  Dataset snapshot(const std::filesystem::path& folder, const CacheOptions& options = {}) const;
+
+  // Stores epoch 0 in `folder`, for load(), in place of what was there. If an element fails, this
+  // throws, and leaves the folder as it was.
+  void save(const std::filesystem::path& folder) const;
+
   // Reads up to `buffer_size` elements ahead on another thread, within the memory budget.
   Dataset prefetch(std::int64_t buffer_size = kAutotune) const;
 
@@ -235,6 +274,9 @@ class Dataset {
 
   // Sets options for the whole pipeline. Those left unset keep their value.
   Dataset with_options(const Options& options) const;
+
+  // The same dataset, whose last stage has `name` too in explain() and in errors.
+  Dataset named(std::string_view name) const;
 
   // `function(*this)`, so that a chain of stages can have a name.
   template <std::invocable<const Dataset&> F>
@@ -249,6 +291,15 @@ class Dataset {
 
   // Nothing if it depends on a function that has no output_signature.
   const std::optional<Spec>& element_spec() const;
+
+  // All that with_options has set.
+  const Options& options() const;
+
+  // The element at `index` of that epoch. It needs random access, and reads no other.
+  Element at(std::int64_t index, std::int64_t epoch = 0) const;
+
+  // The element of epoch 0. Throws unless there is exactly one.
+  Element get_single_element() const;
 
   // Folds epoch 0 with `state = function(state, element)`, and leaves the count of epochs alone.
   template <typename T, std::invocable<T, const Element&> F>

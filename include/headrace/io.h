@@ -42,6 +42,21 @@ using Defaults = std::map<std::string, Tensor>;
 // The records of TFRecord files, as byte strings, with their checksums verified.
 Dataset tfrecord(const Files& files, const ReadOptions& options = {});
 
+struct FixedLengthOptions {
+  std::int64_t header_bytes = 0;  // To pass over at the start of each file,
+  std::int64_t footer_bytes = 0;  // and at its end.
+
+  // Records could spell any mark. Default: whether the first file's name ends as such a file's
+  // does.
+  std::optional<bool> compressed{};
+
+  ReadOptions read{};
+};
+
+// Byte strings of `record_bytes` each, as in CIFAR's binary files.
+Dataset fixed_length_records(const Files& files, std::int64_t record_bytes,
+                             const FixedLengthOptions& options = {});
+
 struct WebDatasetOptions {
   // The fields to keep, which every sample must then have. Default: whichever a sample has.
   std::vector<std::string> columns{};

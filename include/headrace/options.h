@@ -48,6 +48,20 @@ struct GeneratorOptions {
   bool repeatable = false;
 };
 
+struct RandomOptions {
+  std::optional<std::uint64_t> seed{};  // Combined with Options::seed.
+
+  // If false, every epoch and every pass of a repeat has the same numbers.
+  bool rerandomize_each_iteration = false;
+};
+
+struct ResampleOptions {
+  // The classes' shares of the input. Default: they are estimated from the elements so far.
+  std::vector<double> initial_dist{};
+
+  std::optional<std::uint64_t> seed{};  // Combined with Options::seed.
+};
+
 struct ListFilesOptions {
   bool shuffle = false;
   std::optional<std::uint64_t> seed{};  // As in ShuffleOptions.
@@ -111,6 +125,10 @@ struct BatchOptions {
 
   // Makes the batch in place of stacking. It is called serially.
   std::function<Element(std::span<const Element>)> collate{};
+};
+
+struct RaggedBatchOptions {
+  bool drop_remainder = false;
 };
 
 enum class Side : std::uint8_t { kRight, kLeft };

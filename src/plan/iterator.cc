@@ -124,6 +124,29 @@ Iterator Dataset::iterator(const std::vector<std::string>& states) const {
   return Iterator(resumed(*this, {states.begin(), states.end()}));
 }
 
+Element Dataset::at(std::int64_t index, std::int64_t epoch) const {
+  const NodePtr& node = readable(*this);
+  const Traits& traits = node->traits;
+  require(traits.access != Access::kStream, "at",
+          absl::StrCat("this needs random access, which ", traits.obstacle,
+                       " does not have; call it before that stage, or use skip"));
+  require(epoch >= 0, "at", "the epoch must be at least 0");
+  IteratorImpl run(node, epoch, Activity::kSampling);
+  if (Element element; index >= 0 && run.skip(index) == index && run.next(element)) return element;
+  throw Error(Code::kOutOfRange,
+              absl::StrCat("there is no element ", index,
+                           traits.endless ? "" : absl::StrCat(" among ", traits.cardinality)),
+              "at");
+}
+
+Element Dataset::get_single_element() const {
+  Iterator elements = iterator(0);
+  Element element;
+  require(elements.next(element), "get_single_element", "the dataset is empty");
+  require(!elements.next(), "get_single_element", "the dataset has more than one element");
+  return element;
+}
+
 Iterator::Position Dataset::begin() const {
   auto owned = std::make_unique<Iterator>(iterator());
   Iterator::Position position(*owned);

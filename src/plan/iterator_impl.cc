@@ -199,7 +199,7 @@ bool IteratorImpl::next(Element& out) {
     flush_trace();
     return false;
   }
-  ++steps_;
+  steps_.store(steps_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   if (item_.error) std::rethrow_exception(std::exchange(item_.error, nullptr));
   std::swap(out, item_.element);
   return true;
@@ -218,7 +218,12 @@ void IteratorImpl::flush_trace() const {
   if (Trace* trace = resources_.profile.trace()) trace->flush();
 }
 
-std::string IteratorImpl::save() {
+std::int64_t IteratorImpl::skip(std::int64_t count) {
+  const Lock lock(mutex_);
+  return cursor_->skip(count);
+}
+
+Snapshot IteratorImpl::bookmark() {
   check_caller();
   const Lock lock(mutex_);
   if (stop_.stop_requested())
@@ -229,6 +234,13 @@ std::string IteratorImpl::save() {
   resources_.save_obstacle.throw_if_any();
   if (const Traits& traits = written_->traits; traits.has_streams && traits.replica)
     position = ReplicaState{*traits.replica, steps_, std::move(position)}.to_snapshot();
+  return position;
+}
+
+std::string IteratorImpl::encode_bookmark(Snapshot position) {
+  check_caller();
+  const Lock lock(mutex_);
+  const WorkingFor working(resources_);
   if (fingerprint_.empty()) {
     WireWriter out;
     Fingerprint(*written_, Fingerprint::Of::kPosition).write(out);

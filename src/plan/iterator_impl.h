@@ -1,6 +1,7 @@
 // The state behind an Iterator: the planned graph, its cursors and what they share.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <stop_token>
@@ -46,7 +47,18 @@ class IteratorImpl {
 
   Readiness await(std::chrono::milliseconds limit);
   bool next(Element& out);
-  std::string save();
+  std::string save() { return encode_bookmark(bookmark()); }
+
+  // The two halves of save(). The first is cheap, and the second may come at any later time.
+  Snapshot bookmark();
+  std::string encode_bookmark(Snapshot position);
+
+  // Only before the first next(). Returns how many there were.
+  std::int64_t skip(std::int64_t count);
+
+  // How many elements and errors next() has given. After restoring, only streams know the earlier.
+  std::int64_t steps() const { return steps_; }
+
   void close();
 
   // These need no turn.
@@ -75,6 +87,8 @@ class IteratorImpl {
   const NodePtr planned_;
   SummaryWriter summaries_;
 
+  std::atomic<std::int64_t> steps_ = 0;
+
   Mutex closing_;
   Mutex mutex_;
   CursorPtr cursor_ ABSL_GUARDED_BY(mutex_);
@@ -82,7 +96,6 @@ class IteratorImpl {
   std::string fingerprint_ ABSL_GUARDED_BY(mutex_);            // Empty until it is first needed.
   std::shared_ptr<EpochCount> count_ ABSL_GUARDED_BY(mutex_);  // Null once it has been told.
   std::int64_t elements_left_ ABSL_GUARDED_BY(mutex_) = kUnknown;
-  std::int64_t steps_ ABSL_GUARDED_BY(mutex_) = 0;  // See ReplicaState.
   std::uint64_t wait_range_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -111,6 +111,11 @@ void Node::require_random_access(std::string_view advice) const {
           "the input never ends; put this before repeat()");
 }
 
+void Node::require_rows() const {
+  require(!traits.batched || !traits.is_ragged, name(),
+          "a ragged batch has no rows to take apart; use padded_batch, or shard before batching");
+}
+
 void Node::require_host() const {
   require(!traits.placement, name(), "this stage runs on the host, so put it before to_device");
 }
@@ -145,6 +150,18 @@ Dataset::Dataset(Node node) : shared_(std::make_shared<Shared>()) {
     node.traits.endless = node.traits.cardinality == kInfinite;
   shared_->node = std::make_shared<const Node>(std::move(node));
 }
+
+Dataset Dataset::named(std::string_view name) const {
+  Node node = *Node::of(*this);
+  const std::string suffix = absl::StrCat(" \"", std::string(name), "\"");
+  node.display.name += suffix;
+  if (!node.display.label.empty()) node.display.label += suffix;
+  node.display.hidden = false;
+  if (auto stage = node.stage->renamed(node.name())) node.stage = std::move(stage);
+  return std::move(node).finish();
+}
+
+const Options& Dataset::options() const { return Node::of(*this)->traits.options; }
 
 std::int64_t Dataset::cardinality() const { return Node::of(*this)->traits.cardinality; }
 

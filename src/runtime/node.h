@@ -25,6 +25,11 @@ class Stage {
 
   // `node` is the stage's own, and outlives the cursor.
   virtual CursorPtr open(const Node& node, const Context& context) const = 0;
+
+  // For a stage whose errors do not take their name from the node: a copy with another name.
+  virtual std::shared_ptr<const Stage> renamed(const std::string& /*name*/) const {
+    return nullptr;
+  }
 };
 
 // Turns rows of a stage's output into the rows of its input that they come from.
@@ -89,6 +94,9 @@ struct Node {
 
   // Throws unless the input has random access and an end. `advice` says what to do instead.
   void require_random_access(std::string_view advice) const;
+
+  // Throws if the stage, which takes batches apart by their rows, follows ragged_batch.
+  void require_rows() const;
 
   // Throws if the stage follows to_device.
   void require_host() const;

@@ -41,18 +41,20 @@ struct ElementTraits {
   bool batched = false;         // Whether elements are batches that no function has had since.
   bool may_be_batched = false;  // The same, but a function may have had them. No window counts.
   std::int64_t batch_size = 0;  // Of the last batches that were made, if that size is fixed.
+  bool is_ragged = false;       // Whether those batches have fields with no row for each element.
   bool padded_rows = false;     // Whether for_replica may have added rows that are not real.
 
   bool are_windows() const { return batched && !may_be_batched; }
 
   void merge(const ElementTraits& other) {
-    [[maybe_unused]] const auto& [a, b, c, d, e, f, g] = *this;
+    [[maybe_unused]] const auto& [a, b, c, d, e, f, g, h] = *this;
     spec.reset();  // The stage works out this and the cardinality for itself.
     cardinality = kUnknown;
     endless &= other.endless;
     batched &= other.batched;
     may_be_batched |= other.may_be_batched;
     if (batch_size != other.batch_size) batch_size = 0;
+    is_ragged |= other.is_ragged;
     padded_rows |= other.padded_rows;
   }
 };

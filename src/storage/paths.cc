@@ -69,6 +69,13 @@ std::vector<FolderEntry> list_folder(const std::string& folder) {
   return entries;
 }
 
+void make_folder(const std::string& path) {
+  if (scheme_size(path) > 0) return;
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) fail_system(error.value(), "cannot make the folder");
+}
+
 std::unique_ptr<WritableFile> create_file(const std::string& path) {
   return file_system_of(path)->create(path);
 }

@@ -41,6 +41,9 @@ inline bool is_missing_path(const std::string& path) {
 // In order of name. An empty path is the working folder. An error names the folder.
 std::vector<FolderEntry> list_folder(const std::string& folder);
 
+// Makes a local folder and those above it. A remote store needs none.
+void make_folder(const std::string& path);
+
 // Null if others are already writing this path.
 std::unique_ptr<WritableFile> create_file(const std::string& path);
 

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "tests/stages/models.h"
 
 namespace headrace::testing {
@@ -27,6 +29,35 @@ std::int64_t length_of(const Element& element) { return element.shape()[0]; }
 
 Dataset run_dataset(const Element& element) {
   return Dataset::from_tensor_slices(run_of(value_of(element))).map(ops::cast(DType::kInt64));
+}
+
+std::int64_t parity(const Element& element) { return value_of(element) % 2; }
+Element second(const Element& pair) { return pair[1]; }
+Element ragged_values(const Element& batch) { return batch["values"]; }
+Dataset whole_window(std::int64_t /*key*/, const Dataset& window) { return window.batch(9); }
+
+// Errors are never equal.
+ModelStream errors_twice(const ModelStream& input) {
+  ModelStream output;
+  for (const Ints& values : input) output.insert(output.end(), values.empty() ? 2 : 1, values);
+  return output;
+}
+
+ModelStream paired_by_parity(const ModelStream& input) {
+  ModelStream output;
+  std::array<Ints, 2> open;
+  for (const Ints& values : input) {
+    if (values.empty()) {
+      output.push_back(values);
+      continue;
+    }
+    Ints& window = open[values[0] % 2];
+    window.push_back(values[0]);
+    if (window.size() == 2) output.push_back(std::exchange(window, {}));
+  }
+  std::ranges::copy_if(open, std::back_inserter(output),
+                       [](const Ints& rest) { return !rest.empty(); });
+  return output;
 }
 
 // From 1 to 4 long.
@@ -160,6 +191,9 @@ std::vector<StageCase> stream_cases() {
   const Model zeros = [](const ModelStream& input) { return ModelStream(input.size(), Ints{0}); };
   return {
       {"filter", STAGE(filter(is_even)), evens},
+      {"unique", STAGE(repeat_each(2).unique()), errors_twice},
+      {"rejection_resample", STAGE(rejection_resample(parity, {1, 0}).map(second)),
+       expanded([](const Ints& x) { return x[0] % 2 == 0 ? ModelStream{x} : ModelStream{}; })},
       {"map_rows_after_filter", STAGE(filter(is_not_three).map_rows(each_twice, 4).prefetch()),
        then(expanded([](const Ints& x) { return x[0] == 3 ? ModelStream{} : ModelStream{x}; }),
             doubled)},
@@ -193,6 +227,9 @@ std::vector<StageCase> group_cases() {
       {"window", STAGE(window(3, {.shift = 2, .stride = 2})), windowed(3, 2, 2, false)},
       {"window_with_gaps", STAGE(window(2, {.shift = 3, .drop_remainder = true})),
        windowed(2, 3, 1, true)},
+      {"ragged_batch", STAGE(map(sequence).ragged_batch(3).map(ragged_values)),
+       then(sequences, batched(3, false))},
+      {"group_by_window", STAGE(group_by_window(parity, whole_window, 2)), paired_by_parity},
       {"pack", STAGE(map(sequence).pack(5, {.pad_value = -1}).map(tokens)),
        then(sequences, packed(true))},
       {"pack_whole", STAGE(map(sequence).pack(5, {.split = false, .pad_value = -1}).map(tokens)),

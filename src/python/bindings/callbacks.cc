@@ -119,6 +119,19 @@ Function<Result> looking_callback(nb::object function, bool takes_rng, Result (*
   return {call, takes_rng};
 }
 
+Dataset dataset_from(nb::object result) {
+  Dataset* native = nullptr;
+  if (!nb::try_cast(nb::getattr(result, "_native", nb::none()), native) || native == nullptr) {
+    fail(Code::kInvalidArgument, "the function must return a Dataset, but gave a ",
+         Py_TYPE(result.ptr())->tp_name);
+  }
+  // The engine holds the dataset's own callbacks weakly, so its last stage keeps it alive.
+  Node node = *Node::of(*native);
+  const auto owners = std::make_shared<std::pair<std::shared_ptr<const Stage>, Ref>>(
+      node.stage, Ref(std::move(result)));
+  return std::move(node).finish(std::shared_ptr<const Stage>(owners, owners->first.get()));
+}
+
 // Requires the GIL. `function` must return a list.
 std::vector<Element> call_on_rows(const Ref& function, const nb::list& rows,
                                   const std::optional<Spec>& signature) {
@@ -187,24 +200,23 @@ Function<std::int64_t> length_callback(nb::object function, bool takes_rng) {
   return looking_callback<std::int64_t>(std::move(function), takes_rng, [](nb::object result) {
     const nb::object length = Callback::run([&] { return PyNumber_Index(result.ptr()); });
     std::int64_t value = 0;
-    if (!nb::try_cast(length, value)) fail(Code::kInvalidArgument, "the length overflows int64");
+    if (!nb::try_cast(length, value))
+      fail(Code::kInvalidArgument, "the function's result overflows int64");
     return value;
   });
 }
 
 Function<Dataset> dataset_callback(nb::object function, bool takes_rng) {
-  return looking_callback<Dataset>(std::move(function), takes_rng, [](nb::object result) {
-    Dataset* native = nullptr;
-    if (!nb::try_cast(nb::getattr(result, "_native", nb::none()), native) || native == nullptr) {
-      fail(Code::kInvalidArgument, "the function must return a Dataset, but gave a ",
-           Py_TYPE(result.ptr())->tp_name);
-    }
-    // The engine holds the dataset's own callbacks weakly, so its last stage keeps it alive.
-    Node node = *Node::of(*native);
-    const auto owners = std::make_shared<std::pair<std::shared_ptr<const Stage>, Ref>>(
-        node.stage, Ref(std::move(result)));
-    return std::move(node).finish(std::shared_ptr<const Stage>(owners, owners->first.get()));
-  });
+  return looking_callback<Dataset>(std::move(function), takes_rng, dataset_from);
+}
+
+Dataset::Reducer reducer_callback(nb::object function) {
+  return [function = Ref(std::move(function))](std::int64_t key, const Dataset& window) {
+    const Gil gil;
+    const nb::tuple arguments = nb::make_tuple(key, window);
+    return dataset_from(Callback::run(
+        [&] { return PyObject_Call(function.get().ptr(), arguments.ptr(), nullptr); }));
+  };
 }
 
 std::function<Element(std::span<const Element>)> collate_callback(nb::object function) {

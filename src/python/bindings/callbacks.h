@@ -25,6 +25,9 @@ internal::Function<bool> predicate_callback(nb::object function, bool takes_rng)
 internal::Function<std::int64_t> length_callback(nb::object function, bool takes_rng);
 internal::Function<Dataset> dataset_callback(nb::object function, bool takes_rng);
 
+// Calls `function` with a key and a native dataset.
+Dataset::Reducer reducer_callback(nb::object function);
+
 // Calls `function` with a list of elements.
 std::function<Element(std::span<const Element>)> collate_callback(nb::object function);
 

@@ -7,12 +7,12 @@
 #include "core/system/launcher.h"
 #include "core/tensors.h"
 #include "headrace/headrace.h"
-#include "plan/iterator_impl.h"
 #include "python/bindings/bindings.h"
 #include "python/bindings/elements.h"
 #include "python/bindings/errors.h"
 #include "python/bindings/options.h"
 #include "runtime/identity/history.h"
+#include "runtime/node.h"
 #include "stages/sources/range.h"
 
 namespace headrace::python {
@@ -36,47 +36,6 @@ struct Values {
   Element element;
 };
 
-// The last stage that makes the length unknown, whatever the readers before it know. Or null.
-const Node* hider_of_length(const Node& node) {
-  if (node.traits.cardinality != kUnknown || node.file_source != nullptr) return nullptr;
-  if (node.identity.remote != nullptr) return hider_of_length(*node.identity.remote);
-  if (node.flow.kind == Flow::Kind::kVarying) return &node;
-  const Node* hider = &node;
-  for (const NodePtr& input : node.inputs) {
-    if (input->traits.cardinality == kUnknown && (hider = hider_of_length(*input)) != nullptr)
-      break;
-  }
-  return hider;
-}
-
-// `dataset`, with the structure, dtypes and ranks of the first element of `sample`, which is read
-// on this thread and leaves the epoch count alone.
-Dataset inferred(const Dataset& dataset, const Dataset& sample) {
-  Spec spec = wait_for([&] {
-    constexpr int kMostFailures = 100;
-    IteratorImpl run(Node::of(sample), 0, Activity::kSampling);
-    std::exception_ptr first_error;
-    for (int failures = 0; failures < kMostFailures && !Waiting::ended(); ++failures) {
-      try {
-        Element element;
-        if (run.next(element)) return spec_of(element);
-        break;
-      } catch (...) {
-        if (!first_error) first_error = std::current_exception();
-      }
-    }
-    if (first_error) std::rethrow_exception(first_error);
-    fail(Code::kFailedPrecondition,
-         "there is no element to infer the spec from; give the function an output_signature");
-  });
-  for (TensorSpec& leaf : spec.tensors()) {
-    leaf.shape = Shape(std::vector(leaf.shape.rank(), kUnknown));
-  }
-  Node node = *Node::of(dataset);
-  node.traits.spec = std::move(spec);
-  return std::move(node).finish();
-}
-
 // `dataset`, with the stage `substitute` in place of `original`, which is its first input, or that
 // one's, and so on. The two stages must have equal traits.
 Dataset with_stage_replaced(const Dataset& dataset, const Dataset& original,
@@ -97,6 +56,11 @@ Dataset with_stage_replaced(const Dataset& dataset, const Dataset& original,
 
 void bind_sources(nb::module_& module) {
   module.def("range", nb::overload_cast<std::int64_t, std::int64_t, std::int64_t>(&Dataset::range));
+  module.def("counter", &Dataset::counter);
+  module.def("random", &Dataset::random);
+  module.def("load", [](const std::filesystem::path& folder) {
+    return wait_for([&] { return Dataset::load(folder); });
+  });
   module.def("positions", &positions);
   module.def("rank_in_job", [] {
     const RankInfo place = in_stage("for_replica", rank_in_job);
@@ -138,8 +102,10 @@ void bind_sources(nb::module_& module) {
 
 void bind_dataset(nb::module_& module) {
   nb::class_<Dataset> type(module, "Dataset");
+  bind_stage_options(module);
   bind_sources(module);
   bind_stages(module, type);
+  bind_inspection(type);
   type.def("cardinality", &Dataset::cardinality)
       .def("element_spec",
            [](const Dataset& self) {
@@ -159,11 +125,6 @@ void bind_dataset(nb::module_& module) {
            })
       .def_prop_ro("has_history",
                    [](const Dataset& self) { return Node::of(self)->traits.history != nullptr; })
-      .def_prop_ro("hider_of_length",
-                   [](const Dataset& self) {
-                     const Node* hider = hider_of_length(*Node::of(self));
-                     return hider != nullptr ? hider->name() : "";
-                   })
       .def_prop_ro("device",
                    [](const Dataset& self) {
                      const auto& placement = Node::of(self)->traits.placement;
@@ -175,7 +136,6 @@ void bind_dataset(nb::module_& module) {
                      return reinterpret_cast<std::uintptr_t>(placement ? placement->stream.handle()
                                                                        : nullptr);
                    })
-      .def("inferred", &inferred)
       .def("with_stage_replaced", &with_stage_replaced)
       .def("labelled",
            [](const Dataset& self, const std::string& function) {

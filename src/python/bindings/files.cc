@@ -103,6 +103,15 @@ void bind_readers(nb::module_& module) {
   bind_reader(module, "webdataset", io::webdataset);
   bind_reader(module, "csv", io::csv);
   bind_reader(module, "jsonl", io::jsonl);
+  bind_options(module, "FixedLengthOptions", HEADRACE_OPTION(io::FixedLengthOptions, header_bytes),
+               HEADRACE_OPTION(io::FixedLengthOptions, footer_bytes),
+               HEADRACE_OPTION(io::FixedLengthOptions, compressed),
+               HEADRACE_OPTION(io::FixedLengthOptions, read));
+  module.def("fixed_length_records", [](const Paths& files, std::int64_t record_bytes,
+                                        const io::FixedLengthOptions& options) {
+    return wait_for(
+        [&] { return io::fixed_length_records(strings_of(files), record_bytes, options); });
+  });
   bind_reader(module, "json_texts", io::json_texts);
   bind_reader(module, "megatron", io::megatron);
   bind_reader(module, "npy", io::npy);

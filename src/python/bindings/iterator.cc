@@ -30,7 +30,7 @@ class PyIterator {
  public:
   PyIterator(Iterator iterator, nb::object convert)
       : iterator_(std::make_shared<Iterator>(std::move(iterator))),
-        run_(IteratorImpl::of(*iterator_)),
+        run_(&IteratorImpl::of(*iterator_)),
         convert_(std::move(convert)) {
     live().insert(this);
   }
@@ -74,22 +74,32 @@ class PyIterator {
     return result;
   }
 
-  nb::bytes save() {
-    run_.check_caller();
-    // Signal handlers run between attempts, when they are free to use this iterator.
-    for (;; check_signals()) {
-      const std::optional<std::string> state = wait_for([&] {
-        const std::unique_lock turn(turn_, kInterruptInterval);
-        return turn ? std::optional(iterator_->save()) : std::nullopt;
-      });
-      if (state) return nb::bytes(state->data(), state->size());
-    }
+  nb::bytes save() { return save_at(bookmark()); }
+
+  Snapshot bookmark() {
+    return in_turn([&] { return run_->bookmark(); });
   }
 
-  std::int64_t epoch() const { return run_.epoch(); }
+  nb::bytes save_at(const Snapshot& bookmark) {
+    const std::string state = in_turn([&] { return run_->encode_bookmark(bookmark); });
+    return nb::bytes(state.data(), state.size());
+  }
+
+  // Exchanges passes with an iterator that no other thread has.
+  void trade_with(PyIterator& other) {
+    run_->check_caller();
+    const std::unique_lock turn(turn_, std::try_to_lock);
+    if (!turn) fail(Code::kFailedPrecondition, "another thread is using this iterator");
+    std::swap(iterator_, other.iterator_);
+    std::swap(run_, other.run_);
+    std::swap(closed_, other.closed_);
+  }
+
+  std::int64_t steps() const { return run_->steps(); }
+  std::int64_t epoch() const { return run_->epoch(); }
 
   // For the calls that need no turn.
-  Iterator& native() const { return *iterator_; }
+  std::shared_ptr<Iterator> native() const { return iterator_; }
 
   void close() {
     while (!close_within(kInterruptInterval) && !shutting_down()) check_signals();
@@ -97,9 +107,9 @@ class PyIterator {
 
   // Returns whether there is nothing more to wait for.
   bool close_within(Clock::duration patience) {
-    if (run_.forked()) return true;
+    if (run_->forked()) return true;
     const std::shared_future<void> closed = begin_closing();
-    if (run_.reentered()) return true;
+    if (run_->reentered()) return true;
     const bool done = wait_until(closed, Clock::now() + patience);
     release_dropped();
     return done;
@@ -109,7 +119,7 @@ class PyIterator {
     const Clock::time_point deadline = Clock::now() + kExitPatience;
     std::vector<std::shared_future<void>> closings;
     for (PyIterator* iterator : live()) {
-      if (!iterator->run_.forked()) closings.push_back(iterator->begin_closing());
+      if (!iterator->run_->forked()) closings.push_back(iterator->begin_closing());
     }
     for (const auto& closed : closings) wait_until(closed, deadline);
     release_dropped();
@@ -128,10 +138,24 @@ class PyIterator {
     return closed.wait_until(deadline) == std::future_status::ready;
   }
 
+  // Returns `work()`, as a part of saving. Signal handlers run between attempts to get the turn,
+  // when they are free to use this iterator.
+  template <typename Work>
+  std::invoke_result_t<Work> in_turn(const Work& work) {
+    run_->check_caller();
+    for (;; check_signals()) {
+      auto result = wait_for([&] {
+        const std::unique_lock turn(turn_, kInterruptInterval);
+        return turn ? std::optional(in_stage("save", work)) : std::nullopt;
+      });
+      if (result) return *std::move(result);
+    }
+  }
+
   // Joining happens on another thread, since a callback may be stuck, or be this thread's caller.
   std::shared_future<void> begin_closing() {
     if (closed_.valid()) return closed_;
-    run_.stop();
+    run_->stop();
     std::promise<void> promise;
     std::shared_future<void> closed = promise.get_future();
     std::thread([iterator = iterator_, promise = std::move(promise)]() mutable {
@@ -144,15 +168,15 @@ class PyIterator {
   }
 
   bool advance(Element& out) {
-    run_.check_caller();
+    run_->check_caller();
     issue_warnings();
     for (;; check_signals()) {
       if (closed_.valid()) return false;
       // Giving up the GIL can cost milliseconds, so an element that is ready is taken with it held.
       // So is one that has been waited for, as a signal that came meanwhile must not lose it.
       if (const std::unique_lock turn(turn_, std::try_to_lock);
-          turn && run_.await(0ms) == Readiness::kReady) {
-        return run_.next(out);
+          turn && run_->await(0ms) == Readiness::kReady) {
+        return run_->next(out);
       }
       if (const std::optional<bool> got = wait_for([&] { return wait_or_make(out); })) return *got;
     }
@@ -161,14 +185,14 @@ class PyIterator {
   // Runs without the GIL. Returns nothing if other threads make the element, or have the turn.
   std::optional<bool> wait_or_make(Element& out) {
     const std::unique_lock turn(turn_, kInterruptInterval);
-    if (!turn || run_.await(kInterruptInterval) != Readiness::kUnknown) return std::nullopt;
+    if (!turn || run_->await(kInterruptInterval) != Readiness::kUnknown) return std::nullopt;
     bool got = false;
     try {
-      got = run_.next(out);
+      got = run_->next(out);
     } catch (...) {
       if (!Waiting::ended()) throw;
     }
-    if (Waiting::ended()) run_.stop();  // Elements may have been lost.
+    if (Waiting::ended()) run_->stop();  // Elements may have been lost.
     return got;
   }
 
@@ -182,7 +206,7 @@ class PyIterator {
   }
 
   std::shared_ptr<Iterator> iterator_;
-  IteratorImpl& run_;
+  IteratorImpl* run_;
   nb::object convert_;
   Element spare_;  // Empty, and kept for its storage.
   std::shared_future<void> closed_;
@@ -212,24 +236,46 @@ void bind_iterator(nb::module_& module) {
   static PyType_Slot slots[] = {{Py_tp_iter, reinterpret_cast<void*>(PyObject_SelfIter)},
                                 {Py_tp_iternext, reinterpret_cast<void*>(iternext)},
                                 {0, nullptr}};
+  std::ignore = nb::class_<Snapshot>(module, "Bookmark");
   nb::class_<PyIterator>(module, "Iterator", nb::type_slots(slots), nb::dynamic_attr(),
                          nb::is_weak_referenceable(),
                          "One pass over a Dataset. Any thread may use it. It is a context manager.")
       .def("save", &PyIterator::save,
            "The position after the last element, as bytes for `Dataset.iterator(state)`.")
+      .def(
+          "state_dict", [](nb::handle self) { return call_helper("iterator_state", self); },
+          "The same as a dict of plain values, for `load_state_dict`.")
+      .def(
+          "load_state_dict",
+          [](nb::handle self, nb::handle state, bool trusted) {
+            call_helper("load_iterator_state", self, state, trusted);
+          },
+          nb::arg("state"), nb::kw_only(), nb::arg("trusted") = false,
+          "Goes to a saved position. After `from_streams`, it may be a list of every replica's.")
+      .def("__len__",
+           [](nb::handle self) {
+             return nb::cast<std::int64_t>(call_helper("elements_left", self));
+           })
+      .def("__bool__", [](const PyIterator& /*self*/) { return true; })
+      .def("_bookmark", &PyIterator::bookmark)
+      .def("_save_at", &PyIterator::save_at)
+      .def("_trade_with", &PyIterator::trade_with)
+      .def_prop_ro("_steps", &PyIterator::steps)
       .def_prop_ro("epoch", &PyIterator::epoch, "The epoch that this iterator goes through.")
       .def(
-          "stats", [](const PyIterator& self) { return stats_to_python(self.native().stats()); },
+          "stats", [](const PyIterator& self) { return stats_to_python(self.native()->stats()); },
           "What has been measured so far, as a `Stats`. It works at any time, on any thread.")
       .def(
-          "explain", [](const PyIterator& self) { return self.native().explain(); },
+          "explain", [](const PyIterator& self) { return self.native()->explain(); },
           "A table of the stages, with the one that limits the loop and what to change.")
       .def(
           "write_summary",
           [](const PyIterator& self, const std::filesystem::path& directory, std::int64_t step) {
-            self.native().write_summary(directory, step);
+            const std::shared_ptr<Iterator> iterator = self.native();
+            const NoGil no_gil;
+            iterator->write_summary(directory, step);
           },
-          nb::arg("directory"), nb::arg("step"), nb::call_guard<NoGil>(),
+          nb::arg("directory"), nb::arg("step"),
           "Adds TensorBoard scalars: the wait share and the stages' rates since the last call.")
       .def("close", &PyIterator::close,
            "Stops all work, waits for calls of your functions to return, and frees the buffers.")

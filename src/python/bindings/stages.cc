@@ -1,6 +1,5 @@
 // Dataset's stages, with arguments that the package's Python files have checked.
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -12,7 +11,6 @@
 #include "core/fields.h"
 #include "python/bindings/bindings.h"
 #include "python/bindings/elements.h"
-#include "python/bindings/options.h"
 #include "stages/caching/detail/cache_store.h"
 #include "stages/mapping/map.h"
 #include "stages/replicas/distribute_datasets_from_function.h"
@@ -24,7 +22,6 @@ namespace {
 
 using namespace internal;
 using namespace nb::literals;
-using MaybeObject = std::optional<nb::object>;
 using Counts = std::vector<std::int64_t>;
 using Datasets = std::vector<Dataset>;
 
@@ -84,92 +81,34 @@ Dataset scan(const Dataset& input, nb::handle initial, nb::object function) {
       });
 }
 
-std::optional<Spec> signature_from(const MaybeObject& value) {
-  return value ? optional_spec(*value) : std::nullopt;
+// `size` is a number, or a function of the key.
+Dataset group_by_window(const Dataset& input, nb::object key, bool takes_rng, nb::object reduce,
+                        nb::object size) {
+  Function<std::int64_t> key_of = length_callback(std::move(key), takes_rng);
+  Dataset::Reducer reducer = reducer_callback(std::move(reduce));
+  if (nb::isinstance<nb::int_>(size))
+    return input.group_by_window(std::move(key_of), std::move(reducer),
+                                 nb::cast<std::int64_t>(size));
+  return input.group_by_window(
+      std::move(key_of), std::move(reducer),
+      [size_of = length_callback(std::move(size), false)](std::int64_t each) {
+        Element argument = Tensor::scalar(each);
+        Rng unused(0);
+        return size_of.call(argument, unused);
+      });
 }
 
-decltype(BatchOptions::collate) collate_from(const MaybeObject& function) {
-  return function ? collate_callback(*function) : nullptr;
-}
-
-std::map<std::string, Shape> shapes_from(const std::map<std::string, Counts>& sizes) {
-  std::map<std::string, Shape> shapes;
-  for (const auto& [path, each] : sizes) shapes.emplace(path, each);
-  return shapes;
-}
-
-std::map<std::string, Tensor> padding_from(const std::map<std::string, nb::object>& values) {
-  std::map<std::string, Tensor> tensors;
-  in_stage("padding_values", [&] {
-    for (const auto& [path, value] : values)
-      tensors[path] = element_from(value, Use::kCopy).tensor();
-  });
-  return tensors;
-}
-
-std::optional<Overflow> overflow_from(const std::optional<int>& number) {
-  return number ? std::optional(enum_from<Overflow>(*number)) : std::nullopt;
-}
-
-Stream stream_from(const std::uintptr_t& address) { return stream_at(address); }
-
-void bind_stage_options(nb::module_& module) {
-  bind_options(module, "MapOptions", HEADRACE_OPTION(MapOptions, num_parallel_calls),
-               HEADRACE_OPTION(MapOptions, deterministic),
-               HEADRACE_OPTION(MapOptions, output_signature, signature_from));
-  bind_options(module, "InterleaveOptions", HEADRACE_OPTION(InterleaveOptions, cycle_length),
-               HEADRACE_OPTION(InterleaveOptions, block_length),
-               HEADRACE_OPTION(InterleaveOptions, num_parallel_calls),
-               HEADRACE_OPTION(InterleaveOptions, deterministic));
-  bind_options(module, "IgnoreErrorsOptions", HEADRACE_OPTION(IgnoreErrorsOptions, log_warning),
-               HEADRACE_OPTION(IgnoreErrorsOptions, substitute));
-  bind_options(module, "ShuffleOptions", HEADRACE_OPTION(ShuffleOptions, seed),
-               HEADRACE_OPTION(ShuffleOptions, reshuffle_each_iteration));
-  bind_options(module, "WeightedSampleOptions", HEADRACE_OPTION(WeightedSampleOptions, replacement),
-               HEADRACE_OPTION(WeightedSampleOptions, seed));
-  bind_options(module, "ShardOptions", HEADRACE_OPTION(ShardOptions, by_file));
-  bind_options(module, "BatchOptions", HEADRACE_OPTION(BatchOptions, drop_remainder),
-               HEADRACE_OPTION(BatchOptions, collate, collate_from));
-  bind_options(module, "PaddedBatchOptions",
-               HEADRACE_OPTION(PaddedBatchOptions, padded_shapes, shapes_from),
-               HEADRACE_OPTION(PaddedBatchOptions, padding_values, padding_from),
-               HEADRACE_OPTION(PaddedBatchOptions, drop_remainder),
-               HEADRACE_OPTION(PaddedBatchOptions, lengths),
-               HEADRACE_OPTION(PaddedBatchOptions, side, enum_from<Side>));
-  bind_options(module, "TokenBatchOptions", HEADRACE_OPTION(TokenBatchOptions, buffer_size),
-               HEADRACE_OPTION(TokenBatchOptions, field),
-               HEADRACE_OPTION(TokenBatchOptions, padding_values, padding_from),
-               HEADRACE_OPTION(TokenBatchOptions, lengths),
-               HEADRACE_OPTION(TokenBatchOptions, side, enum_from<Side>),
-               HEADRACE_OPTION(TokenBatchOptions, seed));
-  bind_options(module, "BucketOptions", HEADRACE_OPTION(BucketOptions, padding),
-               HEADRACE_OPTION(BucketOptions, pad_to_bucket_boundary),
-               HEADRACE_OPTION(BucketOptions, no_padding));
-  bind_options(module, "WindowOptions", HEADRACE_OPTION(WindowOptions, shift),
-               HEADRACE_OPTION(WindowOptions, stride),
-               HEADRACE_OPTION(WindowOptions, drop_remainder));
-  bind_options(
-      module, "PackOptions", HEADRACE_OPTION(PackOptions, eos), HEADRACE_OPTION(PackOptions, split),
-      HEADRACE_OPTION(PackOptions, pad_value), HEADRACE_OPTION(PackOptions, drop_remainder),
-      HEADRACE_OPTION(PackOptions, strategy, enum_from<PackStrategy>),
-      HEADRACE_OPTION(PackOptions, buffer_size),
-      HEADRACE_OPTION(PackOptions, overflow, overflow_from), HEADRACE_OPTION(PackOptions, field),
-      HEADRACE_OPTION(PackOptions, padding_values, padding_from),
-      HEADRACE_OPTION(PackOptions, cu_seqlens));
-  bind_options(module, "ReplicaOptions", HEADRACE_OPTION(ReplicaOptions, pad));
-  bind_options(module, "SampleOptions", HEADRACE_OPTION(SampleOptions, weights),
-               HEADRACE_OPTION(SampleOptions, seed),
-               HEADRACE_OPTION(SampleOptions, stop_on_empty_dataset),
-               HEADRACE_OPTION(SampleOptions, rerandomize_each_iteration),
-               HEADRACE_OPTION(SampleOptions, by));
-  bind_options(module, "ChooseOptions", HEADRACE_OPTION(ChooseOptions, stop_on_empty_dataset));
-  bind_options(module, "CacheOptions", HEADRACE_OPTION(CacheOptions, version));
-  bind_options(module, "ToDeviceOptions", HEADRACE_OPTION(ToDeviceOptions, stream, stream_from),
-               HEADRACE_OPTION(ToDeviceOptions, buffer_size),
-               HEADRACE_OPTION(ToDeviceOptions, memory_limit));
-  bind_options(module, "Options", HEADRACE_OPTION(Options, seed), HEADRACE_OPTION(Options, threads),
-               HEADRACE_OPTION(Options, memory_budget), HEADRACE_OPTION(Options, deterministic),
-               HEADRACE_OPTION(Options, optimize), HEADRACE_OPTION(Options, trace));
+// Defines `name` as cached() or snapshotted().
+void bind_cache(nb::class_<Dataset>& type, const char* name, decltype(cached)* make) {
+  type.def(name,
+           [make](const Dataset& self, const nb::bytes& path, const CacheOptions& options,
+                  const std::vector<std::tuple<std::string, std::string, std::string>>& digests) {
+             std::vector<FunctionDigest> functions;
+             for (const auto& [function, dialect, digest] : digests)
+               functions.push_back({function, dialect, digest});
+             const std::string place(path.c_str(), path.size());
+             return wait_for([&] { return make(self, place, options, std::move(functions)); });
+           });
 }
 
 void bind_transforms(nb::class_<Dataset>& type) {
@@ -199,6 +138,13 @@ void bind_ordering(nb::class_<Dataset>& type) {
       .def("take_while",
            [](const Dataset& self, nb::object function, bool takes_rng) {
              return self.take_while(predicate_callback(std::move(function), takes_rng));
+           })
+      .def("unique", &Dataset::unique)
+      .def("rejection_resample",
+           [](const Dataset& self, nb::object function, bool takes_rng, std::vector<double> target,
+              const ResampleOptions& options) {
+             return self.rejection_resample(length_callback(std::move(function), takes_rng),
+                                            std::move(target), options);
            })
       .def("ignore_errors",
            [](const Dataset& self, const IgnoreErrorsOptions& options) {
@@ -247,6 +193,8 @@ void bind_batching(nb::class_<Dataset>& type) {
                                                    std::move(boundaries), std::move(sizes),
                                                    options);
            })
+      .def("ragged_batch", &Dataset::ragged_batch)
+      .def("group_by_window", &group_by_window)
       .def("batch_by_tokens", &Dataset::batch_by_tokens)
       .def("unbatch", &Dataset::unbatch)
       .def("rebatch",
@@ -277,15 +225,13 @@ void bind_joins(nb::module_& module, nb::class_<Dataset>& type) {
 }
 
 void bind_delivery(nb::class_<Dataset>& type) {
-  type.def("cache",
-           [](const Dataset& self, const nb::bytes& path, const CacheOptions& options,
-              const std::vector<std::tuple<std::string, std::string, std::string>>& digests) {
-             std::vector<FunctionDigest> functions;
-             for (const auto& [name, dialect, digest] : digests)
-               functions.push_back({name, dialect, digest});
-             const std::string name(path.c_str(), path.size());
-             return wait_for([&] { return cached(self, name, options, std::move(functions)); });
+  bind_cache(type, "cache", cached);
+  bind_cache(type, "snapshot", snapshotted);
+  type.def("save",
+           [](const Dataset& self, const std::filesystem::path& folder) {
+             wait_for([&] { self.save(folder); });
            })
+      .def("named", [](const Dataset& self, const std::string& name) { return self.named(name); })
       .def("prefetch", &Dataset::prefetch)
       .def("to_device", &Dataset::to_device, nb::call_guard<NoGil>())
       .def("with_options", &Dataset::with_options);
@@ -294,7 +240,6 @@ void bind_delivery(nb::class_<Dataset>& type) {
 }  // namespace
 
 void bind_stages(nb::module_& module, nb::class_<Dataset>& type) {
-  bind_stage_options(module);
   bind_transforms(type);
   bind_ordering(type);
   bind_batching(type);

@@ -3,7 +3,7 @@
 import importlib as _importlib
 import types as _types
 
-from . import data, errors, image, io, ops, text
+from . import data, errors, image, io, ops, text, train
 from ._cache_dir import set_cache_dir
 from ._core import Device, DeviceTensor, Iterator, __version__
 from ._dataset import Dataset
@@ -81,6 +81,7 @@ __all__ = [
     "set_storage_options",
     "string",
     "text",
+    "train",
     "uint8",
     "uint16",
     "uint32",

@@ -6,20 +6,33 @@ Dataset is one class to users. Its methods are spread over a line of base classe
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _core, _frameworks, _generators, _lineage, _loans, _objects, _states
-from ._arguments import flag, optional_integer
-from ._options import INFINITE_CARDINALITY
-from ._recipes import Pipeline, made_from_data, upstream
+from . import (
+    _core,
+    _display,
+    _frameworks,
+    _generators,
+    _lineage,
+    _loans,
+    _missing,
+    _objects,
+    _states,
+)
+from ._arguments import flag, integer, optional_integer
+from ._options import INFINITE_CARDINALITY, Options
+from ._recipes import Pipeline, made_from_data, recorded, upstream
 from .errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+    from ._jax import JaxView
+    from ._keras import KerasView
     from ._workers.stage import WorkerStage
 
 T = TypeVar("T")
@@ -85,6 +98,13 @@ class Base(Pipeline):
         dataset._producer = None
         return dataset
 
+    @recorded
+    def _named(self, name: str) -> Self:
+        dataset = self._relay(self._native.named(name))
+        if self._producer and self._producer.converting is self._native:
+            dataset._producer = Producer(dataset._native, self._producer.boxing.named(name))
+        return dataset
+
     @property
     def _for_function(self) -> _core.Dataset:
         """The native dataset for a Python function to follow. Its elements may be boxes."""
@@ -148,7 +168,32 @@ class Base(Pipeline):
         """The number of elements, INFINITE_CARDINALITY or UNKNOWN_CARDINALITY."""
         return self._native.cardinality()
 
-    def reduce(self, initial_state: T, reduce_func: Callable[[T, Any], T]) -> T:
+    def options(self) -> Options:
+        """All that `with_options` has set."""
+        return Options(**self._native.options())
+
+    def at(self, index: int, epoch: int = 0) -> Any:
+        """The element at `index` of that epoch. It needs random access, and reads no other."""
+        index = integer("index", index)
+        if -self.cardinality() <= index < 0:
+            index += self.cardinality()
+        teams = self._prepare_pass()
+        element = self._native.at(index, integer("epoch", epoch))
+        del teams
+        return json.loads(element) if self._is_json else element
+
+    def get_single_element(self, name: str | None = None) -> Any:
+        """The element of epoch 0. Raises unless there is exactly one."""
+        with self.iterator(epoch=0) as elements:
+            found = list(itertools.islice(elements, 2))
+        if len(found) != 1:
+            cause = "has more than one element" if found else "is empty"
+            raise InvalidArgumentError(f"{name or 'get_single_element'}: the dataset {cause}")
+        return found[0]
+
+    def reduce(
+        self, initial_state: T, reduce_func: Callable[[T, Any], T], name: str | None = None
+    ) -> T:
         """Folds epoch 0 with `state = reduce_func(state, element)`. The epoch count stays."""
         with self.iterator(epoch=0) as elements:
             return functools.reduce(reduce_func, elements, initial_state)
@@ -173,6 +218,19 @@ class Base(Pipeline):
         spec = self._native.element_spec()
         return f"<Dataset element_spec={'not yet known' if spec is None else spec}>"
 
+    def __str__(self) -> str:
+        return _display.as_text(self._native)
+
+    def _repr_html_(self) -> str:
+        return _display.as_html(self._native)
+
+    if not TYPE_CHECKING:  # A type checker would take any name for a method.
+
+        def __getattr__(self, name: str) -> Any:
+            if hasattr(type(self), name):  # A property has raised AttributeError. Let it show.
+                return object.__getattribute__(self, name)
+            raise _missing.error_for("Dataset", name, _missing.OF_DATASET)
+
     # Iteration.
 
     def iterator(
@@ -194,19 +252,24 @@ class Base(Pipeline):
         if state is not None and epoch is not None:
             raise InvalidArgumentError("a saved state has its own epoch, so give only one of them")
         saved = None if state is None else _states.listed(state)
-        stages = upstream(self)
-        for dataset in stages:
-            for file in dataset._mapped:
-                file.check()
         trust = _states.Trust(b"".join(saved)) if flag("trusted", trusted) and saved else None
         if saved and not trust:
             for each in saved:
                 _objects.check_untrusted(each)
-        teams = [dataset._workers.begin_pass() for dataset in stages if dataset._workers]
+        teams = self._prepare_pass()
         native = self._counting if epoch is None else self._native
         iterator = native.iterator(saved, optional_integer("epoch", epoch), convert)
         vars(iterator).update(_dataset=self, _trust=trust, _teams=teams)  # For its callbacks.
+        vars(iterator).update(_convert=convert, _start=None if saved else 0)  # See `_iterators`.
         return iterator
+
+    def _prepare_pass(self) -> list[Any]:
+        """Checks the memory maps, and gives the workers that the pass must keep while it lasts."""
+        stages = upstream(self)
+        for dataset in stages:
+            for file in dataset._mapped:
+                file.check()
+        return [dataset._workers.begin_pass() for dataset in stages if dataset._workers]
 
     def __iter__(self) -> _core.Iterator:
         return self.iterator()
@@ -224,8 +287,26 @@ class Base(Pipeline):
         """
         return _frameworks.TorchView(self, flag("copy", copy))
 
+    def as_jax(self, sharding: Any = None, *, buffer_size: int = 1) -> JaxView:
+        """An iterable whose numbers are JAX arrays, `buffer_size` of them placed ahead of the loop.
+
+        `sharding` is a device or a `NamedSharding`, or such values nested as the elements are.
+        """
+        from ._jax import JaxView
+
+        return JaxView(self, sharding, integer("buffer_size", buffer_size, 0))
+
+    def as_keras(self, state: _states.Saved | None = None, *, trusted: bool = False) -> KerasView:
+        """What to give Keras 3's `fit`, `evaluate` or `predict`, on any back end.
+
+        The result has `explain()`, and `save()` for the `state` that a later one goes on from.
+        """
+        from ._keras import KerasView
+
+        return KerasView(self, state, flag("trusted", trusted))
+
     def as_tf_dataset(self) -> Any:
-        """A `tf.data.Dataset` of the same elements and cardinality, as Keras's `fit` needs."""
+        """A `tf.data.Dataset` of the same elements and cardinality, with the sizes that hold."""
         return _frameworks.tf_dataset(self)
 
 

@@ -13,25 +13,23 @@ from . import (
     _functions,
     _generators,
     _indexables,
-    _lineage,
     _objects,
     _ranks,
     _spec,
     ops,
 )
-from ._arguments import Files, Path, flag, integer, optional_flag, optional_integer, seed_bits
+from ._arguments import Files, Path, flag, integer, optional_flag, seed_bits
 from ._base import Producer
 from ._callbacks import Callback, labelled
-from ._grouping import Grouping
-from ._options import AUTOTUNE, Options
+from ._delivery import Delivery
+from ._names import nameable
 from ._queue import FIFOQueue
 from ._ranks import StreamPart
-from ._recipes import made_by, made_from_data, recorded
+from ._recipes import made_from_data, recorded
 from ._storage import StorageOptions, located
-from ._values import stream_address
 
 
-class Dataset(Grouping):
+class Dataset(Delivery):
     """A recipe for a sequence of elements: a source, then stages.
 
     An element is a NumPy array or scalar, `str`, `bytes`, or a tuple or dict of elements. A dataset
@@ -41,6 +39,7 @@ class Dataset(Grouping):
     # Sources.
 
     @staticmethod
+    @nameable
     @recorded
     def range(*bounds: int, output_type: Any = "int64") -> Dataset:
         """The numbers of Python's `range(stop)` or `range(start, stop, step)`."""
@@ -53,11 +52,52 @@ class Dataset(Grouping):
         return Dataset(_core.range(start, stop, step))
 
     @staticmethod
+    @nameable
+    @recorded
+    def counter(start: int = 0, step: int = 1, dtype: Any = "int64") -> Dataset:
+        """The numbers from `start` on, with no end."""
+        if _spec.dtype_name(dtype) != "int64":
+            return Dataset.counter(start, step).map(ops.cast(dtype))
+        return Dataset(_core.counter(integer("start", start), integer("step", step)))
+
+    @staticmethod
+    @nameable
+    @recorded
+    def random(seed: int | None = None, rerandomize_each_iteration: bool | None = None) -> Dataset:
+        """Random integers from 0 to 2**32 - 1, with no end. By default each epoch has the same."""
+        options = _core.RandomOptions(
+            seed=None if seed is None else seed_bits(seed),
+            rerandomize_each_iteration=flag(
+                "rerandomize_each_iteration", rerandomize_each_iteration
+            ),
+        )
+        return Dataset(_core.random(options))
+
+    @staticmethod
+    @nameable
+    @recorded
+    def load(
+        path: Path,
+        element_spec: Any = None,
+        compression: str | None = None,
+        *,
+        storage_options: StorageOptions = None,
+    ) -> Dataset:
+        """The elements that `save` has stored in the folder `path`.
+
+        The folder has their spec, so `element_spec` and `compression` are tf.data's, and not used.
+        """
+        place = located(os.fsencode(path), storage_options)
+        return Dataset(_core.load(place[0]), place)
+
+    @staticmethod
+    @nameable
     def from_tensors(tensors: Any) -> Dataset:
         """One element. Its arrays are copied or borrowed, as in `from_tensor_slices`."""
         return Dataset._holding(_core.Values(tensors, "from_tensors"), sliced=False)
 
     @staticmethod
+    @nameable
     def from_tensor_slices(tensors: Any) -> Dataset:
         """The rows of an array or list, or of each one in nested tuples and dicts.
 
@@ -67,6 +107,7 @@ class Dataset(Grouping):
         return Dataset._rows_of(tensors)
 
     @staticmethod
+    @nameable
     def from_generator(
         generator: Callable[..., Iterable[Any]],
         output_types: Any = None,
@@ -121,6 +162,7 @@ class Dataset(Grouping):
         return made_from_data(dataset, Dataset.from_generator, *given, repeatable=repeatable)
 
     @staticmethod
+    @nameable
     def from_indexable(
         obj: Any,
         num_parallel_calls: int | None = None,
@@ -156,6 +198,7 @@ class Dataset(Grouping):
         )
 
     @staticmethod
+    @nameable
     def from_arrow(
         data: Any, *, columns: _columns.Names = None, defaults: _columns.Defaults = None
     ) -> Dataset:
@@ -186,6 +229,7 @@ class Dataset(Grouping):
         )
 
     @staticmethod
+    @nameable
     @recorded
     def list_files(
         file_pattern: Files,
@@ -202,6 +246,7 @@ class Dataset(Grouping):
         return Dataset(_core.list_files(paths, options), paths)
 
     @staticmethod
+    @nameable
     def from_queue(queue: FIFOQueue) -> Dataset:
         """What is in `queue`, until it is closed and empty. An iterator over it cannot be saved."""
         if not isinstance(queue, FIFOQueue):
@@ -211,6 +256,7 @@ class Dataset(Grouping):
     # Several inputs. Each has random numbers of its own.
 
     @staticmethod
+    @nameable
     @recorded
     def zip(*args: Any, datasets: Any = None) -> Dataset:
         """One element from each dataset, nested as they are, until the shortest ends.
@@ -232,6 +278,7 @@ class Dataset(Grouping):
         result._windows = all(part._windows for part in parts)
         return result
 
+    @nameable
     @recorded
     def concatenate(self, dataset: Dataset) -> Dataset:
         """This one, then `dataset`. Their structures, dtypes and ranks must agree."""
@@ -243,6 +290,7 @@ class Dataset(Grouping):
         return result
 
     @staticmethod
+    @nameable
     @recorded
     def sample_from_datasets(
         datasets: Sequence[Dataset],
@@ -277,6 +325,7 @@ class Dataset(Grouping):
         return _mixed("sample_from_datasets", native, inputs)
 
     @staticmethod
+    @nameable
     @recorded
     def choose_from_datasets(
         datasets: Sequence[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = True
@@ -291,6 +340,7 @@ class Dataset(Grouping):
         return _mixed("choose_from_datasets", native, inputs, choices)
 
     @staticmethod
+    @nameable
     def from_streams(
         make: Callable[[StreamPart], Dataset],
         count: int,
@@ -324,80 +374,6 @@ class Dataset(Grouping):
     @recorded
     def _of_streams(streams: list[Dataset], rank: int, replicas: int) -> Dataset:
         return _mixed("from_streams", _core.from_streams(natives(streams), rank, replicas), streams)
-
-    # Keeping and reading ahead.
-
-    @recorded
-    def cache(
-        self,
-        filename: Path = "",
-        *,
-        version: str | int | None = None,
-        storage_options: StorageOptions = None,
-    ) -> Dataset:
-        """Keeps the first whole pass, in memory or in a file, and then gives that.
-
-        A stale file is refused, and left as it is. The stages, their data and files, and the code
-        and captured values of functions are compared. A few elements are also made again, unless
-        `version` is given as your word for all the rest.
-        """
-        (path,) = place = located(os.fsencode(filename), storage_options)
-        digests = _lineage.function_digests(self, path, with_files=version is None) if path else []
-        options = _core.CacheOptions(version=None if version is None else str(version))
-        return self._copy(self._native.cache(path, options, digests), place)
-
-    @recorded
-    def prefetch(self, buffer_size: int | None = AUTOTUNE) -> Dataset:
-        """Reads up to `buffer_size` elements ahead on another thread, within the memory budget."""
-        size = AUTOTUNE if buffer_size is None else integer("buffer_size", buffer_size)
-        return self._relay(self._native.prefetch(size))
-
-    def to_device(
-        self,
-        device: Any,
-        *,
-        stream: Any = None,
-        buffer_size: int = AUTOTUNE,
-        memory_limit: int | None = None,
-    ) -> Dataset:
-        """Copies elements ahead to "cuda", "cuda:1", a `Device` or a `torch.device`.
-
-        Tensors of numbers then come out as `DeviceTensor`. For "cpu" this is a prefetch.
-        `memory_limit` caps the GPU memory held, in bytes. `stream` is made to wait for each
-        element; a framework that takes one through DLPack names its own, and needs none here.
-        """
-        place = _core.Device(str(device))
-        options = _core.ToDeviceOptions(
-            stream=stream_address(stream),
-            buffer_size=integer("buffer_size", buffer_size),
-            memory_limit=optional_integer("memory_limit", memory_limit, 0),
-        )
-        staged = self._then(self._native.to_device(place, options))
-        # This also keeps the stream alive.
-        return made_by(
-            staged,
-            Dataset.to_device,
-            self,
-            place,
-            stream=stream,
-            buffer_size=buffer_size,
-            memory_limit=memory_limit,
-        )
-
-    @recorded
-    def with_options(self, options: Options) -> Dataset:
-        """Sets options for the whole pipeline."""
-        if not isinstance(options, Options):
-            raise TypeError(f"with_options takes hr.Options, but got {type(options)}")
-        settings = _core.Options(
-            seed=None if options.seed is None else seed_bits(options.seed),
-            threads=optional_integer("threads", options.threads, 1, 1024),
-            memory_budget=optional_integer("memory_budget", options.memory_budget, 0),
-            deterministic=optional_flag("deterministic", options.deterministic),
-            optimize=optional_flag("optimize", options.optimize),
-            trace=None if options.trace is None else os.fspath(options.trace),
-        )
-        return self._relay(self._native.with_options(settings))
 
 
 def natives(datasets: Iterable[Dataset]) -> list[_core.Dataset]:

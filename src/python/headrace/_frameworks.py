@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
 
-from . import _core
+from . import _core, _sizes
 from ._core import DeviceTensor, Iterator
 from ._options import UNKNOWN_CARDINALITY
 from ._spec import TensorSpec, dtype_name, map_structure
@@ -93,17 +93,23 @@ def _owned_by_torch(shared: Any, stream_address: int) -> Any:
 
 
 def tf_dataset(dataset: Viewed) -> Any:
+    spec = _sizes.sized_spec(dataset)
+
+    def elements() -> Iterable[Any]:
+        with dataset._open(None, None, None) as iterator:
+            yield from (_sizes.checked(spec, element) for element in iterator)
+
+    return tf_dataset_of(elements, spec, dataset.cardinality())
+
+
+def tf_dataset_of(elements: Callable[[], Iterable[Any]], spec: Any, count: int) -> Any:
     import tensorflow as tf
 
     def tf_spec(spec: TensorSpec) -> Any:
         name = dtype_name(spec.dtype)
         return tf.TensorSpec(spec.shape, "string" if name in ("bytes", "str") else name)
 
-    result = tf.data.Dataset.from_generator(
-        lambda: dataset._open(None, None, None),
-        output_signature=map_structure(tf_spec, dataset.element_spec),
-    )
-    count = dataset.cardinality()
+    result = tf.data.Dataset.from_generator(elements, output_signature=map_structure(tf_spec, spec))
     if count == UNKNOWN_CARDINALITY:
         return result
     return result.apply(tf.data.experimental.assert_cardinality(count))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from . import _arguments, _core, _objects, _spec, _tokenizer
+from . import _arguments, _core, _objects, _spec, _tokenizer, _windows
 from ._arguments import optional_flag, optional_integer
 from ._base import Base, Producer
 from ._callbacks import Callback, labelled, takes_rng
@@ -48,6 +48,8 @@ def mapped(source: D, name: str, function: Callable[..., Any], settings: Setting
     _arguments.function("map_func", function)
     wants_rng, workers = takes_rng(function), settings.workers()
     opening = _objects.Opening(function, source._opener) if source._opener else function
+    if source._windows:
+        opening = _windows.OnWindows(opening)
     forms = {False: opening}  # By whether the result is boxed.
     if settings.output_signature is None:
         forms[True] = _objects.Boxing(opening)

@@ -6,12 +6,16 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from . import _core, _objects, _ranks
 from ._arguments import choice, field_name, flag, integer, optional_integer, seed_bits
 from ._callbacks import Callback
+from ._names import nameable
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._recipes import made_by, recorded
 from ._transforms import Transforms
+from .errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -23,6 +27,7 @@ _Overflow = Literal["error", "split", "truncate", "drop"]
 
 
 class Grouping(Transforms):
+    @nameable
     @recorded
     def batch(
         self,
@@ -49,6 +54,7 @@ class Grouping(Transforms):
         rows = self._for_function if callback else self._native
         return self._then(rows.batch(size, options), callback)
 
+    @nameable
     @recorded
     def padded_batch(
         self,
@@ -71,6 +77,44 @@ class Grouping(Transforms):
         padding = _padding(padded_shapes, padding_values, drop_remainder, lengths, side)
         return self._then(self._native.padded_batch(size, padding))
 
+    @nameable
+    @recorded
+    def ragged_batch(self, batch_size: int, drop_remainder: bool = False) -> Self:
+        """Batches with no padding. A field whose first size may vary becomes a dict of two arrays.
+
+        Row i is `values[row_splits[i] : row_splits[i + 1]]`. After a function with no
+        `output_signature`, that goes for every field but a scalar.
+        """
+        options = _core.RaggedBatchOptions(drop_remainder=flag("drop_remainder", drop_remainder))
+        return self._then(self._native.ragged_batch(integer("batch_size", batch_size), options))
+
+    @nameable
+    @recorded
+    def group_by_window(
+        self,
+        key_func: Callable[..., int],
+        reduce_func: Callable[[Any, Self], Self],
+        window_size: int | None = None,
+        window_size_func: Callable[[Any], int] | None = None,
+    ) -> Self:
+        """Collects the elements of each key, and gives those of `reduce_func(key, window)`.
+
+        That happens whenever a key has a window's worth, and at the end by ascending keys. It holds
+        the windows that are not full, as do checkpoints.
+        """
+        if (window_size is None) == (window_size_func is None):
+            raise InvalidArgumentError("give window_size or window_size_func, and not both")
+        kind = type(self)
+        key = Callback("key_func", key_func)
+        reduce = Callback(
+            "reduce_func", reduce_func, lambda args: (np.int64(args[0]), kind(args[1]))
+        )
+        sizer = window_size_func and Callback("window_size_func", window_size_func)
+        size = sizer.weak if sizer else optional_integer("window_size", window_size)
+        native = self._native.group_by_window(key.weak, key.takes_rng, reduce.weak, size)
+        return self._then(native, key, reduce, sizer)
+
+    @nameable
     @recorded
     def bucket_by_sequence_length(
         self,
@@ -106,6 +150,7 @@ class Grouping(Transforms):
         )
         return self._then(native, callback)
 
+    @nameable
     @recorded
     def batch_by_tokens(
         self,
@@ -134,11 +179,13 @@ class Grouping(Transforms):
         )
         return self._then(self._native.batch_by_tokens(integer("max_tokens", max_tokens), options))
 
+    @nameable
     @recorded
     def unbatch(self) -> Self:
         """The rows of each element, whose tensors must agree in their first dimension."""
         return self._then(self._native.unbatch())
 
+    @nameable
     @recorded
     def rebatch(self, batch_size: int | Iterable[int], drop_remainder: bool = False) -> Self:
         """`unbatch`, then `batch`. Several sizes are taken in turn."""
@@ -149,6 +196,7 @@ class Grouping(Transforms):
         )
         return self._then(self._native.rebatch(sizes, options))
 
+    @nameable
     @recorded
     def window(
         self, size: int, shift: int | None = None, stride: int = 1, drop_remainder: bool = False
@@ -156,7 +204,8 @@ class Grouping(Transforms):
         """Runs of `size` elements of one shape, `stride` apart, that start every `shift`.
 
         A loop, `flat_map` and `interleave` get each of a window's fields as a Dataset, as in
-        tf.data. Other stages get it stacked, as a batch.
+        tf.data. Other stages get it stacked, as a batch. In `map` and `filter`, that array has a
+        dataset's methods too.
         """
         size = integer("size", size)
         options = _core.WindowOptions(
@@ -168,6 +217,7 @@ class Grouping(Transforms):
         dataset._windows = True
         return dataset
 
+    @nameable
     @recorded
     def pack(
         self,
@@ -213,6 +263,7 @@ class Grouping(Transforms):
         )
         return self._then(self._native.pack(integer("length", length), options))
 
+    @nameable
     def for_replica(
         self, rank: int | None = None, count: int | None = None, pad: bool = False
     ) -> Self:

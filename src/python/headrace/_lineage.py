@@ -4,7 +4,7 @@ from typing import Any
 
 from . import _named_files
 from ._digests import DIALECT, digest
-from ._recipes import Pipeline, Recipe, upstream
+from ._recipes import Pipeline, Recipe, Recorded, upstream
 
 
 def function_digests(
@@ -56,4 +56,4 @@ def _python_parts(recipe: Recipe) -> list[Any]:
             return sorted(given[1:], key=callable, reverse=True)
         case "range":
             return []
-    return list(filter(callable, given))
+    return [part for part in given if callable(part) and not isinstance(part, Recorded)]

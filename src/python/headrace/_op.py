@@ -1,12 +1,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from . import _core
+from ._options import Options
 from ._recipes import Recorded, recorded
 
 
-class Op(Recorded):
+class Applicable(Recorded):
+    def __call__(self, value: Any, seed: int = 0) -> Any:
+        """Applies it to one array or element, for trying it out. Each `seed` gives another draw."""
+        from ._dataset import Dataset  # That module stands on this one.
+
+        once = Dataset.from_tensors(value).map(self).with_options(Options(seed=seed))
+        return once.get_single_element()
+
+
+class Op(Applicable):
     """A native operation for `Dataset.map`. It runs without the GIL."""
 
     def __init__(self, native: _core.Op) -> None:

@@ -1,6 +1,8 @@
 import os
 from dataclasses import dataclass
-from typing import Final
+from typing import TYPE_CHECKING, Any, Final
+
+from . import _missing
 
 AUTOTUNE: Final = -1
 INFINITE_CARDINALITY: Final = -1
@@ -28,3 +30,13 @@ class Options:
 
     trace: str | os.PathLike[str] | None = None
     """A file for a timeline that Perfetto opens, or "" for none. Default: $HEADRACE_TRACE."""
+
+    if not TYPE_CHECKING:  # A type checker would take any name for an option.
+
+        def __getattr__(self, name: str) -> Any:
+            raise _missing.error_for("Options", name, _missing.OF_OPTIONS)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            if name not in self.__slots__:
+                raise _missing.error_for("Options", name, _missing.OF_OPTIONS)
+            object.__setattr__(self, name, value)

@@ -1,6 +1,6 @@
 """TensorFlow 1's FIFOQueue, whose methods here act at once instead of making operations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,18 @@ class FIFOQueue:
         self._native.enqueue(self._unwrapped(vals, 0))
 
     def enqueue_many(self, vals: Any) -> None:
-        """Enqueues the rows of `vals`, with no other element between them."""
-        self._native.enqueue_many(self._unwrapped(vals, 1))
+        """Enqueues the rows of `vals`, with no other element between them.
+
+        Any iterable but an array, a list, a tuple or a dict gives whole elements, one at a time.
+        """
+        is_columns = isinstance(vals, list | tuple | Mapping | str | bytes) or any(
+            hasattr(vals, name) for name in ("__array__", "__dlpack__", "shape")
+        )
+        if isinstance(vals, Iterable) and not is_columns and not isinstance(vals, range):
+            for element in vals:
+                self._native.enqueue(element)
+        else:
+            self._native.enqueue_many(self._unwrapped(vals, 1))
 
     def _unwrapped(self, vals: Any, more_rank: int) -> Any:
         """TensorFlow's programs write a lone field as a list of one."""

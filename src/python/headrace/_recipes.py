@@ -97,7 +97,8 @@ def recorded(function: Callable[P, R]) -> Callable[P, R]:
     def record(*args: P.args, **keywords: P.kwargs) -> R:
         kept: Any = tuple(map(_frozen, args))
         named: Any = {name: _frozen(value) for name, value in keywords.items()}
-        return made_by(function(*kept, **named), record, *kept, **named)
+        public = vars(record).get("outer", record)  # pickle finds a function by its name.
+        return made_by(function(*kept, **named), public, *kept, **named)
 
     return record
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from ._arguments import field_name, integer
 from ._convert import Array
-from ._recipes import Recorded, recorded
+from ._op import Applicable
+from ._recipes import recorded
 from .errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 
 ROWS = 256  # Enough for the library's own threads to share.
@@ -73,7 +74,7 @@ class Encoder:
         return [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
 
 
-class Tokenizer(Recorded):
+class Tokenizer(Applicable):
     """What `hr.text.tokenizer` returns, for `Dataset.map`."""
 
     def __init__(self, encoder: Encoder, path: tuple[str | int, ...] = ()) -> None:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _core, _functions, _spec
+from . import _core, _functions, _spec, _windows
 from ._arguments import flag, integer, optional_flag, optional_integer, seed_bits
 from ._base import Base, Producer
 from ._callbacks import Callback, labelled
+from ._names import nameable
 from ._op import Op
 from ._options import AUTOTUNE
 from ._recipes import recorded
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 
 class Transforms(Base):
+    @nameable
     @recorded
     def map(
         self,
@@ -64,12 +66,14 @@ class Transforms(Base):
             return _functions.mapped_in_rows(self, map_func, integer("rows", rows), settings)
         return _functions.mapped(self, "map", map_func, settings)
 
+    @nameable
     @recorded
     def flat_map(self, map_func: Callable[..., Base]) -> Self:
         """The elements of the dataset that `map_func` returns, for each element in turn."""
         callback = self._expander(map_func)
         return self._then(self._for_function.flat_map(callback.weak, callback.takes_rng), callback)
 
+    @nameable
     @recorded
     def interleave(
         self,
@@ -101,18 +105,21 @@ class Transforms(Base):
         adapt = as_datasets if self._windows else None
         return Callback("map_func", function, adapt, opener=self._opener)
 
+    @nameable
     @recorded
     def scan(self, initial_state: Any, scan_func: Callable[[Any, Any], tuple[Any, Any]]) -> Self:
         """A map with a state that checkpoints hold: `state, output = scan_func(state, x)`."""
         callback = Callback("scan_func", scan_func)
         return self._then(self._native.scan(initial_state, callback.weak), callback)
 
+    @nameable
     @recorded
     def enumerate(self, start: int = 0) -> Self:
         """Tuples of a count and an element."""
         start = integer("start", start)
         return self._then(self._native.enumerate(start))
 
+    @nameable
     @recorded
     def filter(self, predicate: Callable[..., Any]) -> Self:
         """The elements for which `predicate` is true. It is called as a serial map function is."""
@@ -120,6 +127,7 @@ class Transforms(Base):
             predicate, lambda *args: labelled(_core.Dataset.filter(*args), predicate)
         )
 
+    @nameable
     @recorded
     def take_while(self, predicate: Callable[..., Any]) -> Self:
         """The elements before the first for which `predicate` is false."""
@@ -127,7 +135,10 @@ class Transforms(Base):
 
     def _picked(self, predicate: Callable[..., Any], stage: Callable[..., _core.Dataset]) -> Self:
         """`stage(input, callback, takes_rng)`, also in a form for boxes if there may be any."""
-        plain = Callback("predicate", predicate, opener=self._opener if self._is_json else None)
+        adapt = _windows.viewed if self._windows else None
+        plain = Callback(
+            "predicate", predicate, adapt, opener=self._opener if self._is_json else None
+        )
         opening = Callback("predicate", predicate, opener=self._opener)
         result = self._relay(stage(self._native, plain.weak, plain.takes_rng), plain, opening)
         if self._producer:
@@ -135,6 +146,35 @@ class Transforms(Base):
             result._producer = Producer(result._native, boxing)
         return result
 
+    @nameable
+    @recorded
+    def unique(self) -> Self:
+        """The first of each set of equal elements. It holds one copy of each, as do checkpoints."""
+        return self._copy(self._native.unique())
+
+    @nameable
+    @recorded
+    def rejection_resample(
+        self,
+        class_func: Callable[..., int],
+        target_dist: Iterable[float],
+        initial_dist: Iterable[float] | None = None,
+        seed: int | None = None,
+    ) -> Self:
+        """Drops elements at random, so that class i has the share `target_dist[i]` of the rest.
+
+        Each is `(class, element)`. Without `initial_dist`, the input's shares are estimated.
+        """
+        callback = Callback("class_func", class_func)
+        options = _core.ResampleOptions(
+            initial_dist=[] if initial_dist is None else list(map(float, initial_dist)),
+            seed=None if seed is None else seed_bits(seed),
+        )
+        target = list(map(float, target_dist))
+        native = self._native.rejection_resample(callback.weak, callback.takes_rng, target, options)
+        return self._then(native, callback)
+
+    @nameable
     @recorded
     def ignore_errors(self, log_warning: bool = False, *, substitute: bool = False) -> Self:
         """Drops the elements that failed. Warnings thin out after the tenth, unless `log_warning`.
@@ -147,6 +187,7 @@ class Transforms(Base):
         )
         return self._relay(self._native.ignore_errors(options))
 
+    @nameable
     @recorded
     def shuffle(
         self,
@@ -167,6 +208,7 @@ class Transforms(Base):
         )
         return self._relay(self._native.shuffle(size, options))
 
+    @nameable
     @recorded
     def block_shuffle(
         self,
@@ -187,17 +229,20 @@ class Transforms(Base):
         )
         return self._relay(self._native.block_shuffle(*sizes, options))
 
+    @nameable
     @recorded
     def repeat(self, count: int | None = None) -> Self:
         """`count` passes, or passes for ever, each with a new shuffle and new random numbers."""
         passes = -1 if count is None else integer("count", count)
         return self._relay(self._native.repeat(passes))
 
+    @nameable
     @recorded
     def repeat_each(self, count: int) -> Self:
         """Each element `count` times in a row. Later maps draw other random numbers for each."""
         return self._relay(self._native.repeat_each(integer("count", count)))
 
+    @nameable
     def sample(
         self,
         weights: Iterable[float],
@@ -225,18 +270,21 @@ class Transforms(Base):
         )
         return self._relay(self._native.sample(weights, count, options))
 
+    @nameable
     @recorded
     def take(self, count: int) -> Self:
         """The first `count` elements, or all for -1."""
         count = integer("count", count)
         return self._relay(self._native.take(count))
 
+    @nameable
     @recorded
     def skip(self, count: int) -> Self:
         """All but the first `count` elements, or none for -1."""
         count = integer("count", count)
         return self._relay(self._native.skip(count))
 
+    @nameable
     @recorded
     def shard(self, num_shards: int, index: int, *, by_file: bool = False) -> Self:
         """The elements whose position is `index` modulo `num_shards`.

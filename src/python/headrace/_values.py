@@ -14,6 +14,9 @@ from . import errors
 from ._arguments import integer
 from ._consumers import check_gpu_consumer as check_gpu_consumer
 from ._convert import Array, Unfit, convert
+from ._iterators import elements_left as elements_left
+from ._iterators import iterator_state as iterator_state
+from ._iterators import load_iterator_state as load_iterator_state
 from ._loans import borrow as borrow
 from ._options import UNKNOWN_CARDINALITY as _UNKNOWN
 from ._spec import TensorSpec, dtype_name

@@ -1,10 +1,18 @@
 """The names of `tf.data`, so that `tf.data.Dataset` ports as `hr.data.Dataset`."""
 
 import sys
+from typing import TYPE_CHECKING, Any
 
+from . import _missing
 from ._core import Iterator
 from ._dataset import Dataset
 from ._options import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Options
+from ._tf_readers import (
+    FixedLengthRecordDataset,
+    TextLineDataset,
+    TFRecordDataset,
+    make_csv_dataset,
+)
 
 # Older programs spell these `tf.data.experimental.AUTOTUNE` and so on.
 experimental = sys.modules[__name__]
@@ -14,7 +22,16 @@ __all__ = [
     "INFINITE_CARDINALITY",
     "UNKNOWN_CARDINALITY",
     "Dataset",
+    "FixedLengthRecordDataset",
     "Iterator",
     "Options",
+    "TFRecordDataset",
+    "TextLineDataset",
     "experimental",
+    "make_csv_dataset",
 ]
+
+if not TYPE_CHECKING:  # A type checker would take any name for a member.
+
+    def __getattr__(name: str) -> Any:
+        raise _missing.error_for("headrace.data", name, _missing.OF_MODULE)

@@ -20,6 +20,7 @@ from ._arguments import Path, choice, flag, integer, number, optional_integer, p
 from ._dataset import Dataset
 from ._op import Op
 from ._recipes import recorded
+from ._show import show
 from ._spec import dtype_name
 from ._storage import StorageOptions, located
 from .errors import InvalidArgumentError
@@ -46,6 +47,7 @@ __all__ = [
     "random_resized_crop",
     "resize",
     "sharpness",
+    "show",
     "solarize",
     "trivial_augment",
 ]

@@ -32,6 +32,7 @@ from ._examples import (
     parse_example,
     serialize_example,
 )
+from ._names import nameable
 from ._recipes import recorded
 from ._spec import dtype_name
 from ._storage import StorageOptions, located
@@ -42,6 +43,7 @@ __all__ = [
     "TFRecordWriter",
     "VarLenFeature",
     "csv",
+    "fixed_length_records",
     "idx",
     "jsonl",
     "megatron",
@@ -61,6 +63,7 @@ __all__ = [
 _BlankRows = Literal["skip", "keep"]  # In the order of the C++ enum.
 
 
+@nameable
 @recorded
 def tfrecord(
     files: Files,
@@ -77,6 +80,36 @@ def tfrecord(
     return Dataset(_core.tfrecord(paths, reading), paths)
 
 
+@nameable
+@recorded
+def fixed_length_records(
+    files: Files,
+    record_bytes: int,
+    *,
+    header_bytes: int = 0,
+    footer_bytes: int = 0,
+    compressed: bool | None = None,
+    num_parallel_reads: int = 1,
+    shuffle_files: bool = False,
+    index: bool = False,
+    storage_options: StorageOptions = None,
+) -> Dataset:
+    """`bytes` of `record_bytes` each, between each file's header and footer, as CIFAR's are.
+
+    Records could spell any mark, so by default the first file's name says if they are `compressed`.
+    """
+    options = _core.FixedLengthOptions(
+        header_bytes=integer("header_bytes", header_bytes),
+        footer_bytes=integer("footer_bytes", footer_bytes),
+        compressed=optional_flag("compressed", compressed),
+        read=_reading(num_parallel_reads, shuffle_files, index, None),
+    )
+    paths = located(files, storage_options)
+    size = integer("record_bytes", record_bytes)
+    return Dataset(_core.fixed_length_records(paths, size, options), paths)
+
+
+@nameable
 @recorded
 def webdataset(
     files: Files,
@@ -103,6 +136,7 @@ def webdataset(
     return Dataset(_core.webdataset(paths, options), paths)
 
 
+@nameable
 @recorded
 def text_lines(
     files: Files,
@@ -120,6 +154,7 @@ def text_lines(
     return Dataset(_core.text_lines(paths, reading, _encoding(encoding)), paths)
 
 
+@nameable
 @recorded
 def csv(
     files: Files,
@@ -171,6 +206,7 @@ def csv(
     return Dataset(_core.csv(paths, options), paths)
 
 
+@nameable
 @recorded
 def jsonl(
     files: Files,
@@ -208,6 +244,7 @@ def jsonl(
     return dataset
 
 
+@nameable
 @recorded
 def parquet(
     files: Files,
@@ -234,6 +271,7 @@ def parquet(
     return Dataset(_parquet.open_files(paths, *chosen, flag("shuffle_files", shuffle_files)), paths)
 
 
+@nameable
 @recorded
 def npy(files: Files, *, columns: Names = None, storage_options: StorageOptions = None) -> Dataset:
     """The rows of npy files, or dicts of the rows of npz files, with random access.
@@ -245,6 +283,7 @@ def npy(files: Files, *, columns: Names = None, storage_options: StorageOptions 
     return Dataset(_core.npy(paths, options), paths)
 
 
+@nameable
 @recorded
 def tokens(
     files: Files,
@@ -272,6 +311,7 @@ def tokens(
     return Dataset(native, paths)
 
 
+@nameable
 @recorded
 def megatron(prefix: Files, *, storage_options: StorageOptions = None) -> Dataset:
     """The documents of PREFIX.bin and PREFIX.idx, as vectors of their dtype, with random access."""
@@ -279,6 +319,7 @@ def megatron(prefix: Files, *, storage_options: StorageOptions = None) -> Datase
     return Dataset(_core.megatron(paths), paths)
 
 
+@nameable
 @recorded
 def idx(files: Files, *, storage_options: StorageOptions = None) -> Dataset:
     """The records of idx files (the format of MNIST), plain or gzipped, read into memory."""

@@ -144,6 +144,12 @@ std::int64_t BatchStage::skip(Cursor& input, std::int64_t count) const {
   return drop_remainder ? rows / size : divide_up(rows, size);
 }
 
+std::shared_ptr<const Stage> BatchStage::renamed(const std::string& other) const {
+  const auto copy = std::make_shared<BatchStage>(*this);
+  copy->name = other;
+  return copy;
+}
+
 CursorPtr BatchStage::open(const Node& node, const Context& context) const {
   const auto open_input = [&](Context upstream) {
     upstream.borrows = borrows;

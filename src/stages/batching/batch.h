@@ -19,6 +19,7 @@ struct BatchStage final : Stage {
   };
 
   CursorPtr open(const Node& node, const Context& context) const override;
+  std::shared_ptr<const Stage> renamed(const std::string& other) const override;
 
   // Passes over the rows of `count` batches, and returns how many batches there were.
   std::int64_t skip(Cursor& input, std::int64_t count) const;

@@ -23,8 +23,9 @@ struct Bucketing {
 // A failed element has no length, so it comes out alone, at once.
 class BucketCursor final : public StatefulCursor {
  public:
-  BucketCursor(CursorPtr input, const Bucketing& how, BlockPool& memory)
+  BucketCursor(CursorPtr input, const std::string& name, const Bucketing& how, BlockPool& memory)
       : input_(std::move(input)),
+        name_(name),
         how_(how),
         memory_(memory),
         buckets_(how.batches.sizes.size()),
@@ -58,7 +59,7 @@ class BucketCursor final : public StatefulCursor {
       lengths_[index].push_back(length);
       return index;
     } catch (...) {
-      item.fail_in(kBucketsName);
+      item.fail_in(name_);
       return 0;
     }
   }
@@ -71,7 +72,7 @@ class BucketCursor final : public StatefulCursor {
         boundary = {how_.boundaries[index] - 1, lengths_[index]};
       how_.padding.stack(rows, boundary, memory, batch);
     };
-    combine_into(out, buckets_[index], combine, memory_, kBucketsName);
+    combine_into(out, buckets_[index], combine, memory_, name_);
     buckets_[index].clear();
     lengths_[index].clear();
     return true;
@@ -87,6 +88,7 @@ class BucketCursor final : public StatefulCursor {
   }
 
   CursorPtr input_;
+  const std::string& name_;
   const Bucketing& how_;
   BlockPool& memory_;
   std::vector<std::vector<Item>> buckets_;
@@ -127,7 +129,7 @@ Dataset Dataset::bucket_by_sequence_length(Function<std::int64_t> length,
                 options,
                 std::move(padding)};
   return std::move(node).finish([how = std::move(how)](const Node& self, const Context& context) {
-    return std::make_unique<BucketCursor>(self.input()->open(context), how,
+    return std::make_unique<BucketCursor>(self.input()->open(context), self.name(), how,
                                           *context.resources->memory);
   });
 }

@@ -10,8 +10,8 @@ namespace {
 class UnbatchCursor final : public StatefulCursor {
  public:
   // A failed batch stands for `failed_rows` errors, so that a known cardinality stays true.
-  UnbatchCursor(CursorPtr input, std::int64_t failed_rows)
-      : input_(std::move(input)), failed_rows_(failed_rows) {}
+  UnbatchCursor(CursorPtr input, const std::string& name, std::int64_t failed_rows)
+      : input_(std::move(input)), name_(name), failed_rows_(failed_rows) {}
 
   bool next(Item& out) override {
     while (row_ == rows_) {
@@ -34,7 +34,7 @@ class UnbatchCursor final : public StatefulCursor {
     try {
       if (!batch_.error) rows_ = row_count(batch_.element);
     } catch (...) {
-      batch_.fail_in("unbatch");
+      batch_.fail_in(name_);
     }
     return true;
   }
@@ -46,6 +46,7 @@ class UnbatchCursor final : public StatefulCursor {
   }
 
   CursorPtr input_;
+  const std::string& name_;
   std::int64_t failed_rows_;
   Item batch_;
   std::int64_t row_ = 0;
@@ -74,6 +75,7 @@ using namespace internal;
 
 Dataset Dataset::unbatch() const {
   Node node = Node::after(*this, "unbatch", Flow::varying());
+  node.require_rows();
   node.identity.holds_elements = true;
   node.traits.batched = false;
   node.traits.may_be_batched = false;
@@ -83,7 +85,7 @@ Dataset Dataset::unbatch() const {
     node.traits.cardinality = batches == kInfinite ? kInfinite : saturating_multiply(batches, rows);
   }
   return std::move(node).finish([rows](const Node& self, const Context& context) {
-    return std::make_unique<UnbatchCursor>(self.input()->open(context),
+    return std::make_unique<UnbatchCursor>(self.input()->open(context), self.name(),
                                            std::max<std::int64_t>(rows, 1));
   });
 }

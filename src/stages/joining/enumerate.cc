@@ -1,5 +1,4 @@
 #include "stages/joining/zip.h"
-#include "stages/sources/range.h"
 
 namespace headrace {
 
@@ -7,9 +6,9 @@ using namespace internal;
 
 Dataset Dataset::enumerate(std::int64_t start) const {
   // With the same key, the input keeps the order that it has alone.
-  Node node =
-      zipped("enumerate", Structure::Kind::kTuple,
-             {{.dataset = counter(start), .own_key = false}, {.dataset = *this, .own_key = false}});
+  Node node = zipped("enumerate", Structure::Kind::kTuple,
+                     {{.dataset = Dataset::counter(start), .own_key = false},
+                      {.dataset = *this, .own_key = false}});
   node.require_host();
   return std::move(node).finish();
 }

@@ -103,6 +103,12 @@ CursorPtr MapStage::open(const Node& node, const Context& context) const {
   return open_work(std::move(work), schedule, *node.input(), context);
 }
 
+std::shared_ptr<const Stage> MapStage::renamed(const std::string& name) const {
+  const auto copy = std::make_shared<MapStage>(*this);
+  copy->transform.rename(name);
+  return copy;
+}
+
 Dataset finish_map(Node node, OperationCall::Site site, const MapOptions& options) {
   Schedule schedule;
   if (const auto calls = options.num_parallel_calls) {

@@ -14,6 +14,7 @@ struct MapStage final : Stage {
       : transform(std::move(what)), schedule(how), deterministic(in_order) {}
 
   CursorPtr open(const Node& node, const Context& context) const override;
+  std::shared_ptr<const Stage> renamed(const std::string& name) const override;
 
   Transform transform;
   Schedule schedule;

@@ -8,7 +8,6 @@ namespace internal {
 namespace {
 
 struct RowsMapping {
-  std::string name;
   RowsCall call;
   std::int64_t rows;
   std::optional<Spec> signature;
@@ -17,7 +16,7 @@ struct RowsMapping {
 
 class MapRowsWork final : public Work {
  public:
-  explicit MapRowsWork(const RowsMapping& how) : how_(how) {}
+  MapRowsWork(const std::string& name, const RowsMapping& how) : name_(name), how_(how) {}
 
   std::int64_t rows_per_slot() const override { return how_.rows; }
 
@@ -36,7 +35,7 @@ class MapRowsWork final : public Work {
       if (!sound.empty()) apply(sound);
     } catch (...) {
       for (Item& item : slot.rows) {
-        if (is_sound(item)) item.fail_in(how_.name);
+        if (is_sound(item)) item.fail_in(name_);
       }
     }
   }
@@ -50,7 +49,7 @@ class MapRowsWork final : public Work {
       fail(Code::kInvalidArgument, "the function was given ", count.rows,
            " elements, and returned ", count.results, "; it must return one for each");
     } catch (...) {
-      if (rows.size() == 1) return rows.front()->fail_in(how_.name);
+      if (rows.size() == 1) return rows.front()->fail_in(name_);
       apply(rows.first(rows.size() / 2));
       return apply(rows.subspan(rows.size() / 2));
     }
@@ -61,10 +60,11 @@ class MapRowsWork final : public Work {
     try {
       if (how_.signature) check_signature(*how_.signature, item.element);
     } catch (const Error&) {
-      item.fail_in(how_.name);
+      item.fail_in(name_);
     }
   }
 
+  const std::string& name_;
   const RowsMapping& how_;
 };
 
@@ -79,13 +79,14 @@ Node start_map_rows(const Dataset& input, std::string name) {
 
 Dataset finish_map_rows(Node node, RowsCall call, std::int64_t rows, const MapOptions& options) {
   require(rows >= 1, node.name(), "rows must be at least 1");
-  RowsMapping how{node.name(), std::move(call), rows, options.output_signature, {}};
+  RowsMapping how{std::move(call), rows, options.output_signature, {}};
   if (const auto calls = options.num_parallel_calls) {
     how.schedule = {options.blocking ? Schedule::Kind::kBlocking : Schedule::Kind::kPool,
                     checked_calls(*calls, node.name())};
   }
   return std::move(node).finish([how = std::move(how)](const Node& self, const Context& context) {
-    return open_work(std::make_unique<MapRowsWork>(how), how.schedule, *self.input(), context);
+    return open_work(std::make_unique<MapRowsWork>(self.name(), how), how.schedule, *self.input(),
+                     context);
   });
 }
 

@@ -9,8 +9,9 @@ using ScanFunction = std::function<std::pair<Element, Element>(const Element&, c
 // An element that fails leaves the state as it was.
 class ScanCursor final : public StatefulCursor {
  public:
-  ScanCursor(CursorPtr input, const Element& initial, const ScanFunction& function)
-      : input_(std::move(input)), function_(function) {
+  ScanCursor(CursorPtr input, const std::string& name, const Element& initial,
+             const ScanFunction& function)
+      : input_(std::move(input)), name_(name), function_(function) {
     carried_.element = initial;
   }
 
@@ -20,7 +21,7 @@ class ScanCursor final : public StatefulCursor {
       if (!out.error)
         std::tie(carried_.element, out.element) = function_(carried_.element, out.element);
     } catch (...) {
-      out.fail_in("scan");
+      out.fail_in(name_);
     }
     return true;
   }
@@ -29,6 +30,7 @@ class ScanCursor final : public StatefulCursor {
   void visit(State& state) override { state(carried_, *input_); }
 
   CursorPtr input_;
+  const std::string& name_;
   const ScanFunction& function_;
   Item carried_;
 };
@@ -49,7 +51,8 @@ Dataset Dataset::scan(Element initial_state, ScanFunction function) const {
   return std::move(node).finish(
       [initial = std::move(initial_state), function = std::move(function)](const Node& self,
                                                                            const Context& context) {
-        return std::make_unique<ScanCursor>(self.input()->open(context), initial, function);
+        return std::make_unique<ScanCursor>(self.input()->open(context), self.name(), initial,
+                                            function);
       });
 }
 

@@ -6,12 +6,12 @@ namespace {
 
 class TakeWhileCursor final : public StatefulCursor {
  public:
-  TakeWhileCursor(CursorPtr input, const UserFunction<bool>& predicate)
-      : input_(std::move(input)), predicate_(predicate) {}
+  TakeWhileCursor(CursorPtr input, const std::string& name, const UserFunction<bool>& predicate)
+      : input_(std::move(input)), name_(name), predicate_(predicate) {}
 
   bool next(Item& out) override {
     if (ended_ || !input_->next(out)) return false;
-    ended_ = !passes(predicate_, out, "take_while");
+    ended_ = !passes(predicate_, out, name_);
     return !ended_;
   }
 
@@ -19,6 +19,7 @@ class TakeWhileCursor final : public StatefulCursor {
   void visit(State& state) override { state(ended_, *input_); }
 
   CursorPtr input_;
+  const std::string& name_;
   const UserFunction<bool>& predicate_;
   bool ended_ = false;
 };
@@ -34,7 +35,7 @@ Dataset Dataset::take_while(Function<bool> predicate) const {
   node.traits.endless = false;
   const UserFunction test(std::move(predicate), node);
   return std::move(node).finish([test](const Node& self, const Context& context) {
-    return std::make_unique<TakeWhileCursor>(self.input()->open(context), test);
+    return std::make_unique<TakeWhileCursor>(self.input()->open(context), self.name(), test);
   });
 }
 

@@ -136,6 +136,7 @@ Dataset Dataset::for_replica(std::int64_t rank, std::int64_t count,
           node.traits.has_streams ? "from_streams has divided the batches already"
                                   : "the batches have been through for_replica already");
   node.require_host();
+  node.require_rows();
   node.limit_access(Access::kStream);
   node.flow.needs_order = true;
   node.traits.replica = {rank, count};

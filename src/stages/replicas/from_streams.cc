@@ -26,7 +26,7 @@ bool is_shard(const Node& node) {
 
 void add_shards(const Node& node, ShardNames& names) {
   if (node.traits.shard == 0) return;
-  if (is_shard(node)) names.insert(node.name());
+  if (is_shard(node)) names.insert(node.identity.text);
   for (const NodePtr& input : node.inputs) add_shards(*input, names);
 }
 
@@ -47,7 +47,7 @@ NodePtr with_own_draws(const NodePtr& node, std::uint64_t index, const ShardName
   ShardNames own;
   add_shards(*node, own);
   if (std::ranges::includes(common, own)) return Node::of(under_child_key(*node, index));
-  if (is_shard(*node) && !common.contains(node->name())) return node;
+  if (is_shard(*node) && !common.contains(node->identity.text)) return node;
   const auto copy = std::make_shared<Node>(*node);
   for (NodePtr& input : copy->inputs) input = with_own_draws(input, index, common);
   return copy;
@@ -58,7 +58,8 @@ using ShardedOrders = std::map<std::uint64_t, std::set<std::uint64_t>>;
 
 void add_orders(const Node& node, const ShardNames& common, ShardedOrders& orders) {
   if (node.traits.shard == 0) return;
-  if (is_shard(node) && !common.contains(node.name()) && !node.traits.shuffle_seeds.empty()) {
+  if (is_shard(node) && !common.contains(node.identity.text) &&
+      !node.traits.shuffle_seeds.empty()) {
     const auto without_seed = [](const Node& each) {
       return each.as<ShuffleStage>() != nullptr ? each.name() : each.identity.text;
     };

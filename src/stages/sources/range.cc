@@ -34,11 +34,6 @@ class RangeTable final : public Table {
 
 }  // namespace
 
-Dataset counter(std::int64_t start) {
-  return finish_table(Node::source(absl::StrCat("counter(", start, ")")),
-                      std::make_shared<RangeTable>(start, 1), kInfinite);
-}
-
 Dataset positions(std::int64_t size) {
   Node node = *Node::of(Dataset::range(size));
   node.display.hidden = true;
@@ -48,6 +43,12 @@ Dataset positions(std::int64_t size) {
 }  // namespace internal
 
 using namespace internal;
+
+Dataset Dataset::counter(std::int64_t start, std::int64_t step) {
+  const std::string name =
+      absl::StrCat("counter(", start, step == 1 ? "" : absl::StrCat(", ", step), ")");
+  return finish_table(Node::source(name), std::make_shared<RangeTable>(start, step), kInfinite);
+}
 
 Dataset Dataset::range(std::int64_t stop) { return range(0, stop); }
 

@@ -97,6 +97,11 @@ def random_stage(rng):
         ),
         "unbatch": lambda ds, _: ds.padded_batch(n, drop_remainder=flag).unbatch(),
         "rebatch": lambda ds, _: ds.padded_batch(30).rebatch([n, 2] if calls else n, flag),
+        "map to groups": lambda ds, _: ds.enumerate().group_by_window(
+            lambda i, _: i % (index + 1) - 1, lambda key, window: window.padded_batch(2), n
+        ),
+        "map to unique numbers": lambda ds, _: ds.enumerate().map(lambda i, _: i * i % 7).unique(),
+        "counter": lambda ds, lib: lib.data.Dataset.zip(lib.data.Dataset.counter(index, -n), ds),
         "concatenate": lambda ds, _: ds.take(count).concatenate(ds.skip(index)),
         "zip": lambda ds, lib: lib.data.Dataset.zip({"b": ds.skip(index), "a": (ds, ds.take(9))}),
         "choose": lambda ds, lib: lib.data.Dataset.choose_from_datasets(

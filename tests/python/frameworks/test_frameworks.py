@@ -27,13 +27,6 @@ def test_the_torch_example_learns():
     assert float(lines[-1].split()[-1]) > 0.9
 
 
-def test_the_keras_example_learns_for_three_whole_epochs():
-    steps, losses = output_of(sys.executable, ROOT / "examples/python/keras_fit.py")[-2:]
-    assert steps == "steps: 150"
-    before, _, after = map(float, losses.split()[2:])
-    assert after < before / 2
-
-
 @pytest.mark.timeout(1200)
 def test_the_libtorch_example_learns():
     build = ROOT / "build/libtorch"

@@ -96,6 +96,7 @@ void describe_batches(Node& node, const BatchSizes& batches) {
   Traits& traits = node.traits;
   const auto [least, most] = std::ranges::minmax(batches.sizes);
   traits.batched = true;
+  traits.is_ragged = false;
   traits.may_be_batched = true;
   traits.batch_size = least == most ? most : 0;
   if (traits.cardinality >= 0) traits.cardinality = count_batches(traits.cardinality, batches);

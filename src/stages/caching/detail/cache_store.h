@@ -70,4 +70,8 @@ std::unique_ptr<CacheStore> file_store(const std::filesystem::path& path, CacheS
 Dataset cached(const Dataset& input, const std::filesystem::path& path, const CacheOptions& options,
                std::vector<FunctionDigest> functions);
 
+// The same for Dataset::snapshot.
+Dataset snapshotted(const Dataset& input, const std::filesystem::path& folder,
+                    const CacheOptions& options, std::vector<FunctionDigest> functions);
+
 }  // namespace headrace::internal

@@ -2,7 +2,6 @@
 #include "stages/joining/detail/rekey.h"
 
 #include "stages/joining/detail/join.h"
-#include "stages/sources/range.h"
 
 namespace headrace::internal {
 namespace {
@@ -35,7 +34,7 @@ class RekeyStage final : public JoinStage {
 
 Dataset keyed_by_position(const Dataset& dataset) {
   const Node& input = *Node::of(dataset);
-  Node node = Node::after({dataset, counter(0)}, input.name());
+  Node node = Node::after({dataset, Dataset::counter(0)}, input.name());
   node.identity.text = "rekey";
   node.identity.depends_on_length = true;
   node.display.hidden = true;

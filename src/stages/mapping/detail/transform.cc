@@ -52,7 +52,8 @@ Transform Transform::then(const Transform& next) const {
 
 void Transform::append(Step step) {
   const FieldPath& path = step.site.op.path();
-  if (!steps_.empty() && steps_.back().site.op.path() == path && !steps_.back().signature) {
+  if (!steps_.empty() && steps_.back().site.op.path() == path && !steps_.back().signature &&
+      !steps_.back().is_named && !step.is_named) {
     Step& last = steps_.back();
     if (auto merged = operation_of(last).followed_by(operation_of(step).recipe())) {
       last.site.op = on_field_of(step.site.op, std::move(merged));

@@ -22,6 +22,7 @@ class Transform {
     std::optional<Spec> described{};  // By the operation, unless it checks its own results.
     bool is_final = true;             // Whether no later step reads the result.
     Account* account = nullptr;       // For the step's time, if it has been fused into a stage.
+    bool is_named = false;
   };
 
   Transform() = default;  // It changes nothing.
@@ -29,6 +30,12 @@ class Transform {
 
   bool empty() const { return steps_.empty(); }
   bool takes_runs() const;
+
+  // Requires one step. That step is then never merged with another, so its errors keep the name.
+  void rename(std::string name) {
+    steps_.front().name = std::move(name);
+    steps_.front().is_named = true;
+  }
 
   // A copy whose steps charge `account`, unless they have one.
   Transform charging(Account* account) const;

@@ -1,0 +1,173 @@
+"""A dataset whose batches are JAX arrays, put on their devices ahead of the loop."""
+
+from __future__ import annotations
+
+import functools
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from . import _iterators, _sizes
+from ._core import DeviceTensor
+from ._states import Saved
+from ._stats import Stats
+from .errors import Error, InvalidArgumentError
+
+
+class JaxView:
+    """What `Dataset.as_jax` returns. It shares that dataset's count of epochs."""
+
+    def __init__(self, dataset: Any, sharding: Any, buffer_size: int) -> None:
+        self._dataset = dataset
+        self._sharding = sharding
+        self._buffer_size = buffer_size
+
+    @functools.cached_property
+    def element_spec(self) -> Any:
+        """The dataset's, with the sizes that hold. Once it has been asked for, they are checked."""
+        return _sizes.sized_spec(self._dataset)
+
+    def iterator(
+        self, state: Saved | None = None, *, epoch: int | None = None, trusted: bool = False
+    ) -> JaxIterator:
+        """As `Dataset.iterator`."""
+        return JaxIterator(self, self._dataset._open(state, epoch, None, trusted))
+
+    def __iter__(self) -> JaxIterator:
+        return self.iterator()
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _placed(self, batch: Any) -> Any:
+        if "element_spec" in vars(self):
+            _sizes.checked(self.element_spec, batch)
+        if isinstance(self._sharding, dict | tuple):
+            return jax.tree.map(_place_all, self._sharding, batch)
+        return _place_all(self._sharding, batch)
+
+
+def _place_all(sharding: Any, values: Any) -> Any:
+    return jax.tree.map(functools.partial(_place, sharding), values)
+
+
+def _place(sharding: Any, value: Any) -> Any:
+    """JAX holds a NumPy array until it has read it, and Headrace reuses no memory that is held."""
+    if isinstance(value, DeviceTensor):
+        return jax.device_put(jax.dlpack.from_dlpack(value), sharding)
+    if isinstance(value, str | bytes) or value.dtype == object:
+        return value
+    _check_range(np.asarray(value))
+    try:
+        if getattr(sharding, "is_fully_addressable", True):
+            return jax.device_put(value, sharding)
+        return jax.make_array_from_process_local_data(sharding, value)
+    except ValueError as error:
+        raise InvalidArgumentError(
+            f"as_jax: an array of the shape {value.shape} does not fit the sharding; if it is a "
+            "short last batch, give batch drop_remainder=True"
+        ) from error
+
+
+def _check_range(array: Any) -> None:
+    """Unless 64 bits are enabled, JAX would wrap large integers around without a word."""
+    narrow = jax.dtypes.canonicalize_dtype(array.dtype)
+    if array.dtype.kind not in "iu" or narrow == array.dtype or array.size == 0:
+        return
+    if array.min() < np.iinfo(narrow).min or array.max() > np.iinfo(narrow).max:
+        raise InvalidArgumentError(
+            f"as_jax: a value does not fit {narrow}; set jax_enable_x64, or hash or cast it first"
+        )
+
+
+@dataclass(frozen=True)
+class _Ahead:
+    """A batch or an exception, with the position from before it, or why there is none."""
+
+    bookmark: Any
+    steps: int | None
+    outcome: Any
+
+
+class JaxIterator:
+    """As `Iterator`. Its position is that of the loop, whatever is already on the devices."""
+
+    def __init__(self, view: JaxView, iterator: Any) -> None:
+        self._view = view
+        self._iterator = iterator
+        self._ahead: deque[_Ahead] = deque()
+
+    def __iter__(self) -> JaxIterator:
+        return self
+
+    def __next__(self) -> Any:
+        while len(self._ahead) <= self._view._buffer_size:
+            self._ahead.append(self._fetch())
+            if isinstance(self._ahead[-1].outcome, Exception):
+                break
+        outcome = self._ahead.popleft().outcome
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def _fetch(self) -> _Ahead:
+        steps = _iterators.steps_of(self._iterator)
+        try:
+            bookmark = self._iterator._bookmark()
+        except Error as obstacle:
+            bookmark = obstacle
+        try:
+            return _Ahead(bookmark, steps, self._view._placed(next(self._iterator)))
+        except Exception as error:
+            return _Ahead(bookmark, steps, error)
+
+    def _steps(self) -> int | None:
+        return self._ahead[0].steps if self._ahead else _iterators.steps_of(self._iterator)
+
+    def save(self) -> bytes:
+        if not self._ahead:
+            return bytes(self._iterator.save())
+        if isinstance(bookmark := self._ahead[0].bookmark, Error):
+            raise bookmark
+        return bytes(self._iterator._save_at(bookmark))
+
+    def state_dict(self) -> dict[str, Any]:
+        return _iterators.state_of(self.save(), self._steps())
+
+    def load_state_dict(self, state: Any, *, trusted: bool = False) -> None:
+        self._iterator.load_state_dict(state, trusted=trusted)
+        self._ahead.clear()
+
+    @property
+    def epoch(self) -> int:
+        return int(self._iterator.epoch)
+
+    def stats(self) -> Stats:
+        stats: Stats = self._iterator.stats()
+        return stats
+
+    def explain(self) -> str:
+        return str(self._iterator.explain())
+
+    def close(self) -> None:
+        self._ahead.clear()
+        self._iterator.close()
+
+    def __len__(self) -> int:
+        return _iterators.left_after(self._iterator, self._steps())
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __enter__(self) -> JaxIterator:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._ahead.clear()
+        self._iterator.__exit__(*exception)

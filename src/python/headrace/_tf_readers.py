@@ -1,0 +1,182 @@
+"""tf.data's readers of files, made of `hr.io`'s.
+
+Compression is known by content, and buffers are tuned, so those arguments have no effect.
+"""
+
+from __future__ import annotations
+
+import csv
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _arguments, io
+from ._arguments import Files, integer
+from ._dataset import Dataset
+from ._names import nameable
+from ._options import AUTOTUNE
+from .errors import InvalidArgumentError
+
+_AUTOTUNED_READS = 8  # The number decides the order, so it is the same on any machine.
+_MISSING = "", "NA", "N/A", "#N/A", "null", "none", "?", "-"  # As `io.csv` has them.
+
+
+def _records(read: Callable[..., Dataset], files: Files | Dataset, reads: int | None) -> Dataset:
+    reads = _AUTOTUNED_READS if reads == AUTOTUNE else reads or 1
+    if isinstance(files, Dataset):
+        return files.interleave(read, reads, num_parallel_calls=reads if reads > 1 else None)
+    return read(files, num_parallel_reads=reads)
+
+
+@nameable
+def TFRecordDataset(
+    filenames: Files | Dataset,
+    compression_type: str | None = None,
+    buffer_size: int | None = None,
+    num_parallel_reads: int | None = None,
+) -> Dataset:
+    """`io.tfrecord`. `filenames` may be a dataset of paths."""
+    return _records(io.tfrecord, filenames, num_parallel_reads)
+
+
+@nameable
+def TextLineDataset(
+    filenames: Files | Dataset,
+    compression_type: str | None = None,
+    buffer_size: int | None = None,
+    num_parallel_reads: int | None = None,
+) -> Dataset:
+    """`io.text_lines`. `filenames` may be a dataset of paths."""
+    return _records(io.text_lines, filenames, num_parallel_reads)
+
+
+@nameable
+def FixedLengthRecordDataset(
+    filenames: Files | Dataset,
+    record_bytes: int,
+    header_bytes: int | None = None,
+    footer_bytes: int | None = None,
+    buffer_size: int | None = None,
+    compression_type: str | None = None,
+    num_parallel_reads: int | None = None,
+) -> Dataset:
+    """`io.fixed_length_records`. `filenames` may be a dataset of paths."""
+    read = functools.partial(
+        io.fixed_length_records,
+        record_bytes=record_bytes,
+        header_bytes=header_bytes or 0,
+        footer_bytes=footer_bytes or 0,
+        compressed=bool(compression_type) or None,
+    )
+    return _records(read, filenames, num_parallel_reads)
+
+
+def make_csv_dataset(
+    file_pattern: Files,
+    batch_size: int,
+    column_names: Sequence[str] | None = None,
+    column_defaults: Sequence[Any] | None = None,
+    label_name: str | None = None,
+    select_columns: Sequence[str | int] | None = None,
+    field_delim: str = ",",
+    use_quote_delim: bool = True,
+    na_value: str = "",
+    header: bool = True,
+    num_epochs: int | None = None,
+    shuffle: bool = True,
+    shuffle_buffer_size: int = 10000,
+    shuffle_seed: int | None = None,
+    prefetch_buffer_size: int | None = None,
+    num_parallel_reads: int | None = None,
+    sloppy: bool = False,
+    num_rows_for_inference: int | None = 100,
+    compression_type: str | None = None,
+    ignore_errors: bool = False,
+    encoding: str = "utf-8",
+) -> Dataset:
+    """Batches of a dict of columns, or with `label_name` of `(features, labels)`, from `io.csv`.
+
+    As in tf.data, a missing value is 0 or "", and by default the batches never end.
+    """
+    if na_value not in _MISSING:
+        raise InvalidArgumentError(f"make_csv_dataset: na_value must be one of {_MISSING}")
+    if not header and column_names is None:
+        raise InvalidArgumentError("make_csv_dataset: with no header, give column_names")
+    patterns = _arguments.patterns(file_pattern)
+    names = list(column_names or _header_of(patterns, field_delim, encoding))
+    chosen = names if select_columns is None else _selected(names, select_columns)
+    if label_name is not None and label_name not in chosen:
+        raise InvalidArgumentError(f'make_csv_dataset: the label "{label_name}" is not in {chosen}')
+    rows = io.csv(
+        patterns,
+        columns=chosen,
+        **_types_and_defaults(chosen, column_defaults),
+        header=header,
+        names=column_names,
+        delimiter=field_delim,
+        quotes=use_quote_delim,
+        encoding=encoding,
+        blank_rows="keep",
+        num_parallel_reads=_AUTOTUNED_READS
+        if num_parallel_reads == AUTOTUNE
+        else num_parallel_reads or 1,
+        shuffle_files=shuffle,
+    )
+    if ignore_errors:
+        rows = rows.ignore_errors()
+    if shuffle:
+        rows = rows.shuffle(shuffle_buffer_size, shuffle_seed)
+    if num_epochs != 1:
+        rows = rows.repeat(num_epochs)
+    batches = rows.batch(batch_size, drop_remainder=num_epochs is None)
+    if label_name is not None:
+        spec = _with_label_apart(label_name, batches.element_spec)
+        batches = batches.map(
+            functools.partial(_with_label_apart, label_name), output_signature=spec
+        )
+    return batches.prefetch(prefetch_buffer_size)
+
+
+def _header_of(patterns: list[bytes], delimiter: str, encoding: str) -> list[str]:
+    with iter(io.text_lines(patterns, encoding=encoding)) as lines:
+        rows = (row for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row)
+        return [name.strip() for name in next(rows, [])]
+
+
+def _selected(names: list[str], selection: Sequence[str | int]) -> list[str]:
+    """In the order of the file, which is that of `column_defaults`."""
+    wanted = {
+        each if isinstance(each, str) else names[integer("a column", each, 0, len(names) - 1)]
+        for each in selection
+    }
+    if unknown := wanted - set(names):
+        raise InvalidArgumentError(
+            f"make_csv_dataset: there is no column {min(unknown)!r} in {names}"
+        )
+    return [name for name in names if name in wanted]
+
+
+def _types_and_defaults(names: list[str], given: Sequence[Any] | None) -> dict[str, Any]:
+    """An entry is a default, or a list of one. A dtype or an empty array requires a value."""
+    if given is None:
+        return {"defaults": 0}
+    if len(given) != len(names):
+        raise InvalidArgumentError(
+            f"make_csv_dataset: there are {len(names)} columns, and {len(given)} column_defaults"
+        )
+    dtypes, defaults = {}, {}
+    for name, entry in zip(names, given, strict=True):
+        if isinstance(entry, np.dtype | type) or hasattr(entry, "as_numpy_dtype"):
+            dtypes[name] = entry
+            continue
+        values = np.asarray(entry).ravel()
+        dtypes[name] = values.dtype
+        if values.size > 0:
+            defaults[name] = values[0].item()
+    return {"dtypes": dtypes, "defaults": defaults}
+
+
+def _with_label_apart(label: str, columns: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    return {name: column for name, column in columns.items() if name != label}, columns[label]

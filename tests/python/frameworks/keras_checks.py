@@ -1,0 +1,72 @@
+"""A program for test_keras_and_jax.py, since a process can have only one of Keras's back ends."""
+
+import sys
+
+import numpy as np
+
+import headrace as hr
+
+if sys.argv[1] != "tensorflow":
+    sys.modules["tensorflow"] = None  # As if it were not installed.
+
+import keras
+import pytest
+
+import keras_fit
+
+IMAGES = np.random.default_rng(0).integers(0, 256, (40, 4, 4), "uint8")
+ROWS = hr.Dataset.from_tensor_slices((IMAGES, np.arange(40) % 3)).shuffle()
+BATCHES = ROWS.map(lambda x, y: (x / 255, y)).batch(4).prefetch()
+
+
+def new_model():
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential([keras.layers.Flatten(), keras.layers.Dense(3, "softmax")])
+    model.compile(keras.optimizers.SGD(0.5), "sparse_categorical_crossentropy")
+    return model
+
+
+def assert_same_weights(one, other):
+    """Both took the same steps on the same kernels, so only the order of a sum can differ."""
+    np.testing.assert_allclose(one.get_weights()[0], other.get_weights()[0], atol=1e-5)
+
+
+def check_epochs_and_resuming():
+    by_hand, fitted, states = new_model(), new_model(), {}
+    by_hand.build((None, 4, 4))
+    for epoch in range(3):
+        for x, y in BATCHES.iterator(epoch=epoch):
+            by_hand.train_on_batch(x, y)
+
+    def note(*_):
+        states[int(fitted.optimizer.iterations)] = view.save(), fitted.get_weights()
+
+    view = BATCHES.as_keras()
+    fitted.fit(
+        view, epochs=3, verbose=0, callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=note)]
+    )
+    assert_same_weights(fitted, by_hand)
+    assert "batch(4)" in view.explain()
+
+    resumed = new_model()
+    resumed.build((None, 4, 4))
+    resumed.set_weights(states[10][1])
+    resumed.fit(BATCHES.as_keras(states[10][0]), initial_epoch=1, epochs=3, verbose=0)
+    assert_same_weights(resumed, by_hand)
+
+
+def check_other_lengths_and_calls():
+    model = new_model()
+    model.fit(BATCHES.filter(lambda x, y: True).as_keras(), epochs=2, verbose=0)
+    model.fit(BATCHES.repeat().as_keras(), epochs=2, steps_per_epoch=3, verbose=0)
+    assert int(model.optimizer.iterations) == 26
+    images = hr.Dataset.from_tensor_slices(IMAGES / 255).batch(16)
+    expected = model.predict(IMAGES / 255, verbose=0)
+    np.testing.assert_allclose(model.predict(images.as_keras(), verbose=0), expected, atol=1e-5)
+    with pytest.raises(hr.Error, match="class_weight would be ignored"):
+        model.fit(BATCHES.as_keras(), class_weight={0: 2.0})
+
+
+check_epochs_and_resuming()
+check_other_lengths_and_calls()
+keras_fit.main()
