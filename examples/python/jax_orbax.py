@@ -36,7 +36,7 @@ def main() -> None:
         model, done = {"weights": np.zeros(3, np.float32)}, manager.latest_step() or 0
         if done:
             parts = {"model": ocp.args.StandardRestore(model), "input": ocp.args.JsonRestore()}
-            saved = manager.restore(done, ocp.args.Composite(**parts))
+            saved = manager.restore(done, args=ocp.args.Composite(**parts))
             model = saved["model"]
             batches.load_state_dict(saved["input"])
         for _ in range(done, args.steps):

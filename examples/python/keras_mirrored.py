@@ -23,7 +23,7 @@ def main() -> None:
         train.as_keras(), validation_data=validation.as_keras(), epochs=3, verbose=0
     )
     print("replicas:", strategy.num_replicas_in_sync)
-    print("steps:", int(model.optimizer.iterations))
+    print("steps:", model.optimizer.iterations.numpy())
     print("validation loss:", *(f"{loss:.3f}" for loss in history.history["val_loss"]))
 
 

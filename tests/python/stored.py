@@ -1,4 +1,4 @@
-"""The pipelines whose checkpoints and caches are in tests/stored. They must never change.
+"""The pipelines whose checkpoints, caches and saved elements are in tests/stored. They must never change.
 
 `python stored.py FOLDER` writes the samples of the installed release's formats.
 """
@@ -114,3 +114,4 @@ if __name__ == "__main__":
         (folder / f"{pipeline.__name__}.checkpoint").write_bytes(iterator.save())
     for pipeline in CACHES:
         list(pipeline(unchanged).cache(folder / f"{pipeline.__name__}.cache"))
+    rows(unchanged).save(folder / "saved")

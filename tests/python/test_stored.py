@@ -73,3 +73,9 @@ def test_another_pipeline_is_refused(format, tmp_path):
     path = shutil.copy(STORED / format / "rows.cache", tmp_path)
     with pytest.raises(hr.errors.FailedPreconditionError, match="another pipeline"):
         values(stored.rows(stored.unchanged).skip(1).cache(path))
+
+
+def test_a_saved_dataset_is_loaded_with_its_spec_and_length():
+    loaded, fresh = hr.Dataset.load("format2/saved"), stored.rows(stored.unchanged)
+    assert typed(list(loaded)) == typed(list(fresh))
+    assert (loaded.element_spec["x"].dtype, len(loaded)) == (np.float16, 3)

@@ -275,8 +275,13 @@ def _unchanged(
 
 
 def _wrapped_by(function: Any) -> Any:
-    """The user's function inside a library's decorator, if there is one."""
-    return _attributes(function).get("__wrapped__")
+    """The user's function inside a library's decorator, if there is one.
+
+    Headrace's own functions count by name alone, so that no release makes a cache stale by
+    decorating one of them.
+    """
+    is_ours = _is_function(function) and str(function.__module__).startswith(f"{__package__}.")
+    return None if is_ours else _attributes(function).get("__wrapped__")
 
 
 def _used_part_of(value: Any, names: set[str], outer: tuple[Any, ...] = ()) -> Any:

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
+import keras
 import numpy as np
 
 # Keras takes one of these as it is. Its public PyDataset cannot have an unknown length, and would
@@ -102,9 +103,7 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         return data_adapter_utils.super_batch_iterator(self._batches(), super_batch, np.stack)
 
     def get_torch_dataloader(self) -> Iterator[Any]:
-        from keras.src.backend import convert_to_tensor
-
-        return (map_structure(convert_to_tensor, batch) for batch in self._batches())
+        return (map_structure(keras.ops.convert_to_tensor, batch) for batch in self._batches())
 
     def get_tf_dataset(self) -> Any:
         import tensorflow as tf

@@ -8,9 +8,11 @@ import pytest
 
 import headrace as hr
 from launching import EXAMPLES, launch
-from support import D
+from manual import ROOT, snippets
+from support import D, run_program
 
 HERE = Path(__file__).parent
+PAGE = ROOT / "docs/keras-and-jax.md"
 
 
 def output_of(folder, *arguments):
@@ -73,3 +75,14 @@ def test_sizes_survive_a_function_unless_they_are_meant_to_vary():
     with pytest.raises(hr.Error, match=r"shape \(2, 21, 80\).*output_signature"):
         list(view)
     assert clips.batch(2).as_tf_dataset().element_spec["x"].shape.as_list() == [None, 20, 80]
+
+
+@pytest.mark.parametrize("code", snippets(PAGE.read_text(), "python"), ids=["keras", "jax"])
+def test_a_snippet_of_the_manual_saves_a_state(code):
+    start = """
+import os
+os.environ["KERAS_BACKEND"] = "jax"
+import numpy as np, headrace as hr
+images, labels = np.ones((100, 8, 8), "uint8"), np.arange(100) % 10
+"""
+    assert run_program(f"{start}{code}print(bool(state))").endswith("True")

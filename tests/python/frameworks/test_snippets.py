@@ -13,7 +13,7 @@ import headrace as hr
 from corpus import write_tokenizer
 from manual import all_snippets
 
-OWN_TESTS = "migration", "remote", "scaling"  # These pages have tests of their own.
+OWN_TESTS = "keras-and-jax", "migration", "remote", "scaling"  # Pages with tests of their own.
 SNIPPETS = [each for each in all_snippets("python") if each[0].stem not in OWN_TESTS]
 
 
