@@ -46,8 +46,7 @@ struct FixedLengthOptions {
   std::int64_t header_bytes = 0;  // To pass over at the start of each file,
   std::int64_t footer_bytes = 0;  // and at its end.
 
-  // Records could spell any mark. Default: whether the first file's name ends as such a file's
-  // does.
+  // Records could spell any mark. Default: whether the files are named as compressed ones are.
   std::optional<bool> compressed{};
 
   ReadOptions read{};

@@ -223,24 +223,27 @@ std::int64_t IteratorImpl::skip(std::int64_t count) {
   return cursor_->skip(count);
 }
 
-Snapshot IteratorImpl::bookmark() {
+Bookmark IteratorImpl::bookmark(const Bookmark* earlier) {
   check_caller();
   const Lock lock(mutex_);
   if (stop_.stop_requested())
     fail(Code::kFailedPrecondition, "the iterator is closed, or has failed");
   const WorkingFor working(resources_);
   const auto saving = doing(resources_, Activity::kSaving);
-  Snapshot position = cursor_->save();
+  const std::int64_t progress = cursor_->progress(steps_);
+  Snapshot position = earlier != nullptr ? earlier->position : cursor_->save();
+  if (earlier != nullptr) position.skip += progress - earlier->progress;
   resources_.save_obstacle.throw_if_any();
-  if (const Traits& traits = written_->traits; traits.has_streams && traits.replica)
-    position = ReplicaState{*traits.replica, steps_, std::move(position)}.to_snapshot();
-  return position;
+  return {std::move(position), progress, steps_};
 }
 
-std::string IteratorImpl::encode_bookmark(Snapshot position) {
+std::string IteratorImpl::encode_bookmark(const Bookmark& bookmark) {
   check_caller();
   const Lock lock(mutex_);
   const WorkingFor working(resources_);
+  Snapshot position = bookmark.position;
+  if (const Traits& traits = written_->traits; traits.has_streams && traits.replica)
+    position = ReplicaState{*traits.replica, bookmark.steps, position}.to_snapshot();
   if (fingerprint_.empty()) {
     WireWriter out;
     Fingerprint(*written_, Fingerprint::Of::kPosition).write(out);

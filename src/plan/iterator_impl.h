@@ -18,6 +18,13 @@
 
 namespace headrace::internal {
 
+// A checkpoint that has not been encoded.
+struct Bookmark {
+  Snapshot position;
+  std::int64_t progress = 0;  // See Cursor::progress.
+  std::int64_t steps = 0;
+};
+
 // An open pipeline: what is behind an Iterator. Thread-safe, and calls take turns.
 class IteratorImpl {
  public:
@@ -47,11 +54,12 @@ class IteratorImpl {
 
   Readiness await(std::chrono::milliseconds limit);
   bool next(Element& out);
-  std::string save() { return encode_bookmark(bookmark()); }
+  std::string save() { return encode_bookmark(bookmark(nullptr)); }
 
-  // The two halves of save(). The first is cheap, and the second may come at any later time.
-  Snapshot bookmark();
-  std::string encode_bookmark(Snapshot position);
+  // The two halves of save(). The second may come at any later time. With an `earlier` bookmark,
+  // the first copies no state, and restoring replays the elements since.
+  Bookmark bookmark(const Bookmark* earlier);
+  std::string encode_bookmark(const Bookmark& bookmark);
 
   // Only before the first next(). Returns how many there were.
   std::int64_t skip(std::int64_t count);

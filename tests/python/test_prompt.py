@@ -121,3 +121,17 @@ def test_show_undoes_normalisation_and_draws_boxes_and_masks():
     expected[2:6, 1:4] = True
     expected[3:5, 2] = False
     assert np.array_equal(hr.image.show(batch).any(axis=2), expected)
+
+
+def test_make_csv_dataset_reads_a_nameless_column_and_missing_text(tmp_path):
+    (tmp_path / "a.csv").write_text(",kind\n0,cat\nNA,NA\n")
+    options = {"na_value": "NA", "num_epochs": 1, "shuffle": False}
+    for defaults, expected in (None, ""), ([0, "none"], "none"):
+        (batch,) = hr.data.make_csv_dataset(tmp_path / "a.csv", 2, None, defaults, **options)
+        assert values([batch]) == [{"0": [0, 0], "kind": ["cat", expected]}]
+
+
+def test_json_objects_are_not_saved_as_text(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"a": 1}\n')
+    with pytest.raises(hr.Error, match="map them to fields"):
+        hr.io.jsonl(tmp_path / "a.jsonl", objects=True).save(tmp_path / "saved")

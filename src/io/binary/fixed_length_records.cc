@@ -79,6 +79,10 @@ Dataset io::fixed_length_records(const Files& files, std::int64_t record_bytes,
                              static_cast<std::size_t>(record_bytes),
                              static_cast<std::size_t>(options.footer_bytes)};
     const bool compressed = options.compressed.value_or(is_named_as_compressed(paths.front()));
+    for (const std::string& path : paths) {
+      require(options.compressed || is_named_as_compressed(path) == compressed, kName,
+              "only some of the files are named as compressed ones; read each kind by itself");
+    }
     const std::string settings = absl::StrCat(layout.header, " ", layout.record, " ", layout.footer,
                                               compressed ? " compressed" : "");
     return Format{.identity = settings,

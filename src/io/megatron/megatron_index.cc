@@ -9,7 +9,7 @@
 namespace headrace::internal {
 namespace {
 
-constexpr std::string_view kIndexMagic{"MMIDIDX\0\0", 9};
+constexpr std::string_view kMegatronMagic{"MMIDIDX\0\0", 9};
 
 // The header's fields, by their offsets.
 constexpr std::int64_t kVersionAt = 9;
@@ -36,7 +36,7 @@ DType dtype_of_code(std::uint8_t code) {
 }
 
 std::string_view with_sound_header(std::string_view bytes) {
-  if (!bytes.starts_with(kIndexMagic))
+  if (!bytes.starts_with(kMegatronMagic))
     fail(Code::kDataLoss, "this is not a Megatron index, which starts with MMIDIDX");
   if (std::ssize(bytes) < kLengthsAt) fail(Code::kDataLoss, "the index is cut short");
   if (const auto version = number_at<std::uint64_t>(bytes, kVersionAt); version != 1)

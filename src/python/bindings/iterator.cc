@@ -74,13 +74,13 @@ class PyIterator {
     return result;
   }
 
-  nb::bytes save() { return save_at(bookmark()); }
+  nb::bytes save() { return save_at(bookmark(nullptr)); }
 
-  Snapshot bookmark() {
-    return in_turn([&] { return run_->bookmark(); });
+  Bookmark bookmark(const Bookmark* earlier) {
+    return in_turn([&] { return run_->bookmark(earlier); });
   }
 
-  nb::bytes save_at(const Snapshot& bookmark) {
+  nb::bytes save_at(const Bookmark& bookmark) {
     const std::string state = in_turn([&] { return run_->encode_bookmark(bookmark); });
     return nb::bytes(state.data(), state.size());
   }
@@ -236,7 +236,7 @@ void bind_iterator(nb::module_& module) {
   static PyType_Slot slots[] = {{Py_tp_iter, reinterpret_cast<void*>(PyObject_SelfIter)},
                                 {Py_tp_iternext, reinterpret_cast<void*>(iternext)},
                                 {0, nullptr}};
-  std::ignore = nb::class_<Snapshot>(module, "Bookmark");
+  std::ignore = nb::class_<Bookmark>(module, "Bookmark");
   nb::class_<PyIterator>(module, "Iterator", nb::type_slots(slots), nb::dynamic_attr(),
                          nb::is_weak_referenceable(),
                          "One pass over a Dataset. Any thread may use it. It is a context manager.")
@@ -257,7 +257,7 @@ void bind_iterator(nb::module_& module) {
              return nb::cast<std::int64_t>(call_helper("elements_left", self));
            })
       .def("__bool__", [](const PyIterator& /*self*/) { return true; })
-      .def("_bookmark", &PyIterator::bookmark)
+      .def("_bookmark", &PyIterator::bookmark, nb::arg("earlier").none())
       .def("_save_at", &PyIterator::save_at)
       .def("_trade_with", &PyIterator::trade_with)
       .def_prop_ro("_steps", &PyIterator::steps)

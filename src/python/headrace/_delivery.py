@@ -13,6 +13,7 @@ from ._options import AUTOTUNE, Options
 from ._recipes import made_by, recorded
 from ._storage import StorageOptions, located
 from ._values import stream_address
+from .errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -65,6 +66,8 @@ class Delivery(Grouping):
 
         If an element fails, nothing changes. `compression` is tf.data's, and has no effect.
         """
+        if self._is_json:
+            raise InvalidArgumentError("save: JSON objects would load as text; map them to fields")
         place = located(os.fsencode(path), storage_options)
         teams = self._prepare_pass()
         self._native.save(place[0])

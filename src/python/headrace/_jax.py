@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ from ._core import DeviceTensor
 from ._states import Saved
 from ._stats import Stats
 from .errors import Error, InvalidArgumentError
+
+_BOOKMARKS_SHARE = 0.02  # Of the loop's time.
 
 
 class JaxView:
@@ -63,7 +66,7 @@ def _place(sharding: Any, value: Any) -> Any:
         return jax.device_put(jax.dlpack.from_dlpack(value), sharding)
     if isinstance(value, str | bytes) or value.dtype == object:
         return value
-    _check_range(np.asarray(value))
+    in_range(value)
     try:
         if getattr(sharding, "is_fully_addressable", True):
             return jax.device_put(value, sharding)
@@ -75,24 +78,27 @@ def _place(sharding: Any, value: Any) -> Any:
         ) from error
 
 
-def _check_range(array: Any) -> None:
-    """Unless 64 bits are enabled, JAX would wrap large integers around without a word."""
+def in_range(value: Any) -> Any:
+    """`value`, unless JAX would wrap one of its integers around, as it does without a word."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "iu" or array.itemsize < 8 or array.size == 0:
+        return value
     narrow = jax.dtypes.canonicalize_dtype(array.dtype)
-    if array.dtype.kind not in "iu" or narrow == array.dtype or array.size == 0:
-        return
     if array.min() < np.iinfo(narrow).min or array.max() > np.iinfo(narrow).max:
         raise InvalidArgumentError(
-            f"as_jax: a value does not fit {narrow}; set jax_enable_x64, or hash or cast it first"
+            f"a value does not fit {narrow} in JAX; set jax_enable_x64, or hash or cast it first"
         )
+    return value
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Ahead:
-    """A batch or an exception, with the position from before it, or why there is none."""
+    """A batch or an exception, with the position from before it."""
 
-    bookmark: Any
+    bookmark: Any  # Or the reason why there is none.
     steps: int | None
-    outcome: Any
+    outcome: Any = None
+    is_placed: bool = False
 
 
 class JaxIterator:
@@ -102,30 +108,55 @@ class JaxIterator:
         self._view = view
         self._iterator = iterator
         self._ahead: deque[_Ahead] = deque()
+        self._latest_bookmark: Any = None
+        self._renewal = 0.0  # When a new bookmark is due.
 
     def __iter__(self) -> JaxIterator:
         return self
 
     def __next__(self) -> Any:
-        while len(self._ahead) <= self._view._buffer_size:
-            self._ahead.append(self._fetch())
-            if isinstance(self._ahead[-1].outcome, Exception):
-                break
+        while self._has_room():
+            self._fetch()
+        for each in self._ahead:
+            if not each.is_placed:
+                self._place(each)
         outcome = self._ahead.popleft().outcome
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
-    def _fetch(self) -> _Ahead:
-        steps = _iterators.steps_of(self._iterator)
+    def _has_room(self) -> bool:
+        if self._ahead and isinstance(self._ahead[-1].outcome, Exception):
+            return False
+        return len(self._ahead) <= self._view._buffer_size
+
+    def _bookmark(self) -> Any:
+        """A new one may copy a whole shuffle buffer, so most are derived from the one before."""
+        start = time.monotonic()
+        earlier = self._latest_bookmark if start < self._renewal else None
         try:
-            bookmark = self._iterator._bookmark()
+            self._latest_bookmark = self._iterator._bookmark(earlier)
         except Error as obstacle:
-            bookmark = obstacle
+            return obstacle
+        if earlier is None:
+            self._renewal = start + (time.monotonic() - start) / _BOOKMARKS_SHARE
+        return self._latest_bookmark
+
+    def _fetch(self) -> None:
+        entry = _Ahead(self._bookmark(), _iterators.steps_of(self._iterator))
         try:
-            return _Ahead(bookmark, steps, self._view._placed(next(self._iterator)))
+            entry.outcome = next(self._iterator)
         except Exception as error:
-            return _Ahead(bookmark, steps, error)
+            entry.outcome, entry.is_placed = error, True
+        self._ahead.append(entry)
+
+    def _place(self, entry: _Ahead) -> None:
+        """This is apart from fetching so that Ctrl-C, which may come meanwhile, loses no batch."""
+        try:
+            entry.outcome = self._view._placed(entry.outcome)
+        except Exception as error:
+            entry.outcome = error
+        entry.is_placed = True
 
     def _steps(self) -> int | None:
         return self._ahead[0].steps if self._ahead else _iterators.steps_of(self._iterator)
@@ -133,9 +164,9 @@ class JaxIterator:
     def save(self) -> bytes:
         if not self._ahead:
             return bytes(self._iterator.save())
-        if isinstance(bookmark := self._ahead[0].bookmark, Error):
-            raise bookmark
-        return bytes(self._iterator._save_at(bookmark))
+        if isinstance((first := self._ahead[0]).bookmark, Error):
+            raise first.bookmark
+        return bytes(self._iterator._save_at(first.bookmark))
 
     def state_dict(self) -> dict[str, Any]:
         return _iterators.state_of(self.save(), self._steps())
@@ -143,6 +174,7 @@ class JaxIterator:
     def load_state_dict(self, state: Any, *, trusted: bool = False) -> None:
         self._iterator.load_state_dict(state, trusted=trusted)
         self._ahead.clear()
+        self._latest_bookmark = None
 
     @property
     def epoch(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import traceback
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 import keras
@@ -21,6 +22,8 @@ from ._states import Saved
 from ._stats import Stats
 from .errors import FailedPreconditionError, InvalidArgumentError
 
+_KERAS_LOOP = "keras.src.trainers.epoch_iterator"
+
 
 class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
     """What `Dataset.as_keras` returns. Each of Keras's passes is an epoch of the dataset."""
@@ -31,10 +34,10 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         self._dataset = dataset
         self.element_spec = _sizes.sized_spec(dataset)
         self._trusted = trusted
-        self._start = state  # Of the latest pass, or else of the first.
+        self._state = state  # For the next pass.
         self._iterator: _core.Iterator | None = None
-        self._given = 0  # By the latest pass.
-        self._has_ended = False
+        self._unfed_loop: Any = None  # Keras's, from the start of its epoch until its first batch.
+        self._before_trial: tuple[Saved | None, int] | None = None  # The state and the epoch.
 
     def explain(self) -> str:
         """As `Iterator.explain`, for the latest pass."""
@@ -47,7 +50,7 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
     def save(self) -> bytes:
         """The position after the last batch that Keras has taken, for `as_keras(state)`.
 
-        On a GPU, Keras may take a batch or two ahead of its steps, so save at the end of an epoch.
+        On a GPU or under a strategy, Keras reads ahead of its steps, so save at an epoch's end.
         """
         return self._latest().save()
 
@@ -57,36 +60,48 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         return self._iterator
 
     def _batches(self) -> Iterator[Any]:
-        iterator = self._begin_pass()
+        """One pass, which begins only when Keras first reads from it."""
+        state, self._state = self._state, None
+        counting = self._dataset._counting
+        if self._iterator is not None:
+            self._iterator.close()
+        epoch = counting.next_epoch if state is None else None
+        self._iterator = iterator = self._dataset._open(state, epoch, None, self._trusted)
+        counting.next_epoch = iterator.epoch + 1
+        is_empty = True
         for batch in iterator:
-            self._given += 1
-            self._has_ended = self._given == self._dataset.cardinality()
+            is_empty, self._unfed_loop = False, None
             yield _sizes.checked(self.element_spec, batch)
-        if self._iterator is not iterator:
-            return
-        self._has_ended = True
-        if self._given == 0 and self._start is not None:  # It was saved at the end of an epoch.
+        # Keras takes a resumed pass for a whole one, so it would run an epoch with no steps.
+        if state is not None and (is_empty or self._unfed_loop):
+            if loop := self._unfed_loop:
+                loop._steps_seen = loop.steps_per_execution
             yield from self._batches()
-
-    def _begin_pass(self) -> _core.Iterator:
-        """Keras builds a model from one batch, and then starts again. That uses up no epoch."""
-        earlier, epoch = self._iterator, None
-        if earlier is not None:
-            earlier.close()
-            is_repeat = self._given <= 1 and not self._has_ended
-            self._start = self._start if is_repeat else None
-            epoch = None if self._start is not None else earlier.epoch + (not is_repeat)
-        self._given, self._has_ended = 0, False
-        iterator: _core.Iterator = self._dataset._open(self._start, epoch, None, self._trusted)
-        self._dataset._counting.next_epoch = iterator.epoch + 1
-        self._iterator = iterator
-        return iterator
 
     # What Keras calls.
 
     @property
     def num_batches(self) -> int | None:
-        _refuse_what_keras_would_ignore()
+        """Keras asks when it makes its loop, and again on resetting that after a trial read."""
+        counting, call = self._dataset._counting, _call_in_keras_loop()
+        if call and call.f_code.co_name == "__init__":
+            _refuse_what_keras_would_ignore(call.f_locals)
+            self._before_trial = self._state, counting.next_epoch
+        elif call and call.f_code.co_name == "reset" and self._before_trial:
+            self._state, counting.next_epoch = self._before_trial
+            self._before_trial = None
+        return self._length()
+
+    def on_epoch_begin(self) -> None:
+        if call := _call_in_keras_loop():
+            self._unfed_loop = call.f_locals["self"]
+
+    def on_epoch_end(self) -> None:
+        """Keras would cut every later epoch to the length that it has just seen."""
+        if call := _call_in_keras_loop():
+            call.f_locals["self"]._num_batches = self._length()
+
+    def _length(self) -> int | None:
         count = self._dataset.cardinality()
         return count if count >= 0 else None
 
@@ -98,9 +113,12 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         return self._batches()
 
     def get_jax_iterator(self, super_batch: int | None = None) -> Any:
+        from ._jax import in_range
+
+        batches = (map_structure(in_range, batch) for batch in self._batches())
         if not super_batch:
-            return self._batches()
-        return data_adapter_utils.super_batch_iterator(self._batches(), super_batch, np.stack)
+            return batches
+        return data_adapter_utils.super_batch_iterator(batches, super_batch, np.stack)
 
     def get_torch_dataloader(self) -> Iterator[Any]:
         return (map_structure(keras.ops.convert_to_tensor, batch) for batch in self._batches())
@@ -115,14 +133,17 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         return batches.with_options(options)
 
 
-def _refuse_what_keras_would_ignore() -> None:
+def _call_in_keras_loop() -> FrameType | None:
+    """The call of a method of Keras's EpochIterator that has led here, if one has."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next((each for each in frames if each.f_globals.get("__name__") == _KERAS_LOOP), None)
+
+
+def _refuse_what_keras_would_ignore(arguments: dict[str, Any]) -> None:
     """Keras neither passes these arguments to an adapter nor refuses them."""
-    for frame, _ in traceback.walk_stack(sys._getframe(1)):
-        if frame.f_globals.get("__name__") != "keras.src.trainers.epoch_iterator":
-            continue
-        for name in "y", "sample_weight", "class_weight":
-            if frame.f_locals.get(name) is not None:
-                raise InvalidArgumentError(
-                    f"as_keras: {name} would be ignored; have the dataset give (inputs, targets) "
-                    "or (inputs, targets, weights)"
-                )
+    for name in "y", "sample_weight", "class_weight":
+        if arguments.get(name) is not None:
+            raise InvalidArgumentError(
+                f"as_keras: {name} would be ignored; have the dataset give (inputs, targets) "
+                "or (inputs, targets, weights)"
+            )

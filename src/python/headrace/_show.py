@@ -84,6 +84,8 @@ def _field(batch: Any, given: Field, usual: list[str | int], count: int) -> Arra
 
 
 def _as_rgb(images: Array, mean: Array, std: Array) -> Array:
+    if images.ndim == 3 and images.shape[2] in _CHANNELS:
+        raise InvalidArgumentError("show: this is one image, so make it a batch with batch(1)")
     if images.ndim == 3:
         images = images[..., None]
     if images.ndim == 4 and images.shape[3] not in _CHANNELS:

@@ -27,13 +27,13 @@ def sized_spec(dataset: Any) -> Any:
     stages = upstream(dataset)
     # A queue could not give more before the loop has taken some.
     count = _SAMPLES if all(stage._recipe for stage in stages) else 1
-    lengths = {length for stage in stages for length in _padded_lengths(stage)}
+    padded = {size for stage in stages for size in _padded_sizes(stage)}
 
     def sized(spec: TensorSpec, *samples: TensorSpec) -> TensorSpec:
         sizes = list(spec.shape)
         for axis in range(1, len(sizes)):
             seen = {sample.shape[axis] for sample in samples if len(sample.shape) == len(sizes)}
-            if sizes[axis] is None and len(seen) == 1 and not (axis == 1 and seen & lengths):
+            if sizes[axis] is None and len(seen) == 1 and (axis, *seen) not in padded:
                 sizes[axis] = seen.pop()
         return TensorSpec(sizes, spec.dtype)
 
@@ -45,14 +45,22 @@ def _samples_of(dataset: Any, count: int) -> list[Any]:
         return list(dataset._native.sampled_specs(count))
 
 
-def _padded_lengths(stage: Any) -> Iterator[int]:
-    """The first batch's, and their neighbours, since a function may shift tokens by one."""
+def _padded_sizes(stage: Any) -> Iterator[tuple[int, int]]:
+    """The first batch's axes and sizes, and those one off, as a function may shift tokens."""
     if stage._recipe is None or stage._recipe.function.__name__ not in _PADDING_STAGES:
         return
     (first,) = _samples_of(stage, 1)
+    rows = map(leaves, _samples_of(stage._inputs[0], _SAMPLES))
+    padded_axes = {1} | {
+        axis
+        for field in zip(*rows, strict=True)
+        for axis, sizes in enumerate(zip(*(row.shape for row in field), strict=True), start=1)
+        if len(set(sizes)) > 1
+    }
     for spec, sample in zip(leaves(stage.element_spec), leaves(first), strict=True):
-        if spec.shape[1:2] == (None,):
-            yield from range(sample.shape[1] - 1, sample.shape[1] + 2)
+        for axis, (declared, size) in enumerate(zip(spec.shape, sample.shape, strict=True)):
+            if axis in padded_axes and declared is None:
+                yield from ((axis, near) for near in (size - 1, size, size + 1))
 
 
 def leaves(structure: Any) -> list[Any]:

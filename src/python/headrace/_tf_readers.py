@@ -1,6 +1,7 @@
 """tf.data's readers of files, made of `hr.io`'s.
 
-Compression is known by content, and buffers are tuned, so those arguments have no effect.
+Buffers are tuned, and all but fixed-length records show their compression, so those arguments have
+no effect.
 """
 
 from __future__ import annotations
@@ -23,8 +24,12 @@ _AUTOTUNED_READS = 8  # The number decides the order, so it is the same on any m
 _MISSING = "", "NA", "N/A", "#N/A", "null", "none", "?", "-"  # As `io.csv` has them.
 
 
+def _reads(given: int | None) -> int:
+    return _AUTOTUNED_READS if given == AUTOTUNE else given or 1
+
+
 def _records(read: Callable[..., Dataset], files: Files | Dataset, reads: int | None) -> Dataset:
-    reads = _AUTOTUNED_READS if reads == AUTOTUNE else reads or 1
+    reads = _reads(reads)
     if isinstance(files, Dataset):
         return files.interleave(read, reads, num_parallel_calls=reads if reads > 1 else None)
     return read(files, num_parallel_reads=reads)
@@ -98,30 +103,30 @@ def make_csv_dataset(
 ) -> Dataset:
     """Batches of a dict of columns, or with `label_name` of `(features, labels)`, from `io.csv`.
 
-    As in tf.data, a missing value is 0 or "", and by default the batches never end.
+    As in tf.data, a missing value is 0 or "", and by default the batches never end. The order of
+    the files follows `Options.seed`.
     """
     if na_value not in _MISSING:
         raise InvalidArgumentError(f"make_csv_dataset: na_value must be one of {_MISSING}")
     if not header and column_names is None:
         raise InvalidArgumentError("make_csv_dataset: with no header, give column_names")
     patterns = _arguments.patterns(file_pattern)
-    names = list(column_names or _header_of(patterns, field_delim, encoding))
+    names = list(column_names or _header_of(patterns, field_delim, use_quote_delim, encoding))
     chosen = names if select_columns is None else _selected(names, select_columns)
     if label_name is not None and label_name not in chosen:
         raise InvalidArgumentError(f'make_csv_dataset: the label "{label_name}" is not in {chosen}')
+    types = _types_and_defaults(chosen, column_defaults)
     rows = io.csv(
         patterns,
         columns=chosen,
-        **_types_and_defaults(chosen, column_defaults),
+        **types,
         header=header,
         names=column_names,
         delimiter=field_delim,
         quotes=use_quote_delim,
         encoding=encoding,
         blank_rows="keep",
-        num_parallel_reads=_AUTOTUNED_READS
-        if num_parallel_reads == AUTOTUNE
-        else num_parallel_reads or 1,
+        num_parallel_reads=_reads(num_parallel_reads),
         shuffle_files=shuffle,
     )
     if ignore_errors:
@@ -131,6 +136,10 @@ def make_csv_dataset(
     if num_epochs != 1:
         rows = rows.repeat(num_epochs)
     batches = rows.batch(batch_size, drop_remainder=num_epochs is None)
+    if na_value:
+        given = types["defaults"] if column_defaults else {}
+        fill = functools.partial(_with_missing_text, na_value, given)
+        batches = batches.map(fill, output_signature=batches.element_spec)
     if label_name is not None:
         spec = _with_label_apart(label_name, batches.element_spec)
         batches = batches.map(
@@ -139,10 +148,13 @@ def make_csv_dataset(
     return batches.prefetch(prefetch_buffer_size)
 
 
-def _header_of(patterns: list[bytes], delimiter: str, encoding: str) -> list[str]:
+def _header_of(patterns: list[bytes], delimiter: str, quotes: bool, encoding: str) -> list[str]:
+    """In order, which an element does not keep. As in `io.csv`, an empty name is its number."""
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     with iter(io.text_lines(patterns, encoding=encoding)) as lines:
-        rows = (row for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row)
-        return [name.strip() for name in next(rows, [])]
+        rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+        header = next(filter(None, rows), [])
+    return [name.strip() or str(number) for number, name in enumerate(header)]
 
 
 def _selected(names: list[str], selection: Sequence[str | int]) -> list[str]:
@@ -176,6 +188,14 @@ def _types_and_defaults(names: list[str], given: Sequence[Any] | None) -> dict[s
         if values.size > 0:
             defaults[name] = values[0].item()
     return {"dtypes": dtypes, "defaults": defaults}
+
+
+def _with_missing_text(mark: str, defaults: dict[str, Any], columns: dict[str, Any]) -> Any:
+    """`io.csv` takes such a mark for a gap only among numbers."""
+    for name, column in columns.items():
+        if column.dtype == object:
+            column[column == mark] = defaults.get(name, "")
+    return columns
 
 
 def _with_label_apart(label: str, columns: dict[str, Any]) -> tuple[dict[str, Any], Any]:

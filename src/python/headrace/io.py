@@ -96,7 +96,7 @@ def fixed_length_records(
 ) -> Dataset:
     """`bytes` of `record_bytes` each, between each file's header and footer, as CIFAR's are.
 
-    Records could spell any mark, so by default the first file's name says if they are `compressed`.
+    Records could spell any mark, so by default the files' names say if they are `compressed`.
     """
     options = _core.FixedLengthOptions(
         header_bytes=integer("header_bytes", header_bytes),

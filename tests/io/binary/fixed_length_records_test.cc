@@ -27,6 +27,8 @@ TEST(FixedLengthRecords, MayStartLikeACompressedFileAndMustBeWhole) {
             5);
   EXPECT_THAT(drain(io::fixed_length_records(dir.write("b", "abc"), 2)),
               ElementsAre(HasSubstr("ab"), HasSubstr("ends within the record at byte 2")));
+  const std::vector<std::string> mixed = {dir.write("c", "ab"), dir.write("d.gz", gzipped("ab"))};
+  EXPECT_THROW(io::fixed_length_records(mixed, 1), Error);
 }
 
 }  // namespace

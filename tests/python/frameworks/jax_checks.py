@@ -1,5 +1,7 @@
 """A program for test_keras_and_jax.py, since JAX counts its devices when it starts."""
 
+import itertools
+
 import jax
 import numpy as np
 import pytest
@@ -54,6 +56,20 @@ def check_that_the_position_is_the_loops():
         assert head + list(rest_of(other)) == whole
 
 
+def check_the_position_after_stages_that_hold_much():
+    def make(part):
+        return D.range(part.index, 40_000, part.count).unique().shuffle(20_000).repeat().batch(2)
+
+    for rows in make(hr.StreamPart(0, 1)), D.from_streams(make, 2, rank=0, replicas=1):
+        whole = [list(batch) for batch in itertools.islice(rows.iterator(epoch=0), 201)]
+        iterator = rows.as_jax().iterator(epoch=0)
+        for taken in range(1, 201):
+            next(iterator)
+            if taken % 50 == 0:
+                assert list(next(rows.iterator(iterator.save()))) == whole[taken]
+
+
 check_placing()
+check_the_position_after_stages_that_hold_much()
 check_that_held_batches_never_change()
 check_that_the_position_is_the_loops()

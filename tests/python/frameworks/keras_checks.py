@@ -67,6 +67,32 @@ def check_other_lengths_and_calls():
         model.fit(BATCHES.as_keras(), class_weight={0: 2.0})
 
 
+def check_that_a_short_epoch_shortens_no_later_one():
+    batches, model = BATCHES.filter(lambda x, y: True), new_model()
+    iterator = batches.iterator(epoch=0)
+    for _ in range(8):
+        next(iterator)
+    view = batches.as_keras(iterator.save())
+    model.fit(view, epochs=3, verbose=0)
+    assert int(model.optimizer.iterations) == 2 + 10 + 10
+    for epoch in 3, 4:  # A pass of one batch is an epoch too.
+        model.fit(view, steps_per_epoch=1, verbose=0)
+        assert batches.iterator(view.save()).epoch == epoch
+
+
+def check_resuming_between_the_steps_of_an_epoch():
+    whole, broken = new_model(), new_model()
+    start = BATCHES.iterator(epoch=0).save()
+    whole.fit(BATCHES.as_keras(start), epochs=5, steps_per_epoch=5, verbose=0)
+    first = BATCHES.as_keras(start)
+    broken.fit(first, steps_per_epoch=5, verbose=0)
+    broken.fit(BATCHES.as_keras(first.save()), epochs=4, steps_per_epoch=5, verbose=0)
+    assert int(broken.optimizer.iterations) == 25
+    assert_same_weights(broken, whole)
+
+
 check_epochs_and_resuming()
+check_resuming_between_the_steps_of_an_epoch()
+check_that_a_short_epoch_shortens_no_later_one()
 check_other_lengths_and_calls()
 keras_fit.main()
