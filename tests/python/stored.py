@@ -1,4 +1,4 @@
-"""The pipelines whose checkpoints, caches and saved elements are in tests/stored. They must never change.
+"""The pipelines whose checkpoints and elements are in tests/stored. They must never change.
 
 `python stored.py FOLDER` writes the samples of the installed release's formats.
 """
