@@ -5,6 +5,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
 endif()
 
+option(HEADRACE_AUDIO "Build the audio operations (libsndfile, libsoxr, KissFFT, Highway)" ON)
 option(HEADRACE_IMAGE "Build the image operations (libjpeg-turbo, libpng, libdeflate, libwebp, giflib, libtiff, Highway, xxHash)" ON)
 option(HEADRACE_IO "Build the file readers (libarchive, ISA-L, zlib, protozero, simdjson, fast_float, FarmHash)" ON)
 find_package(CURL 7.85 QUIET)
@@ -20,7 +21,7 @@ option(HEADRACE_WERROR "Treat warnings as errors" OFF)
 set(HEADRACE_SANITIZE "" CACHE STRING "The value for -fsanitize=, if any")
 
 if((HEADRACE_TRAINER OR HEADRACE_TESTS OR HEADRACE_BENCHMARKS OR HEADRACE_PYTHON)
-    AND NOT (HEADRACE_IMAGE AND HEADRACE_IO AND HEADRACE_TEXT))
+    AND NOT (HEADRACE_AUDIO AND HEADRACE_IMAGE AND HEADRACE_IO AND HEADRACE_TEXT))
   message(FATAL_ERROR "Leaving out a part needs HEADRACE_TRAINER, HEADRACE_TESTS, "
     "HEADRACE_BENCHMARKS and HEADRACE_PYTHON to be off, since they use every part")
 endif()
@@ -33,7 +34,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 set(headrace_parts core)
-foreach(part io http text image cuda)
+foreach(part io http text image audio cuda)
   string(TOUPPER HEADRACE_${part} option)
   if(${option})
     list(APPEND headrace_parts ${part})

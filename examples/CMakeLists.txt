@@ -13,6 +13,11 @@ target_link_libraries(example_own_file_system PRIVATE headrace::io)
 add_test(NAME example_own_file_system COMMAND example_own_file_system)
 set_tests_properties(example_own_file_system PROPERTIES PASS_REGULAR_EXPRESSION "^Oslo 709\nBergen 291\nRome 2755\n$")
 
+headrace_program(example_speech_input speech_input.cc)
+target_link_libraries(example_speech_input PRIVATE headrace::audio)
+add_test(NAME example_speech_input COMMAND example_speech_input)
+set_tests_properties(example_speech_input PROPERTIES PASS_REGULAR_EXPRESSION "float32\\[4,101,80\\]")
+
 if(HEADRACE_CUDA)
   headrace_program(example_own_stream own_stream.cc)
   target_link_libraries(example_own_stream PRIVATE headrace::headrace CUDA::cudart_static)

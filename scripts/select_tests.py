@@ -40,7 +40,7 @@ RULES: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     (r"src/(?P<folder>core|runtime|stages|plan)/", ("{folder}", *_ENGINE), ()),
     (r"src/http/", (), ("^python$",)),
     (r"src/storage/", ("storage", "io/records"), ()),
-    (r"src/(?P<folder>io|image|text)/", ("{folder}", "fuzz"), ()),
+    (r"src/(?P<folder>audio|io|image|text)/", ("{folder}", "fuzz"), ()),
     (r"tests/(?P<file>[\w/]+_test\.cc)", ("{file}",), ()),
     (r"(src|tests)/(?P<folder>\w+)/", ("{folder}",), ()),
 ]

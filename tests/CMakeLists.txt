@@ -9,11 +9,12 @@ function(headrace_test_settings target)
 endfunction()
 
 add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc
-  support/image_files.cc support/photos.cc)
+  support/image_files.cc support/photos.cc support/sounds.cc)
 headrace_settings(headrace_test_support)
 target_include_directories(headrace_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(headrace_test_support
-  PUBLIC headrace_core GTest::gmock_main absl::strings PRIVATE absl::str_format JPEG::JPEG ZLIB::ZLIB)
+  PUBLIC headrace_core GTest::gmock_main absl::strings PRIVATE absl::str_format JPEG::JPEG PkgConfig::headrace_sound
+  ZLIB::ZLIB)
 
 # headrace_test(name [PREFIX Prefix.] SOURCES a_test.cc LIBRARIES headrace_all)
 function(headrace_test name)
@@ -25,12 +26,13 @@ function(headrace_test name)
     PROPERTIES TIMEOUT 300)
 endfunction()
 
-headrace_sources(sources core image io ops plan python runtime stages storage text)
+headrace_sources(sources audio core image io ops plan python runtime stages storage text)
 list(FILTER sources EXCLUDE REGEX "tests/(io/files|runtime/allocation_test)\\.cc$")
 headrace_test(library_test
   SOURCES ${sources} fuzz/targets.cc fuzz/targets_test.cc support/storage.cc
     ../src/tools/train/checkpoint_format.cc
-  LIBRARIES headrace_all absl::str_format hwy::hwy PkgConfig::headrace_codecs PNG::PNG TBB::tbb ZLIB::ZLIB)
+  LIBRARIES headrace_all absl::str_format hwy::hwy PkgConfig::headrace_codecs PkgConfig::headrace_sound
+    PNG::PNG TBB::tbb ZLIB::ZLIB)
 set_source_files_properties(../src/tools/train/checkpoint_format.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(library_test PRIVATE LINKER:--wrap=open,--wrap=pread)
 

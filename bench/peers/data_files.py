@@ -18,6 +18,7 @@ PUBLIC = Path(os.environ.get("HEADRACE_TEST_DATA", ""))
 MNIST = PUBLIC / "formats/tfrecord/mnist.tfrecord"
 QUERIES = PUBLIC / "text/banking77/train.csv"
 VOCABULARY = PUBLIC / "text/bert-base-uncased/vocab.txt"
+DIGITS = PUBLIC / "audio/digits"
 CSV_COLUMNS = 20
 PARQUET_GROUP = 2**16
 
@@ -139,7 +140,8 @@ def prepare(workload: str) -> str | None:
         and "HEADRACE_PHOTOS" not in os.environ
     ):
         return "set HEADRACE_PHOTOS to a folder of JPEG files"
-    for path in {"tfrecord": [MNIST], "wordpiece": [QUERIES, VOCABULARY]}.get(workload, []):
+    public = {"tfrecord": [MNIST], "wordpiece": [QUERIES, VOCABULARY], "speech": [DIGITS]}
+    for path in public.get(workload, []):
         if not path.exists():
             return f"{path} is missing; see CONTRIBUTING.md"
     makers = {"tfrecord": tfrecord, "csv": table, "webdataset": shard, "parquet": parquet}

@@ -8,10 +8,11 @@ from typing import Any
 
 from loaders import LOADERS
 from readers import READERS
+from speech import SPEECH
 from torch_jobs import JOBS
 from workloads import BATCH_SIZES, peak_mib
 
-OWN_PEERS = READERS | JOBS  # The workloads that each have a set of loaders of their own.
+OWN_PEERS = READERS | JOBS | SPEECH  # The workloads that each have loaders of their own.
 
 
 def rate(batches: Iterator[Any], seconds: float, gpu: bool) -> float:

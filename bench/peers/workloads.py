@@ -15,6 +15,7 @@ BATCH_SIZES = {
     **dict.fromkeys(["image_folder", "large_samples", "python_bound"], 64),
     **{"tfrecord": 1024, "csv": 1024, "webdataset": 64, "wordpiece": 1024},
     "parquet": 8192,
+    "speech": 64,
 }
 CORES = len(os.sched_getaffinity(0))
 SHUFFLE_BUFFER = 10_000

@@ -2,6 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(libtorch_example LANGUAGES CXX)
 
+set(HEADRACE_AUDIO OFF)
 set(HEADRACE_IMAGE OFF)
 set(HEADRACE_IO OFF)
 set(HEADRACE_TEXT OFF)

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "headrace/arrow.h"
+#include "headrace/audio.h"
 #include "headrace/cache_dir.h"
+#include "headrace/class_folders.h"
 #include "headrace/dataset.h"
 #include "headrace/device.h"
 #include "headrace/dlpack.h"

@@ -99,6 +99,11 @@ class FieldView {
   // Both arguments must outlive the view.
   FieldView(Nested<Leaf>& whole, const FieldPath& path) : whole_(whole), path_(path) {}
 
+  bool operand_is_tensor() const;
+
+  // Whether there is a tensor of that name.
+  bool contains(std::string_view name) const;
+
   // Throws if the operand is a tuple or a dict.
   Leaf& operand();
 
@@ -179,6 +184,11 @@ class FieldOperation {
 
   // Whether a row of the result depends on other rows of the batch, as in mixup.
   virtual bool mixes_rows() const { return false; }
+
+  // What is known of the result beyond its spec, such as a sample rate. `earlier` is what the last
+  // operation on this operand noted, or is empty if a function has had the operand since. This is
+  // called when the pipeline is built, and throws an Error if `earlier` makes the operand unfit.
+  virtual std::any note_after(const std::any& /*earlier*/) const { return {}; }
 
   // What the operation may offer. No offer changes a result.
 

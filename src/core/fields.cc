@@ -109,6 +109,16 @@ Spec spec_after(const Op& op, Spec spec) {
   return spec;
 }
 
+void update_notes(Notes& notes, const Op& op) {
+  const FieldPath& path = op.path();
+  std::any note = op.operation()->note_after(notes[path]);
+  std::erase_if(notes, [&](const auto& other) {
+    const auto [mine, theirs] = std::ranges::mismatch(path, other.first);
+    return mine == path.end() || theirs == other.first.end();  // One holds the other.
+  });
+  if (note.has_value()) notes[path] = std::move(note);
+}
+
 void widen(Spec& spec, const Spec& other, std::string_view owner) {
   if (&spec.structure() != &other.structure()) {
     fail(Code::kInvalidArgument, "one ", owner, " has ", spec.to_string(), ", but another has ",
@@ -173,6 +183,16 @@ template TensorSpec& companion(FieldView<TensorSpec>&, const std::string&);
 }  // namespace internal
 
 using namespace internal;
+
+template <typename Leaf>
+bool FieldView<Leaf>::operand_is_tensor() const {
+  return operand_index(whole_.structure(), path_).has_value();
+}
+
+template <typename Leaf>
+bool FieldView<Leaf>::contains(std::string_view name) const {
+  return find_tensor(whole_.structure(), scope_of(whole_.structure(), path_), name).has_value();
+}
 
 template <typename Leaf>
 Leaf& FieldView<Leaf>::operand() {

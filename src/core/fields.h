@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,6 +29,12 @@ std::optional<std::size_t> find_tensor(const Structure& whole, FieldSteps scope,
 
 // What `op` makes of elements of `spec`. Throws if they are unfit.
 Spec spec_after(const Op& op, Spec spec);
+
+// What operations have said of their results. See FieldOperation::note_after().
+using Notes = std::map<FieldPath, std::any>;
+
+// Changes `notes` to those that hold after `op`.
+void update_notes(Notes& notes, const Op& op);
 
 // Makes `spec` accept all that `other` does. Throws if they differ in more than their sizes. Each
 // is that of one `owner`, such as "dataset".

@@ -19,6 +19,12 @@ class InTurn final : public Combinator {
     for (std::size_t i = 0; i < part_count(); ++i) apply_part(i, fields, i + 1 == part_count());
   }
 
+  std::any note_after(const std::any& earlier) const override {
+    Notes notes = {{FieldPath(), earlier}};
+    for (std::size_t i = 0; i < part_count(); ++i) update_notes(notes, part_at(i));
+    return notes[FieldPath()];
+  }
+
   void find_readers(const OpContext& call, int first_sequence,
                     std::vector<Reader>& readers) const override {
     find_readers_in_part(0, call, first_sequence, readers);

@@ -34,6 +34,13 @@ std::string Combinator::advice() const {
   return {};
 }
 
+std::any Combinator::note_after(const std::any& earlier) const {
+  for (const Part& part : parts_) {
+    if (part.op.path().empty()) part.op.operation()->note_after(earlier);
+  }
+  return {};
+}
+
 bool Combinator::takes_clips() const {
   return std::ranges::all_of(parts_, [](const Part& part) {
     return part.op.operation()->takes_clips() || !part.op.operation()->refuses_batches();

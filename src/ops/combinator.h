@@ -33,6 +33,10 @@ class Combinator : public FieldOperation, public std::enable_shared_from_this<Co
   std::shared_ptr<const FieldOperation> for_batches() const final;
   std::shared_ptr<const FieldOperation> with(const Companions& companions) const override;
   std::string advice() const final;
+
+  // By default each part is taken to get the operand as it is, and nothing is known afterwards.
+  std::any note_after(const std::any& earlier) const override;
+
   std::any recipe() const final { return shared_from_this(); }
 
  protected:
@@ -45,6 +49,7 @@ class Combinator : public FieldOperation, public std::enable_shared_from_this<Co
   virtual std::shared_ptr<const FieldOperation> remade(std::vector<Op> parts) const = 0;
 
   std::size_t part_count() const { return parts_.size(); }
+  const Op& part_at(std::size_t index) const { return parts_[index].op; }
 
   // These apply a part to what is at `within`, from the operand. Errors name the part. If the part
   // `is_last` to touch what it makes, it may make that in the batch.

@@ -51,6 +51,7 @@ Node Node::after(const Dataset& input, std::string name, Flow flow) {
   node.flow = flow;
   node.inputs = {of(input)};
   node.traits = node.input()->traits;
+  if (!flow.keeps_elements()) node.traits.notes.clear();
   if (flow.kind != Flow::Kind::kVarying) return node;
   require(!node.traits.replica, node.name(),
           absl::StrCat("this could give the replicas different numbers of steps, so put it ",

@@ -82,6 +82,9 @@ struct Node {
   // Says that the stage's output has no better access than `level`.
   void limit_access(Access level);
 
+  // For a stage that changes no value, though its Flow does not say so.
+  void keep_notes() { traits.notes = input()->traits.notes; }
+
   // For a source of files, or of their paths. Checkpoints must then match the files' names and
   // sizes, and caches their contents too.
   void depend_on_files(FileList list);

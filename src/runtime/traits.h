@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/fields.h"
 #include "headrace/dataset.h"
 #include "runtime/flow.h"
 #include "runtime/identity/history.h"
@@ -43,11 +44,12 @@ struct ElementTraits {
   std::int64_t batch_size = 0;  // Of the last batches that were made, if that size is fixed.
   bool is_ragged = false;       // Whether those batches have fields with no row for each element.
   bool padded_rows = false;     // Whether for_replica may have added rows that are not real.
+  Notes notes;                  // Only a stage that hands on its input's values keeps these.
 
   bool are_windows() const { return batched && !may_be_batched; }
 
   void merge(const ElementTraits& other) {
-    [[maybe_unused]] const auto& [a, b, c, d, e, f, g, h] = *this;
+    [[maybe_unused]] const auto& [a, b, c, d, e, f, g, h, i] = *this;
     spec.reset();  // The stage works out this and the cardinality for itself.
     cardinality = kUnknown;
     endless &= other.endless;
@@ -56,6 +58,7 @@ struct ElementTraits {
     if (batch_size != other.batch_size) batch_size = 0;
     is_ragged |= other.is_ragged;
     padded_rows |= other.padded_rows;
+    notes.clear();
   }
 };
 

@@ -14,6 +14,7 @@
 #include "tests/io/megatron/index_file.h"
 #include "tests/support/image_files.h"
 #include "tests/support/photos.h"
+#include "tests/support/sounds.h"
 #include "tools/train/checkpoint_format.h"
 
 namespace headrace::testing {
@@ -135,6 +136,18 @@ FuzzTarget checkpoints() {
   return reading(open, seeds);
 }
 
+FuzzTarget sounds() {
+  const Op decode = audio::decode({.sample_rate = 16'000, .max_samples = 1 << 18});
+  const auto open = [decode](const std::string& bytes) {
+    const Dataset clips = Dataset::from_tensors(Tensor::scalar(bytes)).map(decode);
+    return (bytes.size() % 2 == 0 ? clips : clips.map(audio::random_crop(100))).iterator();
+  };
+  Strings seeds;
+  for (const SoundFormat format : kSoundFormats)
+    seeds.push_back(sound_file(format, tone(440, 8000, 3000), 8000));
+  return reading(open, seeds);
+}
+
 FuzzTarget caches() {
   const Dataset rows =
       Dataset::from_tensor_slices(Element::dict({{"n", Ints{1, 2}}, {"text", Strings{"a", "bc"}}}));
@@ -178,6 +191,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
   using Path = const std::string&;
   const std::string values(24, '\1');
   static const std::map<std::string, FuzzTarget> targets = {
+      {"audio", sounds()},
       {"cache", caches()},
       {"checkpoint", checkpoints()},
       {"csv", records([](Path path, Read read) { return io::csv(path, {.read = read}); },

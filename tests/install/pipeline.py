@@ -21,6 +21,7 @@ assert hr.__file__.startswith(sys.prefix), hr.__file__
 
 if "--bundled" in sys.argv:
     names = "tbb|absl|archive|farmhash|isal|simdjson|jpeg|png|webp|hwy|utf8proc|sentencepiece"
+    names += "|sndfile|soxr|kissfft"
     ours = rf"/\S*/lib(?:{names})\S*"
     loaded = set(re.findall(ours, Path("/proc/self/maps").read_text()))
     assert loaded and all(path.startswith(sys.prefix) for path in loaded), loaded

@@ -15,6 +15,7 @@ void bind_device_tensor(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_inspection(nb::class_<Dataset>& type);
 void bind_iterator(nb::module_& module);
+void bind_audio(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_parquet(nb::module_& module);

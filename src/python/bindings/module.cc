@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {
   bind_device_tensor(module);
   bind_operations(module);
   bind_image(module);
+  bind_audio(module);
   bind_iterator(module);
   bind_queue(module);
   bind_dataset(module);

@@ -3,7 +3,7 @@
 import importlib as _importlib
 import types as _types
 
-from . import data, errors, image, io, ops, text, train
+from . import audio, data, errors, image, io, ops, text, train
 from ._cache_dir import set_cache_dir
 from ._core import Device, DeviceTensor, Iterator, __version__
 from ._dataset import Dataset
@@ -63,6 +63,7 @@ __all__ = [
     "__version__",
     "bfloat16",
     "bool",
+    "audio",
     "data",
     "distribute_datasets_from_function",
     "errors",

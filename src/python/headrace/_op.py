@@ -21,7 +21,7 @@ class Op(Applicable):
     """A native operation for `Dataset.map`. It runs without the GIL."""
 
     def __init__(self, native: _core.Op) -> None:
-        """Not for users: see `hr.ops`, `hr.image`, `hr.io` and `hr.text`."""
+        """Not for users: see `hr.ops`, `hr.audio`, `hr.image`, `hr.io` and `hr.text`."""
         self._native = native
 
     @recorded

@@ -113,6 +113,7 @@ class CacheCursor final : public StatefulCursor {
 Dataset cached(const Dataset& input, const std::filesystem::path& path, const CacheOptions& options,
                std::vector<FunctionDigest> functions) {
   Node node = Node::after(input, "cache", Flow::other());
+  node.keep_notes();
   require(input.cardinality() != kInfinite, node.name(),
           "the input never ends; put this before repeat()");
   require(!options.version || !path.empty(), node.name(), "only a cache in a file has a version");

@@ -129,6 +129,7 @@ Dataset Dataset::block_shuffle(std::int64_t block_size, std::int64_t window,
     return with_source_remade(*this, in_blocks).value_or(*this);
   });
   Node node = Node::after(input, name, Flow::other());
+  node.keep_notes();
   const ShuffleSeed seed(options, node);
   node.require_random_access("put it before that stage, or use shuffle with a buffer size");
   const std::int64_t size = node.traits.cardinality;

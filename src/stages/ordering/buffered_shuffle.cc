@@ -156,6 +156,7 @@ using namespace internal;
 
 Dataset Dataset::shuffle(std::int64_t buffer_size, const ShuffleOptions& options) const {
   Node node = Node::after(*this, absl::StrCat("shuffle(", buffer_size, ")"), Flow::other());
+  node.keep_notes();
   require(buffer_size >= 1, node.name(), "the buffer size must be at least 1");
   const ShuffleSeed seed(options, node);
   node.hold_elements();

@@ -28,6 +28,7 @@ using namespace internal;
 
 Dataset Dataset::filter(Function<bool> predicate) const {
   Node node = Node::after(*this, "filter", Flow::varying());
+  node.keep_notes();
   const UserFunction test(std::move(predicate), node);
   return std::move(node).finish([test](const Node& self, const Context& context) {
     return std::make_unique<FilterCursor>(self.input()->open(context), self.name(), test);

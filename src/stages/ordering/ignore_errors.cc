@@ -110,6 +110,7 @@ Dataset Dataset::ignore_errors(const IgnoreErrorsOptions& options) const {
   const Dataset input = options.substitute ? with_index(*this, "ignore_errors") : *this;
   Node node = Node::after(input, "ignore_errors",
                           options.substitute ? Flow::one_to_one() : Flow::varying());
+  node.keep_notes();
   auto log = std::make_shared<ErrorLog>(options.log_warning);
   if (!options.substitute) {
     node.flow.runs = Flow::Runs::kForwards;

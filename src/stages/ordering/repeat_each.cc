@@ -61,6 +61,7 @@ using namespace internal;
 
 Dataset Dataset::repeat_each(std::int64_t count) const {
   Node node = Node::after(*this, absl::StrCat("repeat_each(", count, ")"), Flow::other());
+  node.keep_notes();
   require(count >= 1, node.name(), "the count must be at least 1");
   node.require_host();
   if (node.traits.access != Access::kRandom) {

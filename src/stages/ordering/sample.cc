@@ -118,6 +118,7 @@ Dataset Dataset::sample(std::vector<double> weights, std::int64_t count,
   const std::string name =
       absl::StrCat("sample(", count, options.replacement ? ")" : ", without replacement)");
   Node node = Node::after(with_index(*this, name), name, Flow::other());
+  node.keep_notes();
   require(count >= 0, name, "the count must be at least 0");
   node.require_random_access("sample before that stage");
   require(!node.traits.reshuffled, name,

@@ -46,6 +46,7 @@ using namespace internal;
 
 Dataset Dataset::shuffle(const ShuffleOptions& options) const {
   Node node = Node::after(with_index(*this, "shuffle()"), "shuffle()", Flow::other());
+  node.keep_notes();
   const ShuffleSeed seed(options, node);
   node.require_random_access(
       "give a buffer size, or shuffle before that stage unless a cache would freeze the order");

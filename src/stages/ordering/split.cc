@@ -60,6 +60,7 @@ using namespace internal;
 
 std::vector<Dataset> Dataset::split(const std::vector<double>& sizes, std::uint64_t seed) const {
   Node whole = Node::after(with_index(*this, "split"), "split", Flow::other());
+  whole.keep_notes();
   whole.require_random_access("split before that stage");
   require(
       !whole.traits.reshuffled, whole.name(),

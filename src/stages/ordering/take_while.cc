@@ -31,6 +31,7 @@ using namespace internal;
 
 Dataset Dataset::take_while(Function<bool> predicate) const {
   Node node = Node::after(*this, "take_while", Flow::varying());
+  node.keep_notes();
   node.flow.needs_order = true;  // Or an element could be overtaken by the one that ends it all.
   node.traits.endless = false;
   const UserFunction test(std::move(predicate), node);

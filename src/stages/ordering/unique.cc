@@ -52,6 +52,7 @@ using namespace internal;
 
 Dataset Dataset::unique() const {
   Node node = Node::after(*this, "unique", Flow::varying());
+  node.keep_notes();
   node.traits.endless = false;  // It may go on looking for ever, but give no more.
   return std::move(node).finish([](const Node& self, const Context& context) {
     return std::make_unique<UniqueCursor>(self.input()->open(context), context.meter);

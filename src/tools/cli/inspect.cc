@@ -5,11 +5,13 @@
 #include "storage/file.h"
 #include "storage/patterns.h"
 #include "tools/cli/commands.h"
+#include "tools/inspect/audio_report.h"
 #include "tools/inspect/report.h"
 
 ABSL_FLAG(std::int64_t, records, 3, "How many records to show.");
 ABSL_FLAG(std::string, type, "",
-          "csv, idx, jsonl, npy, text_lines, tfrecord, tokens or webdataset. By default the file's "
+          "audio, csv, idx, jsonl, npy, text_lines, tfrecord, tokens or webdataset. By default the "
+          "file's "
           "contents or name decide.");
 ABSL_FLAG(std::string, dtype, "", "That of raw tokens, such as uint16.");
 ABSL_FLAG(std::vector<std::string>, columns, {}, "The columns to read. By default, all.");
@@ -86,6 +88,10 @@ void inspect(const Operands& files) {
   std::int64_t bad = 0;
   const char* gap = "";
   for (const std::string& path : expand(files)) {
+    if (inspect::is_audio(path, settings)) {
+      std::cout << std::exchange(gap, "\n") << inspect::audio_report(path);
+      continue;
+    }
     for (const inspect::Part& part : inspect::open(path, settings)) {
       std::cout << std::exchange(gap, "\n");
       bad += inspect::report(path, part, shown, std::cout);

@@ -50,8 +50,9 @@ std::vector<Part> open_as(const std::string& type, const std::string& path,
                                          .defaults = table.defaults,
                                          .read = table.read})}};
   if (type != "tokens") {
-    fail(Code::kInvalidArgument, "unknown type ", excerpt(type),
-         "; the types are csv, idx, jsonl, npy, text_lines, tfrecord, tokens and webdataset");
+    fail(
+        Code::kInvalidArgument, "unknown type ", excerpt(type),
+        "; the types are audio, csv, idx, jsonl, npy, text_lines, tfrecord, tokens and webdataset");
   }
   if (!settings.token_dtype) fail(Code::kInvalidArgument, "give the tokens' type with --dtype");
   return {

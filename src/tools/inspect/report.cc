@@ -19,13 +19,6 @@ using namespace internal;
 constexpr std::size_t kShownValues = 8;
 constexpr std::size_t kShownErrors = 5;
 
-// A file's text must not drive the terminal.
-std::string printable(const std::string& text) {
-  const bool plain =
-      std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; });
-  return plain ? text : absl::Utf8SafeCEscape(text);
-}
-
 std::string name_of_field(const Structure& structure, std::size_t index) {
   return structure.kind() == Structure::Kind::kTensor ? "value" : printable(structure.path(index));
 }
@@ -119,6 +112,12 @@ std::string show_record(const Element& record, std::int64_t number) {
 }
 
 }  // namespace
+
+std::string printable(const std::string& text) {
+  const bool plain =
+      std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; });
+  return plain ? text : absl::Utf8SafeCEscape(text);
+}
 
 std::int64_t report(const std::string& path, const Part& part, std::int64_t shown,
                     std::ostream& out) {

@@ -3,10 +3,14 @@
 
 #include <cstdint>
 #include <ostream>
+#include <string>
 
 #include "tools/inspect/open.h"
 
 namespace headrace::inspect {
+
+// A file's text must not drive the terminal.
+std::string printable(const std::string& text);
 
 // Reads all of `part`, and writes its count, its fields, its first `shown` records and its first
 // errors. Returns how many records were bad.

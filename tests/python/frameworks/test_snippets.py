@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet
 import pytest
+import soundfile
 from PIL import Image
 
 import headrace as hr
@@ -20,7 +21,7 @@ SNIPPETS = [each for each in all_snippets("python") if each[0].stem not in OWN_T
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("snippets")
-    for name in ("imagenet/train/cat", "parquet", "web"):
+    for name in ("imagenet/train/cat", "digits/0", "parquet", "web"):
         (folder / name).mkdir(parents=True)
     photo = folder / "imagenet/train/cat/0.jpg"
     Image.new("RGB", (40, 30)).save(photo)
@@ -42,6 +43,7 @@ def folder(tmp_path_factory):
     for shard in range(32):
         table = pyarrow.table({"text": ["the mill wheel turns " * 200]})
         pyarrow.parquet.write_table(table, folder / f"web/{shard}.parquet")
+    soundfile.write(folder / "digits/0/0.wav", np.zeros(800), 8000)
     write_tokenizer(folder)
     return folder
 

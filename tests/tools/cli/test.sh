@@ -71,6 +71,10 @@ sed -i '$d' "$data/notes.csv"
 expect 0 '"two\nlines"' inspect "$data/notes.csv"
 printf '3;\n;c\n' >>"$data/notes.csv"
 expect 0 "4 records" inspect "$data/notes.csv" --defaults=id:0
+printf 'RIFF\x28\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1F\0\0\x40\x1F\0\0\1\0\x08\0data\4\0\0\0abcd' >"$data/clip"
+expect 0 "WAV, 8000 Hz, 1 channel, 4 samples" inspect "$data/clip"
+head -c 46 "$data/clip" >"$data/cut.wav"
+expect 1 "truncated" inspect "$data/cut.wav"
 expect 0 "10 records" inspect "$data/train-images-idx3-ubyte"
 tar -C "$data" -czf "$data/shard" notes.csv
 expect 0 "__key__" inspect "$data/shard"
