@@ -109,14 +109,31 @@ Spec spec_after(const Op& op, Spec spec) {
   return spec;
 }
 
-void update_notes(Notes& notes, const Op& op) {
-  const FieldPath& path = op.path();
-  std::any note = op.operation()->note_after(notes[path]);
-  std::erase_if(notes, [&](const auto& other) {
-    const auto [mine, theirs] = std::ranges::mismatch(path, other.first);
-    return mine == path.end() || theirs == other.first.end();  // One holds the other.
+std::any take_note(Notes& notes, const FieldPath& path) {
+  Notes within;
+  std::erase_if(notes, [&](const auto& each) {
+    const auto [mine, theirs] = std::ranges::mismatch(path, each.first);
+    if (mine == path.end()) within[FieldPath(theirs, each.first.end())] = each.second;
+    return mine == path.end() || theirs == each.first.end();
   });
-  if (note.has_value()) notes[path] = std::move(note);
+  if (within.empty()) return {};
+  return within.begin()->first.empty() ? within.begin()->second : std::any(within);
+}
+
+void put_note(Notes& notes, const FieldPath& path, const std::any& note) {
+  if (const auto* within = std::any_cast<Notes>(&note)) {
+    for (const auto& [steps, each] : *within) {
+      FieldPath whole = path;
+      whole.insert(whole.end(), steps.begin(), steps.end());
+      notes[whole] = each;
+    }
+  } else if (note.has_value()) {
+    notes[path] = note;
+  }
+}
+
+void update_notes(Notes& notes, const Op& op) {
+  put_note(notes, op.path(), op.operation()->note_after(take_note(notes, op.path())));
 }
 
 void widen(Spec& spec, const Spec& other, std::string_view owner) {

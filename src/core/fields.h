@@ -33,6 +33,11 @@ Spec spec_after(const Op& op, Spec spec);
 // What operations have said of their results. See FieldOperation::note_after().
 using Notes = std::map<FieldPath, std::any>;
 
+// The note on a tuple or a dict is the Notes on its fields. Taking one also drops any on what holds
+// the field.
+std::any take_note(Notes& notes, const FieldPath& path);
+void put_note(Notes& notes, const FieldPath& path, const std::any& note);
+
 // Changes `notes` to those that hold after `op`.
 void update_notes(Notes& notes, const Op& op);
 

@@ -20,9 +20,10 @@ class InTurn final : public Combinator {
   }
 
   std::any note_after(const std::any& earlier) const override {
-    Notes notes = {{FieldPath(), earlier}};
+    Notes notes;
+    put_note(notes, {}, earlier);
     for (std::size_t i = 0; i < part_count(); ++i) update_notes(notes, part_at(i));
-    return notes[FieldPath()];
+    return take_note(notes, {});
   }
 
   void find_readers(const OpContext& call, int first_sequence,

@@ -1,4 +1,4 @@
-#include <cmath>
+#include <numeric>
 
 #include "tests/support/helpers.h"
 #include "tests/support/sounds.h"
@@ -35,7 +35,10 @@ TEST(AudioDecode, KnowsEachFormatByItsContents) {
     EXPECT_TRUE(audio::starts_as_audio(file.substr(0, 12)));
     names.push_back(audio::describe(file).format);
     EXPECT_EQ(audio::describe(tag + file).samples, 16'000);
-    EXPECT_THAT(heard(file, {16'000}), Pointwise(FloatNear(0.2F), wave)) << names.back();
+    // A lossy codec keeps most of the tone, whose energy is 2,000.
+    const std::vector<float> found = heard(file, {16'000});
+    ASSERT_EQ(found.size(), wave.size());
+    EXPECT_NEAR(std::inner_product(wave.begin(), wave.end(), found.begin(), 0.0), 2000, 300);
   }
   EXPECT_THAT(names, ElementsAre("WAV", "FLAC", "MP3", "Vorbis", "Opus"));
 }
@@ -99,10 +102,19 @@ TEST(AudioDecode, RefusesEveryTruncatedFile) {
 }
 
 TEST(AudioDecode, RefusesJoinedFilesRatherThanLoseTheSecond) {
-  for (const SoundFormat format : {SoundFormat::kMp3, SoundFormat::kVorbis}) {
+  for (const SoundFormat format : {SoundFormat::kWav, SoundFormat::kMp3, SoundFormat::kVorbis}) {
     const std::string file = sound_file(format, hiss(16'000), 16'000);
     EXPECT_ERROR(audio::describe(file + file), "several");
   }
+}
+
+TEST(AudioDecode, RefusesWhatWouldPassForAShorterClip) {
+  std::string ogg = sound_file(SoundFormat::kVorbis, hiss(48'000), 16'000);
+  ogg[ogg.size() - 9] ^= 1;
+  EXPECT_ERROR(audio::describe(ogg), "damaged");
+  const std::string wav = sound_file(SoundFormat::kWav, hiss(100), 8000);
+  EXPECT_ERROR(audio::describe(wav + wav.substr(44)), "was not closed");
+  EXPECT_EQ(audio::describe(wav + std::string("note\2\0\0\0hi", 10)).samples, 100);
 }
 
 TEST(AudioDecode, ReadsAllOfAnMp3FileThatStatesNoLength) {
@@ -113,6 +125,7 @@ TEST(AudioDecode, ReadsAllOfAnMp3FileThatStatesNoLength) {
   const std::string frames = file.substr(file.find(file.substr(0, 2), 100));
   EXPECT_THAT(audio::describe(frames).samples,
               ::testing::AllOf(::testing::Ge(64'000), ::testing::Lt(66'000)));
+  EXPECT_EQ(audio::describe("rubbish" + frames).samples, audio::describe(frames).samples);
 }
 
 TEST(AudioDecode, ReadsAWavFileFromAPipe) {

@@ -58,6 +58,10 @@ TEST(LogMel, RefusesAnotherRate) {
                             .prefetch();
   for (const Dataset& each : {clips, later}) EXPECT_ERROR(each.map(mel), "8000 Hz, and not 16000");
   EXPECT_ERROR(wav_at_8000().map(ops::chain({audio::decode({8000}), mel})), "8000 Hz");
+  EXPECT_ERROR(Dataset::zip(std::vector(2, wav_at_8000()))
+                   .map(ops::chain({audio::decode({8000}).on(0), audio::decode({16'000}).on(1)}))
+                   .map(ops::chain({mel.on(1), mel.on(0)})),
+               "8000 Hz");
   for (const Op& op : {mel, mel.on("samples")})
     EXPECT_ERROR(first_of(wav_at_8000().map(audio::decode()).map(op)), "8000 Hz");
   // A function may have resampled the clip.

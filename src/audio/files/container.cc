@@ -4,6 +4,7 @@
 
 #include "audio/checks.h"
 #include "audio/files/mp3_frames.h"
+#include "audio/files/ogg_pages.h"
 #include "headrace/audio.h"
 
 namespace headrace::audio {
@@ -44,6 +45,16 @@ bool is_placeholder(std::uint64_t size) {
   return size >= 0xFFFF'0000 || (size >= 0x7FFF'0000 && size <= 0x8000'0000);
 }
 
+// Whether what follows a WAV file's samples is another chunk, a tag or padding.
+bool may_follow_samples(std::string_view rest) {
+  rest.remove_prefix(std::min(rest.find_first_not_of('\0'), rest.size()));
+  if (rest.size() < 8 || starts_id3(rest) || rest.starts_with("TAG")) return true;
+  const auto is_printable = [](char each) { return each >= ' ' && each <= '~'; };
+  const std::string_view size = rest.substr(4, 4);
+  return !starts_wav(rest) && std::ranges::all_of(rest.substr(0, 4), is_printable) &&
+         std::min(little_endian(size), big_endian(size)) <= rest.size();
+}
+
 void check_wav(std::string_view file) {
   const auto number = file.starts_with("RIFX") ? big_endian : little_endian;
   std::optional<std::uint64_t> long_size;
@@ -53,31 +64,22 @@ void check_wav(std::string_view file) {
     const std::uint64_t size = number(file.substr(at + 4, 4));
     if (name == "ds64" && rest.size() >= 16) long_size = number(rest.substr(8, 8));
     if (name == "data") {
-      const std::uint64_t stated = long_size.value_or(is_placeholder(size) ? 0 : size);
-      if (stated <= rest.size()) return;
-      refuse(Code::kDataLoss, "the WAV file is truncated: it has ", rest.size(), " of its ", stated,
-             " bytes of samples");
+      const std::uint64_t stated = long_size.value_or(size);
+      if (stated > rest.size() && !long_size && is_placeholder(size)) return;
+      if (stated > rest.size()) {
+        refuse(Code::kDataLoss, "the WAV file is truncated: it has ", rest.size(), " of its ",
+               stated, " bytes of samples");
+      }
+      if (may_follow_samples(
+              rest.substr(std::min<std::size_t>(stated + stated % 2, rest.size()))) ||
+          may_follow_samples(rest.substr(stated)))
+        return;
+      refuse(Code::kDataLoss, "the WAV file goes on after the ", stated,
+             " bytes of samples that it states; it was not closed, or is several files joined");
     }
     at += 8 + size + size % 2;
   }
   refuse(Code::kDataLoss, "the WAV file is truncated or damaged before its samples");
-}
-
-void check_ogg(std::string_view file) {
-  constexpr std::size_t kHeader = 27;
-  constexpr int kFirstPage = 2;
-  constexpr int kLastPage = 4;
-  bool has_ended = false;
-  for (std::size_t at = 0; at + kHeader <= file.size() && file.substr(at, 4) == "OggS";) {
-    const std::string_view page = file.substr(at);
-    if (at > 0 && (page[5] & kFirstPage) != 0)
-      refuse(Code::kInvalidArgument, "the Ogg file has several streams; give each a file");
-    const std::size_t segments = big_endian(page.substr(kHeader - 1, 1));
-    at += kHeader + segments;
-    for (const char size : page.substr(kHeader, segments)) at += static_cast<std::uint8_t>(size);
-    has_ended = (page[5] & kLastPage) != 0 && at <= file.size();
-  }
-  if (!has_ended) refuse(Code::kDataLoss, "the Ogg file is truncated or damaged");
 }
 
 }  // namespace
@@ -108,13 +110,16 @@ Survey survey(std::string_view file) {
     return {Container::kWav, stream};
   }
   if (stream.starts_with("OggS")) {
-    check_ogg(stream);
+    check_ogg_pages(stream);
     return {Container::kOgg, stream};
   }
   if (stream.starts_with("fLaC")) return {Container::kFlac, stream};
   if (starts_mp3(stream)) return survey_mp3(stream);
   if (starts_aac(stream))
     refuse(Code::kInvalidArgument, "this is AAC or MP4, which is not decoded; convert it to FLAC");
+  // Some programs blank the first frame, or leave other bytes before it.
+  if (const auto start = find_mp3_frames(stream.substr(0, 8192)))
+    return survey_mp3(stream.substr(*start));
   refuse(Code::kInvalidArgument, "this is not a WAV, FLAC, MP3, Vorbis or Opus file");
 }
 

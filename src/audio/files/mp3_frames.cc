@@ -45,24 +45,24 @@ std::optional<Mp3Frame> frame_at(std::string_view bytes) {
                   hertz, is_mono, 4 + (is_mpeg1 ? mpeg1_side : mpeg2_side)};
 }
 
-// Whether three frames in a row start anywhere in `rest`, which a tag's bytes would hardly spell.
-bool has_more_frames(std::string_view rest) {
-  for (std::size_t at = rest.find('\xFF'); at < rest.size(); at = rest.find('\xFF', at + 1)) {
-    std::size_t end = at;
-    int count = 0;
-    for (; count < 3 && end < rest.size(); ++count) {
-      const std::optional<Mp3Frame> frame = frame_at(rest.substr(end));
-      if (!frame) break;
-      end += frame->bytes;
-    }
-    if (count == 3) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 bool starts_mp3(std::string_view stream) { return frame_at(stream).has_value(); }
+
+// Three in a row, which other bytes would hardly spell.
+std::optional<std::size_t> find_mp3_frames(std::string_view bytes) {
+  for (std::size_t at = bytes.find('\xFF'); at < bytes.size(); at = bytes.find('\xFF', at + 1)) {
+    std::size_t end = at;
+    int count = 0;
+    for (; count < 3 && end < bytes.size(); ++count) {
+      const std::optional<Mp3Frame> frame = frame_at(bytes.substr(end));
+      if (!frame) break;
+      end += frame->bytes;
+    }
+    if (count == 3) return at;
+  }
+  return std::nullopt;
+}
 
 Survey survey_mp3(std::string_view stream) {
   const Mp3Frame first = frame_at(stream).value_or(Mp3Frame{});
@@ -73,7 +73,7 @@ Survey survey_mp3(std::string_view stream) {
     rest.remove_prefix(frame->bytes);
     ++frames;
   }
-  if (has_more_frames(rest)) {
+  if (find_mp3_frames(rest)) {
     refuse(Code::kDataLoss, "the MP3 file is damaged after ", frames,
            " frames, or is several files joined");
   }

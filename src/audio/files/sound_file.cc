@@ -43,6 +43,10 @@ SoundFile::SoundFile(std::string_view bytes)
     refuse(Code::kDataLoss, "the ", format(),
            " file has a truncated or damaged header, or an encoding that is not decoded");
   }
+  // libsndfile would only guess its length, and stop there.
+  if (survey_.container == Container::kWav &&
+      (info_.format & SF_FORMAT_SUBMASK) == SF_FORMAT_MPEG_LAYER_III)
+    refuse(Code::kInvalidArgument, "this is MP3 within a WAV file; store it as an MP3 file");
 }
 
 std::string SoundFile::format() const {

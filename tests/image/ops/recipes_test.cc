@@ -134,14 +134,13 @@ TEST(Keypoints, FollowTheImageAndTheirBoxes) {
   const auto points_after = [&](const Op& op) {
     return vector_of<float>(first_of(sample.map(op.on("image", companions)))["points"].tensor());
   };
-  using Floats = std::vector<float>;
-  EXPECT_EQ(points_after(image::center_crop(10)), (Floats{2, 3, 2, 12, 4, 0}));
+  EXPECT_EQ(points_after(image::center_crop(10)), (std::vector<float>{2, 3, 2, 12, 4, 0}));
   EXPECT_EQ(points_after(image::random_flip({.probability = 1, .keypoint_order = {1, 0}})),
-            (Floats{17, 2, 2, 18, 1, 2, 2, 4, 1, 12, 3, 2}));
+            (std::vector<float>{17, 2, 2, 18, 1, 2, 2, 4, 1, 12, 3, 2}));
   EXPECT_EQ(points_after(image::random_flip({.vertical = true, .probability = 1})),
-            (Floats{1, 8, 2, 2, 7, 2, 7, 6, 2, 17, 5, 1}));
+            (std::vector<float>{1, 8, 2, 2, 7, 2, 7, 6, 2, 17, 5, 1}));
   EXPECT_EQ(points_after(image::random_affine({.degrees = {90, 90}})),
-            (Floats{12, 2, 2, 11, 12, 0}));
+            (std::vector<float>{12, 2, 2, 11, 12, 0}));
   EXPECT_ERROR(points_after(image::random_flip({.keypoint_order = {0}})),
                "keypoint_order has 1 numbers");
   EXPECT_ERROR(image::random_flip({.keypoint_order = {1, 1}}), "each keypoint once");
