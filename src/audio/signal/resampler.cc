@@ -95,7 +95,9 @@ void Resampler::measure_phases(std::int64_t spacing) {
 }
 
 std::int64_t Resampler::output_length(std::int64_t input_length) const {
-  return (2 * input_length * outputs_ + inputs_) / (2 * inputs_);
+  // In floating point, to break ties as libsoxr does.
+  const double ratio = static_cast<double>(inputs_) / static_cast<double>(outputs_);
+  return std::llround(static_cast<double>(input_length) / ratio);
 }
 
 Interval Resampler::needed_for(Interval output, std::int64_t input_length) const {

@@ -26,29 +26,31 @@ def encoded(samples, rate, format="WAV", subtype="FLOAT"):
     return file.getvalue()
 
 
-def assert_as_soundfile(data, tolerance=0):
-    expected, rate = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
-    clip = hr.audio.decode(channels=None)(data)
+def assert_as_soundfile(path, tolerance=0):
+    with soundfile.SoundFile(path) as file:  # soundfile.read seeks first, which can shift Opus.
+        expected, rate = file.read(dtype="float32", always_2d=True), file.samplerate
+    clip = hr.audio.decode(channels=None)(path.read_bytes())
     assert clip["sample_rate"] == rate
     np.testing.assert_allclose(clip["samples"], expected, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize("name", [*LOSSLESS, "media3/sample.wav"])
 def test_a_lossless_sample_decodes_exactly(name):
-    assert_as_soundfile(public_file(f"formats/audio/{name}").read_bytes())
+    assert_as_soundfile(public_file(f"formats/audio/{name}"))
 
 
 @pytest.mark.parametrize("name", LOSSY)
 def test_a_lossy_sample_decodes_alike(name):
     # soundfile brings its own builds of the codecs, which may round to 16 bits on the way.
-    assert_as_soundfile(public_file(f"formats/audio/media3/{name}").read_bytes(), 1e-4)
+    assert_as_soundfile(public_file(f"formats/audio/media3/{name}"), 1e-4)
 
 
 @pytest.mark.parametrize("format", ["WAV", "WAVEX", "RF64"])
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24", "PCM_32", "DOUBLE", "ULAW"])
-def test_every_kind_of_wav_decodes_exactly_or_is_found_cut(format, subtype):
+def test_every_kind_of_wav_decodes_exactly_or_is_found_cut(format, subtype, tmp_path):
     data = encoded(NOISE.reshape(-1, 2), 8000, format, subtype)
-    assert_as_soundfile(data)
+    (tmp_path / "clip").write_bytes(data)
+    assert_as_soundfile(tmp_path / "clip")
     with pytest.raises(hr.errors.DataLossError, match="truncated"):
         hr.audio.decode()(data[:-16])
 
@@ -56,10 +58,11 @@ def test_every_kind_of_wav_decodes_exactly_or_is_found_cut(format, subtype):
 @pytest.mark.parametrize("source", [8000, 11_025, 22_050, 44_100, 44_101, 48_000, 192_000])
 @pytest.mark.parametrize("target", [16_000, 24_000, 44_100])
 def test_resampling_is_soxrs(source, target):
-    # soxr promises 20 bits, and both add hundreds of float32 terms.
+    # soxr promises 20 bits. Each of its stages cuts off what rings before the start, hence silence.
     for length in 1, 1001, len(NOISE):
-        expected = soxr.resample(NOISE[:length], source, target)
-        found = hr.audio.decode(target)(encoded(NOISE[:length], source))
+        clip = np.pad(NOISE[:length], (4000, 0))
+        expected = soxr.resample(clip, source, target)
+        found = hr.audio.decode(target)(encoded(clip, source))
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
 
 
