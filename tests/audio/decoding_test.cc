@@ -102,7 +102,7 @@ TEST(AudioDecode, RefusesEveryTruncatedFile) {
 }
 
 TEST(AudioDecode, RefusesJoinedFilesRatherThanLoseTheSecond) {
-  for (const SoundFormat format : {SoundFormat::kWav, SoundFormat::kMp3, SoundFormat::kVorbis}) {
+  for (const SoundFormat format : kSoundFormats) {
     const std::string file = sound_file(format, hiss(16'000), 16'000);
     EXPECT_ERROR(audio::describe(file + file), "several");
   }

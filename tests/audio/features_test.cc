@@ -76,6 +76,19 @@ TEST(LogMel, RefusesWhatItCannotMeasure) {
   EXPECT_ERROR(audio::log_mel(16'000, {.n_fft = 401}), "even");
 }
 
+TEST(AudioOperations, RefuseWhatTheyWouldMistakeOrLose) {
+  const Dataset stereo = wav_at_8000().map(audio::decode({8000, 2}));
+  EXPECT_ERROR(stereo.map(audio::spec_augment()), "after log_mel");
+  const Dataset bands = wav_at_8000().map(audio::decode({8000})).map(audio::log_mel(8000));
+  EXPECT_ERROR(bands.map(audio::pad_or_trim(99)), "before log_mel");
+  EXPECT_ERROR(applied(audio::random_crop(9), Tensor(hiss(4000)).reshape({2, -1})),
+               "channels last");
+  const Dataset labelled = Dataset::from_tensors(
+      first_of(wav_at_8000().map(audio::decode())).with("label", Tensor::scalar(1)));
+  EXPECT_ERROR(labelled.map(audio::log_mel(8000)), "would be lost");
+  EXPECT_EQ(first_of(labelled.map(audio::log_mel(8000).on("samples"))).tensors().size(), 3);
+}
+
 TEST(AudioCuts, PadTrimAndCropWholeRows) {
   const Tensor stereo = Tensor(std::vector<float>{1, 2, 3, 4, 5, 6}).reshape({3, 2});
   EXPECT_THAT(vector_of<float>(applied(audio::pad_or_trim(4), stereo)),

@@ -7,6 +7,16 @@
 #include "headrace/audio.h"
 
 namespace headrace::audio {
+namespace {
+
+// Each starts with a mark, and the header of a block of 34 bytes that may be its last.
+bool has_another_flac(std::string_view stream) {
+  using namespace std::string_view_literals;
+  return stream.find("fLaC\0\0\0\x22"sv, 1) < stream.size() ||
+         stream.find("fLaC\x80\0\0\x22"sv, 1) < stream.size();
+}
+
+}  // namespace
 
 SF_VIRTUAL_IO SoundFile::stream_functions() {
   return {.get_filelen = [](void* stream) { return static_cast<Stream*>(stream)->size; },
@@ -65,6 +75,10 @@ std::optional<std::int64_t> SoundFile::stated_length() const {
 void SoundFile::read_all(const Sink& sink) {
   constexpr std::int64_t kMp3Frame = 1152;  // By which an encoder's count may be over.
   const std::optional<std::int64_t> stated = stated_length();
+  // Without this, Opus that starts at a later time than 0 comes out late by as much.
+  if (format() == "Opus" && sf_seek(file_.get(), 0, SEEK_SET) != 0) fail_as_truncated();
+  if (survey_.container == Container::kFlac && has_another_flac(survey_.stream))
+    refuse(Code::kDataLoss, "the FLAC file is several files joined");
   const std::int64_t count = read(stated.value_or(SF_COUNT_MAX), sink);
   const bool may_be_over = survey_.container == Container::kMp3;
   if (count + (may_be_over ? kMp3Frame : 0) < stated.value_or(0)) fail_as_truncated();

@@ -52,7 +52,11 @@ class PadOrTrim final : public FieldOperation {
 
   std::string name() const override { return absl::StrCat("pad_or_trim(", samples_, ")"); }
   bool refuses_batches() const override { return true; }
-  std::any note_after(const std::any& earlier) const override { return earlier; }
+
+  std::any note_after(const std::any& earlier) const override {
+    if (earlier.type() != typeid(IsSpectrogram)) return earlier;
+    refuse(Code::kInvalidArgument, "zeros are loud in a spectrogram, so put this before log_mel");
+  }
 
   void describe_fields(FieldSpecs& specs) const override {
     TensorSpec& clip = samples_of(specs);

@@ -105,6 +105,7 @@ class DecodeAudio final : public FieldOperation {
 
   void describe_fields(FieldSpecs& specs) const override {
     check_file(file_of(specs));
+    check_nothing_is_lost(specs, kBytesField, "path");
     const std::int64_t channels = options_.channels ? *options_.channels : kUnknown;
     const TensorSpec samples{channels == 1 ? Shape{kUnknown} : Shape{kUnknown, channels}};
     put_clip(specs, samples, TensorSpec{{}, DType::kInt64});
@@ -114,6 +115,7 @@ class DecodeAudio final : public FieldOperation {
     try {
       const Tensor bytes = file_of(fields);
       check_file(bytes.spec());
+      check_nothing_is_lost(fields, kBytesField, "path");
       SoundFile file(bytes.item<std::string_view>());
       Channels channels = decoded(file, fields);
       const Tensor samples =
@@ -212,7 +214,7 @@ Op decode(const DecodeOptions& options) {
   constexpr char kName[] = "audio::decode";
   check_setting(kName, "sample_rate", options.sample_rate.value_or(kLowestRate), kLowestRate,
                 kHighestRate);
-  check_setting(kName, "channels", options.channels.value_or(1), 1, 1024);
+  check_setting(kName, "channels", options.channels.value_or(1), 1, kMostChannels);
   check_setting(kName, "max_samples", options.max_samples, 1, std::int64_t{1} << 40);
   return Op(std::make_shared<DecodeAudio>(options, std::nullopt, std::make_shared<Resamplers>()));
 }

@@ -31,16 +31,19 @@ class LogMel final : public FieldOperation {
 
   std::any note_after(const std::any& earlier) const override {
     if (const auto* rate = std::any_cast<KnownRate>(&earlier)) check_rate(rate->hertz);
-    return {};
+    return IsSpectrogram();
   }
 
   void describe_fields(FieldSpecs& specs) const override {
-    specs.replace_operand(TensorSpec{shape_for(samples_of(specs))});
+    const Shape shape = shape_for(samples_of(specs));
+    check_nothing_is_lost(specs, kSamplesField, kRateField);
+    specs.replace_operand(TensorSpec{shape});
   }
 
   void apply_to_fields(Fields& fields) const override {
     const Tensor clip = samples_of(fields);
     const Shape shape = shape_for(clip.spec());
+    check_nothing_is_lost(fields, kSamplesField, kRateField);
     if (has_rate_beside(fields)) check_rate(fields[kRateField].item<std::int64_t>());
     const std::span<const float> samples = clip.values<float>();
     if (samples.empty()) refuse(Code::kInvalidArgument, "the clip has no samples");

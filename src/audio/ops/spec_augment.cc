@@ -33,6 +33,11 @@ class SpecAugment final : public Operation {
   int random_sequences() const override { return 1; }
   bool refuses_batches() const override { return true; }
 
+  std::any note_after(const std::any& earlier) const override {
+    if (earlier.type() != typeid(KnownRate)) return earlier;
+    refuse(Code::kInvalidArgument, "this applies to a spectrogram, so put it after log_mel");
+  }
+
   TensorSpec output_spec(const TensorSpec& input) const override {
     if (input.dtype == DType::kFloat32 && input.shape.rank() == 2) return input;
     refuse(Code::kInvalidArgument, "expected float32 [frames, bands], as from log_mel, but got ",

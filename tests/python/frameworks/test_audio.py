@@ -27,8 +27,7 @@ def encoded(samples, rate, format="WAV", subtype="FLOAT"):
 
 
 def assert_as_soundfile(path, tolerance=0):
-    with soundfile.SoundFile(path) as file:  # soundfile.read seeks first, which can shift Opus.
-        expected, rate = file.read(dtype="float32", always_2d=True), file.samplerate
+    expected, rate = soundfile.read(path, dtype="float32", always_2d=True)
     clip = hr.audio.decode(channels=None)(path.read_bytes())
     assert clip["sample_rate"] == rate
     np.testing.assert_allclose(clip["samples"], expected, rtol=0, atol=tolerance)
