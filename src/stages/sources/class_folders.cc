@@ -45,17 +45,17 @@ void collect_files(const fs::path& directory, const FileKind& kind, FolderTrail&
   });
 }
 
-using Names = std::vector<std::string>;
+using ClassNames = std::vector<std::string>;
 
-Names folders_in(const fs::path& directory) {
-  Names names;
+ClassNames folders_in(const fs::path& directory) {
+  ClassNames names;
   for (const FolderEntry& entry : visible_entries(directory)) {
     if (entry.is_folder) names.push_back(entry.name);
   }
   return names;
 }
 
-bool has(const Names& names, const std::string& name) {
+bool has(const ClassNames& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
 }
 
@@ -109,7 +109,7 @@ std::optional<fs::path> training_folder(const fs::path& directory) {
     if (name_without_part(other) == name_without_part(outer))
       candidates.push_back(other / (own.filename() == outer.filename() ? other : own).filename());
   }
-  const Names classes = folders_in(directory);
+  const ClassNames classes = folders_in(directory);
   std::erase_if(candidates, [&](const fs::path& path) {
     return std::ranges::none_of(classes,
                                 [&](const std::string& name) { return is_folder(path / name); });
@@ -120,7 +120,7 @@ std::optional<fs::path> training_folder(const fs::path& directory) {
 }
 
 // A class may be absent, unless a folder that nothing names suggests that it is misspelt.
-void check_absent(const fs::path& directory, const Names& classes, const std::string& absent) {
+void check_absent(const fs::path& directory, const ClassNames& classes, const std::string& absent) {
   const std::optional<fs::path> training = training_folder(directory);
   if (training && has(folders_in(*training), absent)) return;
   for (const std::string& name : folders_in(directory)) {
@@ -135,14 +135,14 @@ void check_absent(const fs::path& directory, const Names& classes, const std::st
 
 std::vector<std::string> folder_classes(const fs::path& directory, const FileKind& kind) {
   return in_stage(kind.field + "::folder", [&] {
-    Names names = folders_in(directory);
+    ClassNames names = folders_in(directory);
     if (names.empty()) {
       fail(Code::kNotFound, directory.string(), " has no class folders; expected ", kind.plural,
            " in folders such as ", (directory / "cats").string());
     }
     const std::optional<fs::path> training = training_folder(directory);
     if (!training) return names;
-    Names trained = folders_in(*training);
+    ClassNames trained = folders_in(*training);
     if (std::ranges::includes(trained, names)) return trained;
     if (std::ranges::mismatch(trained, names).in1 == trained.end()) return names;
     fail(Code::kFailedPrecondition, directory.string(), " has the class \"",
@@ -152,10 +152,10 @@ std::vector<std::string> folder_classes(const fs::path& directory, const FileKin
   });
 }
 
-Dataset class_folders(const fs::path& directory, const FileKind& kind, const Names& given) {
+Dataset class_folders(const fs::path& directory, const FileKind& kind, const ClassNames& given) {
   return in_stage(kind.field + "::folder", [&] {
     const fs::path root = conceal(directory);
-    const Names classes = given.empty() ? folder_classes(root, kind) : given;
+    const ClassNames classes = given.empty() ? folder_classes(root, kind) : given;
     std::set<std::string_view> seen;
     for (const std::string& name : classes) {
       if (!seen.insert(name).second)
