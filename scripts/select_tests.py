@@ -20,7 +20,7 @@ _ENGINE = "abuse/property_test.cc", "stages/conformance_test.cc"
 # mirroring src/.
 RULES: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
     (r"(.*/)?CMakeLists\.txt|CMakePresets\.json|cmake/|tests/support/", (), (EVERYTHING,)),
-    (r".*\.md$|docs/|run$|scripts/|bench/gpu/|pyproject\.toml", (), ("^python$",)),
+    (r".*\.md$|docs/|packaging/|run$|scripts/|bench/gpu/|pyproject\.toml", (), ("^python$",)),
     (r"tests/python/frameworks/|examples/(python|libtorch)/", (), ()),
     (r"tests/python/.*\.cc", ("python",), ()),
     (r"(src|tests)/python/", (), ("^python",)),
@@ -34,6 +34,7 @@ RULES: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [
         ("^command_line$",),
     ),
     (r"(cuda|src|tests)/tools/starve/", ("tools/starve",), ()),
+    (r"(cuda|src|tests)/tools/doctor/", ("tools/doctor",), ("^command_line$",)),
     (r"cuda/tools/train/", ("tools/train/descriptors_test.cc",), ("^OnTheStandIn",)),
     (r"(tests/)?cuda/|src/devices", ("cuda",), ("^OnTheStandIn", "_stand_in$", "_fails$", "^nvtx")),
     (r"(src|tests)/tools/train/", ("tools/train",), ("^OnTheStandIn", "^arithmetic_")),

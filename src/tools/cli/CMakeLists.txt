@@ -1,8 +1,18 @@
 set(HEADRACE_UNITY_BUILD OFF)  # Abseil tells the commands' flags apart by their files.
-headrace_program(headrace doctor.cc index.cc inspect.cc main.cc starve.cc train.cc)
+headrace_program(headrace doctor.cc index.cc inspect.cc main.cc starve.cc)
 target_compile_definitions(headrace PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(headrace PRIVATE headrace_inspect headrace_starve headrace_train
+target_link_libraries(headrace PRIVATE headrace_doctor headrace_inspect headrace_starve
   absl::flags absl::flags_parse absl::flags_reflection)
 if(HEADRACE_HTTP)
   target_compile_definitions(headrace PRIVATE HEADRACE_HTTP)
+endif()
+if(HEADRACE_TRAINER)
+  target_sources(headrace PRIVATE train.cc)
+  target_link_libraries(headrace PRIVATE headrace_train)
+else()
+  target_sources(headrace PRIVATE no_trainer.cc)
+endif()
+if(SKBUILD)
+  set_target_properties(headrace PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS headrace RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()

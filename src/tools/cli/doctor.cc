@@ -1,4 +1,4 @@
-#include "tools/train/doctor.h"
+#include "tools/doctor/doctor.h"
 
 #include <iostream>
 
@@ -7,9 +7,9 @@
 namespace headrace::cli {
 
 void doctor(const Operands& /*none*/) {
-  const train::Facts facts = train::gather_facts();
-  const std::vector<std::string> findings = train::diagnose(facts);
-  std::cout << train::as_table(facts) << (findings.empty() ? "\nNothing is wrong.\n" : "\n");
+  const doctor::Facts facts = doctor::gather_facts();
+  const std::vector<std::string> findings = doctor::diagnose(facts);
+  std::cout << doctor::as_table(facts) << (findings.empty() ? "\nNothing is wrong.\n" : "\n");
   for (const std::string& finding : findings) std::cout << "- " << finding << '\n';
 }
 

@@ -85,7 +85,11 @@ void refuse_flags_of_others(const Command& command) {
 }
 
 void run(int argc, char** argv) {
-  configure_help(argc > 1 ? find_command(argv[1]) : nullptr);
+  const Command* named = argc > 1 ? find_command(argv[1]) : nullptr;
+#ifndef HEADRACE_TRAINER
+  if (named != nullptr && named->run == train) train({});  // Before its flags are found unknown.
+#endif
+  configure_help(named);
   const std::vector<char*> words = absl::ParseCommandLine(argc, argv);
   const Command* command = words.size() >= 2 ? find_command(words[1]) : nullptr;
   if (command != nullptr && words.size() > 2 && !command->takes_operands) {

@@ -8,6 +8,7 @@ headrace_library(train ${sources})
 target_include_directories(headrace_train SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
 target_link_libraries(headrace_train PUBLIC headrace_all headrace_report
   PRIVATE ${DNNL_LIBRARY} OpenMP::OpenMP_CXX PNG::PNG absl::flat_hash_map)
+target_compile_definitions(headrace_train INTERFACE HEADRACE_TRAINER)
 # Either would keep loops with a root or a choice in them from being vectorised.
 set_source_files_properties(backend/cpu_jobs.cc PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
@@ -16,8 +17,6 @@ set(sources ${PROJECT_SOURCE_DIR}/cuda/tools/train)
 set_source_files_properties(backend/onednn_backend.cc ${sources}/library_kernels.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(HEADRACE_CUDA)
-  target_sources(headrace_train PRIVATE ${sources}/facts.cc)
-  target_compile_definitions(headrace_train PRIVATE HEADRACE_CUDA)
   target_link_libraries(headrace_train PUBLIC CUDA::cudart_static)
 endif()
 
@@ -32,7 +31,7 @@ if(HEADRACE_CUDNN)
   if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
     target_sources(headrace_train PRIVATE ${sources}/nccl.cc)
     target_compile_definitions(headrace_train PUBLIC HEADRACE_NCCL)
-    target_include_directories(headrace_train SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-    target_link_libraries(headrace_train PRIVATE ${NCCL_LIBRARY})
+    target_include_directories(headrace_train SYSTEM PUBLIC ${NCCL_INCLUDE_DIR})
+    target_link_libraries(headrace_train PUBLIC ${NCCL_LIBRARY})
   endif()
 endif()

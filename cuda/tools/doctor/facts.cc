@@ -7,9 +7,9 @@
 #include <nccl.h>
 #endif
 
-#include "tools/train/doctor.h"
+#include "tools/doctor/doctor.h"
 
-namespace headrace::train {
+namespace headrace::doctor {
 
 void add_cuda_facts(Facts& facts) {
   facts.runtime = CUDART_VERSION;  // It is linked statically.
@@ -34,4 +34,4 @@ void add_cuda_facts(Facts& facts) {
   }
 }
 
-}  // namespace headrace::train
+}  // namespace headrace::doctor

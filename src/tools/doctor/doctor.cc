@@ -1,4 +1,4 @@
-#include "tools/train/doctor.h"
+#include "tools/doctor/doctor.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,7 @@
 #include "core/encoding/table.h"
 #include "core/system/process.h"
 
-namespace headrace::train {
+namespace headrace::doctor {
 namespace {
 
 using absl::StrCat;
@@ -39,8 +39,8 @@ std::string least_driver(int runtime) {
 // Empty if there is none.
 std::string gpu_fault(const Facts& facts) {
   if (facts.runtime == 0)
-    return "This program was built without CUDA. To use a GPU, install the CUDA toolkit and cuDNN "
-           "9, and build in a new folder.";
+    return "This program was built without CUDA. To use a GPU, install the CUDA toolkit, "
+           "and build in a new folder.";
   if (facts.driver == 0)
     return StrCat("There is no NVIDIA driver. To use a GPU, install ", least_driver(facts.runtime),
                   "; for a container, pass --gpus all.");
@@ -62,6 +62,9 @@ Facts gather_facts() {
               .cores = internal::allowance().cores,
               .all_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)),
               .memory = internal::allowance().memory};
+#ifdef HEADRACE_TRAINER
+  facts.has_trainer = true;
+#endif
 #ifdef HEADRACE_CUDA
   add_cuda_facts(facts);
 #endif
@@ -73,9 +76,11 @@ std::string as_table(const Facts& facts) {
       {"driver", facts.driver > 0    ? "for CUDA " + cuda_version(facts.driver)
                  : facts.runtime > 0 ? "none"
                                      : "not looked for"},
-      {"CUDA runtime", facts.runtime > 0 ? cuda_version(facts.runtime) : "not built in"},
-      {"cuDNN", library_version(facts.cudnn)},
-      {"NCCL", library_version(facts.nccl)}};
+      {"CUDA runtime", facts.runtime > 0 ? cuda_version(facts.runtime) : "not built in"}};
+  if (facts.has_trainer) {
+    rows.push_back({"cuDNN", library_version(facts.cudnn)});
+    rows.push_back({"NCCL", library_version(facts.nccl)});
+  }
   if (facts.gpus.empty()) rows.push_back({"GPUs", "none"});
   for (int index = 0; const auto& [name, capability, memory] : facts.gpus) {
     rows.push_back({StrCat("cuda:", index++), StrCat(name, ", compute capability ", capability / 10,
@@ -98,7 +103,7 @@ std::vector<std::string> diagnose(const Facts& facts) {
             " is too old for CUDA ", major(facts.runtime),
             ". CUDA 12 serves compute capability 6.0 and later.");
   }
-  note_if(facts.runtime > 0 && facts.cudnn_built == 0,
+  note_if(facts.has_trainer && facts.runtime > 0 && facts.cudnn_built == 0,
           "This program was built without cuDNN, so it trains on the CPU only. Install cuDNN 9, "
           "and build again.");
   note_if(facts.cudnn / 100 < facts.cudnn_built / 100, "cuDNN ", library_version(facts.cudnn),
@@ -107,16 +112,16 @@ std::vector<std::string> diagnose(const Facts& facts) {
   note_if(facts.cudnn > 0 && major(facts.cudnn_runtime) != major(facts.runtime),
           "This cuDNN is for CUDA ", major(facts.cudnn_runtime), ". Install the one for CUDA ",
           major(facts.runtime), ", and put it first in LD_LIBRARY_PATH.");
-  note_if(facts.gpus.size() > 1 && facts.nccl == 0,
+  note_if(facts.has_trainer && facts.gpus.size() > 1 && facts.nccl == 0,
           "Without NCCL, all gradients go through the first GPU. Install NCCL, and build again.");
   note_if(
       facts.cores < facts.all_cores, "An affinity mask or a CPU quota leaves ", facts.cores,
       " of the ", facts.all_cores,
       " cores. If input is slow, raise it: taskset, docker's --cpus, or Slurm's --cpus-per-task.");
   note_if(facts.cores < kCoresPerGpu * std::ssize(facts.gpus), "There are under ", kCoresPerGpu,
-          " cores for each GPU, which may be too few for photos. headrace train --compare will "
+          " cores for each GPU, which may be too few for photos. An iterator's explain() will "
           "show it.");
   return findings;
 }
 
-}  // namespace headrace::train
+}  // namespace headrace::doctor

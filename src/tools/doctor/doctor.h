@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace headrace::train {
+namespace headrace::doctor {
 
 // What this program was built with, and what it finds here. A version is 0 if the thing is absent.
 struct Facts {
@@ -28,6 +28,8 @@ struct Facts {
   int cores = 0;  // That the process may use, and that the machine has.
   int all_cores = 0;
   std::size_t memory = 0;
+
+  bool has_trainer = false;  // Only the trainer uses cuDNN and NCCL.
 };
 
 Facts gather_facts();
@@ -40,4 +42,4 @@ std::string as_table(const Facts& facts);
 // What is wrong, each with its cure.
 std::vector<std::string> diagnose(const Facts& facts);
 
-}  // namespace headrace::train
+}  // namespace headrace::doctor

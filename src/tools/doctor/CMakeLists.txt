@@ -1,0 +1,10 @@
+headrace_library(doctor doctor.cc)
+target_link_libraries(headrace_doctor PUBLIC headrace_core)
+if(HEADRACE_CUDA)
+  target_sources(headrace_doctor PRIVATE ${PROJECT_SOURCE_DIR}/cuda/tools/doctor/facts.cc)
+  target_compile_definitions(headrace_doctor PRIVATE HEADRACE_CUDA)
+  target_link_libraries(headrace_doctor PRIVATE CUDA::cudart_static)
+endif()
+if(HEADRACE_TRAINER)
+  target_link_libraries(headrace_doctor PRIVATE headrace_train)  # It has the trainer's libraries.
+endif()
