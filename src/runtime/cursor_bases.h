@@ -1,4 +1,4 @@
-// The three kinds of cursor that stages derive from. Each implements saving and restoring.
+// The kinds of cursor that stages derive from. Each implements saving and restoring.
 #pragma once
 
 #include <algorithm>
@@ -97,6 +97,30 @@ class StatefulCursor : public Cursor {
   virtual void visit(State& state) = 0;
 
   std::function<void(Item&)> convert_;
+};
+
+// A source whose whole state is its position among a known number of items.
+class SeekingCursor : public StatefulCursor {
+ public:
+  std::int64_t skip(std::int64_t count) final {
+    count = std::min(count, size() - position_);
+    position_ += count;
+    return count;
+  }
+
+  bool seeks() const final { return true; }
+
+ protected:
+  virtual std::int64_t size() const = 0;
+
+  std::int64_t position_ = 0;
+
+ private:
+  void visit(State& state) final {
+    std::int64_t position = position_;
+    state(position);
+    if (state.restoring()) skip_exactly(position);
+  }
 };
 
 // A cursor that hands on some of its input's items, chosen by their positions. Runs of rows pass

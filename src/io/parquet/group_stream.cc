@@ -92,7 +92,7 @@ class GroupLoader final : private SlotWork {
 
 // The whole state is one position. Each row of a group that cannot be decoded is an error, so that
 // the length stays true.
-class GroupStreamCursor final : public StatefulCursor {
+class GroupStreamCursor final : public SeekingCursor {
  public:
   GroupStreamCursor(const GroupedFiles& files, const Context& context)
       : files_(files),
@@ -136,15 +136,9 @@ class GroupStreamCursor final : public StatefulCursor {
     return true;
   }
 
-  std::int64_t skip(std::int64_t count) override {
-    count = std::min(count, size_ - position_);
-    position_ += count;
-    return count;
-  }
-
-  bool seeks() const override { return true; }
-
  private:
+  std::int64_t size() const override { return size_; }
+
   // Null if the group has failed before that row.
   const ArrowArray* batch_at_position() {
     context_.throw_if_stopped();
@@ -176,18 +170,11 @@ class GroupStreamCursor final : public StatefulCursor {
     path_ = Tensor::scalar(groups_[index].file->path);
   }
 
-  void visit(State& state) override {
-    std::int64_t position = position_;
-    state(position);
-    if (state.restoring()) skip_exactly(position);
-  }
-
   const GroupedFiles& files_;
   const std::vector<RowGroup> groups_;
   const std::int64_t size_;
   const Context context_;
   ReaderShare share_;
-  std::int64_t position_ = 0;
   std::int64_t doubtful_until_ = 0;  // The end of a run in which some row fails.
   OpenGroup open_;
   Tensor path_;                   // Of its file.

@@ -25,7 +25,7 @@ std::optional<Spec> spec_in(std::string_view manifest) {
   return Spec(stored.structure(), std::move(leaves));
 }
 
-class LoadCursor final : public StatefulCursor {
+class LoadCursor final : public SeekingCursor {
  public:
   LoadCursor(const std::string& path, const FileVersion& version, Context context)
       : path_(path), file_(path, kSaveAgain, version), context_(std::move(context)) {}
@@ -39,25 +39,12 @@ class LoadCursor final : public StatefulCursor {
     return true;
   }
 
-  std::int64_t skip(std::int64_t count) override {
-    count = std::min(count, file_.size() - position_);
-    position_ += count;
-    return count;
-  }
-
-  bool seeks() const override { return true; }
-
  private:
-  void visit(State& state) override {
-    std::int64_t position = position_;
-    state(position);
-    if (state.restoring()) skip_exactly(position);
-  }
+  std::int64_t size() const override { return file_.size(); }
 
   const std::string& path_;
   ItemFileReader file_;
   Context context_;
-  std::int64_t position_ = 0;
 };
 
 }  // namespace

@@ -8,8 +8,7 @@
 namespace headrace::internal {
 namespace {
 
-// The whole state is one position.
-class RowCursor final : public StatefulCursor {
+class RowCursor final : public SeekingCursor {
  public:
   // `reindexers` are in the order in which they apply: downstream first.
   RowCursor(const Table& table, std::vector<Reindexer> reindexers, std::int64_t size,
@@ -45,26 +44,13 @@ class RowCursor final : public StatefulCursor {
     return out.size() > 0;
   }
 
-  std::int64_t skip(std::int64_t count) override {
-    count = std::min(count, size_ - position_);
-    position_ += count;
-    return count;
-  }
-
-  bool seeks() const override { return true; }
-
  private:
-  void visit(State& state) override {
-    std::int64_t position = position_;
-    state(position);
-    if (state.restoring()) skip_exactly(position);
-  }
+  std::int64_t size() const override { return size_; }
 
   const Table& table_;
   std::vector<Reindexer> reindexers_;
   std::int64_t size_;
   Context context_;
-  std::int64_t position_ = 0;
 };
 
 }  // namespace
