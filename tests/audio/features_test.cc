@@ -62,6 +62,9 @@ TEST(LogMel, RefusesAnotherRate) {
                    .map(ops::chain({audio::decode({8000}).on(0), audio::decode({16'000}).on(1)}))
                    .map(ops::chain({mel.on(1), mel.on(0)})),
                "8000 Hz");
+  EXPECT_ERROR(clips.batch(2).unbatch().map(mel), "8000 Hz");
+  const Dataset pairs = Dataset::zip({wav_at_8000().map(audio::decode({16'000})), clips});
+  EXPECT_ERROR(pairs.map(mel.on(0)).map(mel.on(1)), "8000 Hz");
   for (const Op& op : {mel, mel.on("samples")})
     EXPECT_ERROR(first_of(wav_at_8000().map(audio::decode()).map(op)), "8000 Hz");
   // A function may have resampled the clip.

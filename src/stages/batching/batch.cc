@@ -169,6 +169,7 @@ Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) con
   require_whole_examples(node);
   if (options.collate) node.identity.likeness = unique_likeness();
   if (options.collate) return batched_in_turn(std::move(node), {batch_size}, options);
+  node.keep_notes();
   auto stage = std::make_shared<BatchStage>();
   stage->name = node.name();
   stage->size = batch_size;

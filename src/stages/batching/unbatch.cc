@@ -76,6 +76,7 @@ using namespace internal;
 Dataset Dataset::unbatch() const {
   Node node = Node::after(*this, "unbatch", Flow::varying());
   node.require_rows();
+  node.keep_notes();
   node.identity.holds_elements = true;
   node.traits.batched = false;
   node.traits.may_be_batched = false;

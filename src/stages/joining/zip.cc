@@ -141,6 +141,7 @@ Node zipped(std::string name, Structure::Kind kind, const std::vector<ZipInput>&
   node.flow.needs_order = true;
 
   node.traits.cardinality = kInfinite;
+  node.traits.notes.clear();
   Layout layout{kind, {}};
   std::vector<bool> own_key;
   std::vector<Spec> specs;
@@ -151,6 +152,9 @@ Node zipped(std::string name, Structure::Kind kind, const std::vector<ZipInput>&
         "the inputs are for different streams; leave to_device's stream unset, and call use_on");
     node.traits.cardinality = shorter(node.traits.cardinality, traits.cardinality);
     absl::StrAppend(&node.identity.text, input.own_key ? "+" : "=", input.name);
+    const FieldPath place =
+        kind == Structure::Kind::kDict ? FieldPath{input.name} : FieldPath{layout.children.size()};
+    put_note(node.traits.notes, place, traits.notes);
     layout.children.push_back({input.name, &Structure::tensor()});
     own_key.push_back(input.own_key);
     if (traits.spec) specs.push_back(*traits.spec);
