@@ -105,6 +105,9 @@ struct CsvOptions {
 
   // Default: skip it, but if every column has a default it could be a row, and is an error.
   std::optional<BlankRows> blank_rows{};
+
+  // What stands for a missing number, beside an empty cell. Default: "NA", "null" and the like.
+  std::optional<std::vector<std::string>> missing{};
 };
 
 // A dict of scalars for each row of CSV or TSV files. Empty lines are passed over.

@@ -131,6 +131,20 @@ def test_make_csv_dataset_reads_a_nameless_column_and_missing_text(tmp_path):
         assert values([batch]) == [{"0": [0, 0], "kind": ["cat", expected]}]
 
 
+def test_make_csv_dataset_takes_only_its_own_mark_for_a_gap(tmp_path):
+    def ages(text, defaults, **options):
+        (tmp_path / "a.csv").write_text("age,kind\n1.5,a\n" + text)
+        options |= {"column_defaults": defaults, "num_epochs": 1, "shuffle": False}
+        return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, **options))[0]["age"]
+
+    with pytest.raises(hr.Error, match="NA"):
+        ages("NA,b\n", [0.0, ""])
+    with pytest.warns(hr.PipelineWarning, match="read as strings"):
+        assert ages("NA,b\n", None) == ["1.5", "NA"]
+    assert ages("-999,b\n", [7.0, ""], na_value="-999") == [1.5, 7]
+    assert ages(",b\n", [7.0, ""], na_value="-999") == [1.5, 7]
+
+
 def test_json_objects_are_not_saved_as_text(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n')
     with pytest.raises(hr.Error, match="map them to fields"):

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "absl/strings/str_join.h"
 #include "core/tensors.h"
 #include "core/warnings.h"
 #include "io/columns/values.h"
@@ -32,12 +33,13 @@ struct CsvTable {
 // One column of a chunk, while it is being filled.
 class ColumnWriter {
  public:
-  ColumnWriter(const Column& column, char decimal, const Chunk& chunk, bool all_utf8,
-               BlockPool& memory)
+  ColumnWriter(const Column& column, const io::CsvOptions& options, const Chunk& chunk,
+               bool all_utf8, BlockPool& memory)
       : column_(column),
+        options_(options),
         dtype_(*column.dtype),
         checks_text_(dtype_ == DType::kText && !all_utf8),
-        floats_(fast_float::chars_format::general, decimal) {
+        floats_(fast_float::chars_format::general, options.decimal) {
     if (is_string(dtype_)) {
       strings_.resize(chunk.records.size());
       owners_ = {chunk.bytes};
@@ -48,15 +50,19 @@ class ColumnWriter {
   }
 
   void read(Cells& cells, std::size_t row) {
-    if (dtype_ == DType::kFloat64 && read_plain_float<double>(cells, row)) return;
-    if (dtype_ == DType::kFloat32 && read_plain_float<float>(cells, row)) return;
+    const bool has_own_marks = options_.missing.has_value();  // They may be numbers, as -999 is.
+    if (!has_own_marks) {
+      if (dtype_ == DType::kFloat64 && read_plain_float<double>(cells, row)) return;
+      if (dtype_ == DType::kFloat32 && read_plain_float<float>(cells, row)) return;
+    }
     const Cell cell = cells.next();
     if (is_string(dtype_)) return write_string(cell, row);
+    if (has_own_marks && is_missing(cell.text, options_)) return write_default(row);
     const bool is_code = dtype_ == DType::kInt64 && column_.inferred && has_leading_zero(cell.text);
     if (!is_code && parse_number(cell.text, dtype_, floats_.decimal_point, number_at(row)) &&
         !(column_.inferred && is_float(dtype_) && was_rounded(cell.text, dtype_, number_at(row))))
       return;
-    if (is_missing(cell.text)) return write_default(row);
+    if (is_missing(cell.text, options_)) return write_default(row);
     column_.refuse(excerpt(cell.text));
   }
 
@@ -101,6 +107,7 @@ class ColumnWriter {
   }
 
   const Column& column_;
+  const io::CsvOptions& options_;
   DType dtype_;
   bool checks_text_;
   fast_float::parse_options floats_;
@@ -147,7 +154,7 @@ class CsvCodec final : public Codec {
     std::vector<ColumnWriter> writers;
     writers.reserve(table_->columns.size());
     for (const Column& column : table_->columns)
-      writers.emplace_back(column, table_->options.decimal, chunk, all_utf8, memory);
+      writers.emplace_back(column, table_->options, chunk, all_utf8, memory);
     for (std::size_t row = 0; row < chunk.records.size(); ++row) {
       Record& record = chunk.records[row];
       try {
@@ -209,8 +216,8 @@ class CsvCodec final : public Codec {
 };
 
 // Returns whether the file has any rows.
-bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, char decimal, Input& input,
-                 std::span<CellTally> tallies) {
+bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, const io::CsvOptions& options,
+                 Input& input, std::span<CellTally> tallies) {
   std::size_t rows = 0;
   std::vector<std::string_view> row;
   sample_records(codec, input, [&](std::string_view text) {
@@ -224,7 +231,7 @@ bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, char decimal, I
            (row.size() <= layout.header_cells || trimmed(row.back()).empty()))
       row.pop_back();
     for (std::size_t i = 0; i < row.size() && row.size() == tallies.size(); ++i)
-      tallies[i].add(row[i], decimal);
+      tallies[i].add(row[i], options);
     return ++rows < kSampleRows && rows * tallies.size() < kSampleCells;
   });
   return rows > 0;
@@ -244,7 +251,7 @@ std::shared_ptr<const CsvTable> describe_table(const std::vector<std::string>& p
     if (!layout.doubt.empty()) warn(absl::StrCat("csv: in ", paths[files - 1], ", ", layout.doubt));
     table->names = layout.names;
     tallies.assign(layout.names.size(), {});
-    return tally_cells(CsvCodec(table, layout), layout, options.decimal, input, tallies);
+    return tally_cells(CsvCodec(table, layout), layout, options, input, tallies);
   });
   in_file({}, paths[files - 1], [&] {
     if (tallies.empty()) fail(Code::kInvalidArgument, "the file is empty, and so has no columns");
@@ -286,6 +293,8 @@ Dataset io::csv(const Files& files, const CsvOptions& options) {
         options.skip_lines.value_or(0), options.quotes.value_or(true) ? "" : "unquoted",
         table->encoding, options.blank_rows == BlankRows::kKeep ? "blanks" : "");
     identity += {options.decimal, options.delimiter.value_or('?')};
+    if (options.missing)
+      absl::StrAppend(&identity, "missing ", absl::StrJoin(*options.missing, "\n"));
     const bool keeps_blanks = options.blank_rows == BlankRows::kKeep || table->doubts_blanks;
     std::string scanning = absl::StrCat(
         options.header.value_or(options.names.empty()) ? "header " : "",

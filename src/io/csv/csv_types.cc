@@ -44,10 +44,12 @@ bool is_dressed_number(std::string_view cell) {
 
 }  // namespace
 
-bool is_missing(std::string_view cell) {
-  constexpr std::string_view kMarks[] = {"", "NA", "N/A", "#N/A", "null", "none", "?", "-"};
-  return std::ranges::any_of(
-      kMarks, [&](std::string_view mark) { return equal_but_for_case(trimmed(cell), mark); });
+bool is_missing(std::string_view cell, const io::CsvOptions& options) {
+  constexpr std::string_view kUsualMarks[] = {"NA", "N/A", "#N/A", "null", "none", "?", "-"};
+  cell = trimmed(cell);
+  const auto matches = [&](std::string_view mark) { return equal_but_for_case(cell, mark); };
+  return cell.empty() || (options.missing ? std::ranges::any_of(*options.missing, matches)
+                                          : std::ranges::any_of(kUsualMarks, matches));
 }
 
 bool has_leading_zero(std::string_view cell) {
@@ -55,8 +57,9 @@ bool has_leading_zero(std::string_view cell) {
   return cell.size() > 1 && cell[0] == '0' && absl::ascii_isdigit(cell[1]);
 }
 
-void CellTally::add(std::string_view cell, char decimal) {
-  if (is_missing(cell)) return;
+void CellTally::add(std::string_view cell, const io::CsvOptions& options) {
+  if (is_missing(cell, options)) return;
+  const char decimal = options.decimal;
   cell = trimmed(cell);
   std::int64_t integer = 0;
   double number = 0;

@@ -4,12 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "headrace/io.h"
 #include "io/columns/columns.h"
 
 namespace headrace::internal {
 
-// Whether a cell in a column of numbers has no value: it is empty, or "NA", "null" and the like.
-bool is_missing(std::string_view cell);
+// Whether a cell in a column of numbers has no value: it is empty, or one of `options.missing`.
+bool is_missing(std::string_view cell, const io::CsvOptions& options);
 
 // Whether a cell is digits that a number would not keep, as in "007".
 bool has_leading_zero(std::string_view cell);
@@ -17,7 +18,7 @@ bool has_leading_zero(std::string_view cell);
 // Infers a column's dtype from a sample of its cells.
 class CellTally {
  public:
-  void add(std::string_view cell, char decimal);
+  void add(std::string_view cell, const io::CsvOptions& options);
   void describe(Column& column) const;
 
  private:

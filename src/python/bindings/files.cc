@@ -86,7 +86,8 @@ void bind_readers(nb::module_& module) {
                HEADRACE_OPTION(io::CsvOptions, decimal), HEADRACE_OPTION(io::CsvOptions, quotes),
                HEADRACE_OPTION(io::CsvOptions, read), HEADRACE_OPTION(io::CsvOptions, encoding),
                HEADRACE_OPTION(io::CsvOptions, floats, dtype_from),
-               HEADRACE_OPTION(io::CsvOptions, blank_rows, blank_rows_from));
+               HEADRACE_OPTION(io::CsvOptions, blank_rows, blank_rows_from),
+               HEADRACE_OPTION(io::CsvOptions, missing));
   bind_options(module, "JsonlOptions", HEADRACE_OPTION(io::JsonlOptions, columns),
                HEADRACE_OPTION(io::JsonlOptions, dtypes, dtypes_from),
                HEADRACE_OPTION(io::JsonlOptions, defaults, defaults_from),

@@ -21,7 +21,6 @@ from ._options import AUTOTUNE
 from .errors import InvalidArgumentError
 
 _AUTOTUNED_READS = 8  # The number decides the order, so it is the same on any machine.
-_MISSING = "", "NA", "N/A", "#N/A", "null", "none", "?", "-"  # As `io.csv` has them.
 
 
 def _reads(given: int | None) -> int:
@@ -103,11 +102,9 @@ def make_csv_dataset(
 ) -> Dataset:
     """Batches of a dict of columns, or with `label_name` of `(features, labels)`, from `io.csv`.
 
-    As in tf.data, a missing value is 0 or "", and by default the batches never end. The order of
-    the files follows `Options.seed`.
+    As in tf.data, an empty cell or `na_value` becomes 0 or "", and by default the batches never
+    end. The order of the files follows `Options.seed`.
     """
-    if na_value not in _MISSING:
-        raise InvalidArgumentError(f"make_csv_dataset: na_value must be one of {_MISSING}")
     if not header and column_names is None:
         raise InvalidArgumentError("make_csv_dataset: with no header, give column_names")
     patterns = _arguments.patterns(file_pattern)
@@ -126,6 +123,7 @@ def make_csv_dataset(
         quotes=use_quote_delim,
         encoding=encoding,
         blank_rows="keep",
+        missing=na_value,
         num_parallel_reads=_reads(num_parallel_reads),
         shuffle_files=shuffle,
     )

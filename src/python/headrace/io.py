@@ -18,6 +18,7 @@ columns that are inferred to hold floats.
 """
 
 import codecs
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import _columns, _core
@@ -171,6 +172,7 @@ def csv(
     encoding: str = "utf-8",
     floats: Any = "float64",
     blank_rows: _BlankRows | None = None,
+    missing: str | Sequence[str] | None = None,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
     index: bool = False,
@@ -186,6 +188,9 @@ def csv(
 
     `blank_rows` is "skip" or "keep", for rows of only delimiters. They are skipped by default, but
     if every column has a default, such a row is an error until you say which.
+
+    `missing` is what stands for a missing number, beside an empty cell. By default that is "NA",
+    "null" and the like.
     """
     if not isinstance(header, bool | None):
         raise TypeError(f"header must be True or False, but got {header!r}; see also skip_lines")
@@ -201,6 +206,7 @@ def csv(
         encoding=_encoding(encoding),
         floats=dtype_name(floats),
         blank_rows=None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
+        missing=[missing] if isinstance(missing, str) else missing,
     )
     paths = located(files, storage_options)
     return Dataset(_core.csv(paths, options), paths)
