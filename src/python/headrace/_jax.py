@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import time
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +11,11 @@ import jax
 import numpy as np
 
 from . import _iterators, _sizes
+from ._bookmarks import Bookmarks
 from ._core import DeviceTensor
 from ._states import Saved
 from ._stats import Stats
-from .errors import Error, InvalidArgumentError
-
-_BOOKMARKS_SHARE = 0.02  # Of the loop's time.
+from .errors import InvalidArgumentError
 
 
 class JaxView:
@@ -95,7 +93,7 @@ def in_range(value: Any) -> Any:
 class _Ahead:
     """A batch or an exception, with the position from before it."""
 
-    bookmark: Any  # Or the reason why there is none.
+    bookmark: Any
     steps: int | None
     outcome: Any = None
     is_placed: bool = False
@@ -108,8 +106,7 @@ class JaxIterator:
         self._view = view
         self._iterator = iterator
         self._ahead: deque[_Ahead] = deque()
-        self._latest_bookmark: Any = None
-        self._renewal = 0.0  # When a new bookmark is due.
+        self._bookmarks = Bookmarks(iterator)
 
     def __iter__(self) -> JaxIterator:
         return self
@@ -130,20 +127,8 @@ class JaxIterator:
             return False
         return len(self._ahead) <= self._view._buffer_size
 
-    def _bookmark(self) -> Any:
-        """A new one may copy a whole shuffle buffer, so most are derived from the one before."""
-        start = time.monotonic()
-        earlier = self._latest_bookmark if start < self._renewal else None
-        try:
-            self._latest_bookmark = self._iterator._bookmark(earlier)
-        except Error as obstacle:
-            return obstacle
-        if earlier is None:
-            self._renewal = start + (time.monotonic() - start) / _BOOKMARKS_SHARE
-        return self._latest_bookmark
-
     def _fetch(self) -> None:
-        entry = _Ahead(self._bookmark(), _iterators.steps_of(self._iterator))
+        entry = _Ahead(self._bookmarks.here(), _iterators.steps_of(self._iterator))
         try:
             entry.outcome = next(self._iterator)
         except Exception as error:
@@ -164,9 +149,7 @@ class JaxIterator:
     def save(self) -> bytes:
         if not self._ahead:
             return bytes(self._iterator.save())
-        if isinstance((first := self._ahead[0]).bookmark, Error):
-            raise first.bookmark
-        return bytes(self._iterator._save_at(first.bookmark))
+        return self._bookmarks.save(self._ahead[0].bookmark)
 
     def state_dict(self) -> dict[str, Any]:
         return _iterators.state_of(self.save(), self._steps())
@@ -174,7 +157,7 @@ class JaxIterator:
     def load_state_dict(self, state: Any, *, trusted: bool = False) -> None:
         self._iterator.load_state_dict(state, trusted=trusted)
         self._ahead.clear()
-        self._latest_bookmark = None
+        self._bookmarks = Bookmarks(self._iterator)
 
     @property
     def epoch(self) -> int:

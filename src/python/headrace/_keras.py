@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -16,6 +17,7 @@ import numpy as np
 from keras.src.trainers.data_adapters import data_adapter, data_adapter_utils
 
 from . import _core, _frameworks, _sizes
+from ._bookmarks import Bookmarks
 from ._options import UNKNOWN_CARDINALITY
 from ._spec import map_structure
 from ._states import Saved
@@ -23,6 +25,33 @@ from ._stats import Stats
 from .errors import FailedPreconditionError, InvalidArgumentError
 
 _KERAS_LOOP = "keras.src.trainers.epoch_iterator"
+
+
+class _Pass:
+    """An iterator, with its position before each batch that Keras has read and not yet used."""
+
+    def __init__(self, iterator: _core.Iterator, steps_run: Callable[[], int]) -> None:
+        self.iterator = iterator
+        self._steps_run = steps_run
+        self._bookmarks = Bookmarks(iterator)
+        self._positions: dict[int, Any] = {}  # By the number of batches before them.
+
+    def __iter__(self) -> Iterator[Any]:
+        oldest = 0
+        for count in itertools.count():
+            self._positions[count] = self._bookmarks.here()
+            while oldest < min(self._steps_run(), count):
+                del self._positions[oldest]
+                oldest += 1
+            if (batch := next(self.iterator, None)) is None:
+                return
+            yield batch
+
+    def save(self) -> bytes:
+        steps = self._steps_run()  # Keras sets this to 0 once it has run the whole pass.
+        if steps > 0 and (bookmark := self._positions.get(steps)) is not None:
+            return self._bookmarks.save(bookmark)
+        return self.iterator.save()
 
 
 class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
@@ -35,41 +64,46 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         self.element_spec = _sizes.sized_spec(dataset)
         self._trusted = trusted
         self._state = state  # For the next pass.
-        self._iterator: _core.Iterator | None = None
+        self._pass: _Pass | None = None
+        self._loop: Any = None  # The one of Keras's loops that has last begun an epoch.
         self._unfed_loop: Any = None  # Keras's, from the start of its epoch until its first batch.
         self._before_trial: tuple[Saved | None, int] | None = None  # The state and the epoch.
 
     def explain(self) -> str:
         """As `Iterator.explain`, for the latest pass."""
-        return self._latest().explain()
+        return self._latest().iterator.explain()
 
     def stats(self) -> Stats:
         """As `Iterator.stats`, for the latest pass."""
-        return self._latest().stats()
+        return self._latest().iterator.stats()
 
     def save(self) -> bytes:
-        """The position after the last batch that Keras has taken, for `as_keras(state)`.
+        """The position after Keras's last step, for `as_keras(state)`.
 
-        On a GPU or under a strategy, Keras reads ahead of its steps, so save at an epoch's end.
+        Call it after a batch, an epoch or `fit`. Batches that Keras has read ahead are not counted.
         """
         return self._latest().save()
 
-    def _latest(self) -> _core.Iterator:
-        if self._iterator is None:
+    def _steps_run(self) -> int:
+        return int(self._loop._steps_seen) if self._loop else 0
+
+    def _latest(self) -> _Pass:
+        if self._pass is None:
             raise FailedPreconditionError("Keras has not read from this dataset yet")
-        return self._iterator
+        return self._pass
 
     def _batches(self) -> Iterator[Any]:
         """One pass, which begins only when Keras first reads from it."""
         state, self._state = self._state, None
         counting = self._dataset._counting
-        if self._iterator is not None:
-            self._iterator.close()
+        if self._pass is not None:
+            self._pass.iterator.close()
         epoch = counting.next_epoch if state is None else None
-        self._iterator = iterator = self._dataset._open(state, epoch, None, self._trusted)
+        iterator = self._dataset._open(state, epoch, None, self._trusted)
+        self._pass = _Pass(iterator, self._steps_run)
         counting.next_epoch = iterator.epoch + 1
         is_empty = True
-        for batch in iterator:
+        for batch in self._pass:
             is_empty, self._unfed_loop = False, None
             yield _sizes.checked(self.element_spec, batch)
         # Keras takes a resumed pass for a whole one, so it would run an epoch with no steps.
@@ -94,7 +128,7 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
 
     def on_epoch_begin(self) -> None:
         if call := _call_in_keras_loop():
-            self._unfed_loop = call.f_locals["self"]
+            self._loop = self._unfed_loop = call.f_locals["self"]
 
     def on_epoch_end(self) -> None:
         """Keras would cut every later epoch to the length that it has just seen."""
@@ -126,9 +160,10 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
     def get_tf_dataset(self) -> Any:
         import tensorflow as tf
 
-        # Reading ahead of the steps would make save() skip batches.
+        # A pass must not begin before Keras runs a step of it.
         options = tf.data.Options()
         options.experimental_optimization.inject_prefetch = False
+        options.experimental_warm_start = False
         batches = _frameworks.tf_dataset_of(self._batches, self.element_spec, UNKNOWN_CARDINALITY)
         return batches.with_options(options)
 

@@ -1,5 +1,6 @@
 """A program for test_keras_and_jax.py, since a process can have only one of Keras's back ends."""
 
+import contextlib
 import sys
 
 import numpy as np
@@ -91,6 +92,34 @@ def check_resuming_between_the_steps_of_an_epoch():
     assert_same_weights(broken, whole)
 
 
+def check_saving_while_keras_reads_ahead(scope, **options):
+    def note(*_):
+        states.append(view.save())
+
+    start, states = BATCHES.iterator(epoch=0).save(), []
+    view = BATCHES.as_keras(start)
+    with scope:
+        model = new_model()
+    callback = keras.callbacks.LambdaCallback(on_train_batch_end=note)
+    model.fit(view, verbose=0, callbacks=[callback], **options)
+    note()
+    left = [len(list(BATCHES.iterator(state))) for state in states]
+    assert left[:9] == list(range(9, 0, -1))
+    assert left[10:19] == list(range(9, 0, -1))
+    assert left[9] == left[19] == left[20]
+    assert BATCHES.iterator(states[10]).epoch == 1
+
+
+if sys.argv[1] == "tensorflow":
+    import tensorflow as tf
+
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+    reading_ahead = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope
+else:
+    reading_ahead = contextlib.nullcontext
+check_saving_while_keras_reads_ahead(reading_ahead(), epochs=2)
+check_saving_while_keras_reads_ahead(reading_ahead(), epochs=4, steps_per_epoch=5)
 check_epochs_and_resuming()
 check_resuming_between_the_steps_of_an_epoch()
 check_that_a_short_epoch_shortens_no_later_one()
