@@ -1,15 +1,18 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind 3 CONFIG REQUIRED)
 
 headrace_sources(sources bindings)
-nanobind_add_module(headrace_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN headrace ${sources})
+# Each of the first two applies only where the interpreter and the wheel allow it.
+nanobind_add_module(headrace_python STABLE_ABI FREE_THREADED NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
+  NB_DOMAIN headrace ${sources})
 headrace_settings(headrace_python)
 target_link_libraries(headrace_python PRIVATE headrace_all Python::NumPy absl::strings)
 target_compile_definitions(headrace_python PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}")
 # Frameworks bring their own copies of the CUDA runtime and more, which must not meet ours.
-target_link_options(headrace_python PRIVATE LINKER:--exclude-libs,ALL)
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__core; local: *; };")
+target_link_options(headrace_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 if(SKBUILD)
   install(TARGETS headrace_python LIBRARY DESTINATION headrace)
 endif()

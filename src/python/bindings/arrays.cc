@@ -78,11 +78,19 @@ std::optional<DType> number_dtype(const PyArray_Descr* descriptor) {
   return static_cast<DType>(found - kTypeNumbers.begin());
 }
 
+bool has_one_reference(nb::handle value) {
+#ifdef Py_GIL_DISABLED
+  return PyUnstable_Object_IsUniquelyReferenced(value.ptr()) != 0;
+#else
+  return Py_REFCNT(value.ptr()) == 1;
+#endif
+}
+
 // Whether the caller's reference is the only way to the array's memory, and it wastes none.
 bool is_unshared(nb::handle value) {
   const npy_intp size = PyArray_NBYTES(as_array(value));
   if (!PyArray_ISWRITEABLE(as_array(value))) return false;
-  for (; value.is_valid() && Py_REFCNT(value.ptr()) == 1; value = PyArray_BASE(as_array(value))) {
+  for (; value.is_valid() && has_one_reference(value); value = PyArray_BASE(as_array(value))) {
     if (PyCapsule_IsValid(value.ptr(), kOwnerName) != 0) return true;
     if (!PyArray_CheckExact(value.ptr()) || PyArray_NBYTES(as_array(value)) != size) return false;
     if (PyArray_CHKFLAGS(as_array(value), NPY_ARRAY_OWNDATA) != 0) return true;
@@ -117,7 +125,7 @@ Tensor from_dense(nb::handle value, DType dtype, Use use) {
 }
 
 std::string_view view_of(PyObject* bytes) {
-  return {PyBytes_AS_STRING(bytes), static_cast<std::size_t>(PyBytes_GET_SIZE(bytes))};
+  return {PyBytes_AsString(bytes), static_cast<std::size_t>(PyBytes_Size(bytes))};
 }
 
 // `array` holds only bytes objects.
@@ -137,7 +145,7 @@ std::optional<Tensor> from_plain_scalar(PyObject* value, const DType* dtype) {
   } else if (PyBool_Check(value) && wanted(DType::kBool)) {
     return Tensor::scalar(value == Py_True);
   } else if (PyFloat_CheckExact(value) && wanted(DType::kFloat64)) {
-    return Tensor::scalar(PyFloat_AS_DOUBLE(value));
+    return Tensor::scalar(PyFloat_AsDouble(value));
   } else if (PyUnicode_Check(value) && wanted(DType::kText)) {
     Py_ssize_t size = 0;
     if (const char* text = PyUnicode_AsUTF8AndSize(value, &size))

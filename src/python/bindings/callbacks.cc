@@ -123,7 +123,7 @@ Dataset dataset_from(nb::object result) {
   Dataset* native = nullptr;
   if (!nb::try_cast(nb::getattr(result, "_native", nb::none()), native) || native == nullptr) {
     fail(Code::kInvalidArgument, "the function must return a Dataset, but gave a ",
-         Py_TYPE(result.ptr())->tp_name);
+         nb::str(result.type().attr("__name__")).c_str());
   }
   // The engine holds the dataset's own callbacks weakly, so its last stage keeps it alive.
   Node node = *Node::of(*native);
@@ -136,8 +136,7 @@ Dataset dataset_from(nb::object result) {
 std::vector<Element> call_on_rows(const Ref& function, const nb::list& rows,
                                   const std::optional<Spec>& signature) {
   const std::size_t count = rows.size();
-  const nb::list returned(
-      Callback::run([&] { return PyObject_CallOneArg(function.get().ptr(), rows.ptr()); }));
+  const nb::list returned(Callback::run([&] { return call_with_one(function.get(), rows); }));
   if (returned.size() != count) throw Miscount{count, returned.size()};
   std::vector<Element> results;
   for (std::size_t i = 0; i < count; ++i) {
@@ -190,9 +189,7 @@ Function<Element> map_callback(nb::object function, CallbackOptions options) {
 Function<bool> predicate_callback(nb::object function, bool takes_rng) {
   return looking_callback<bool>(std::move(function), takes_rng, [](nb::object result) {
     if (result.is_none()) fail(Code::kInvalidArgument, "the predicate returned None, not a bool");
-    return Callback::run([&] {
-             return PyObject_CallOneArg(reinterpret_cast<PyObject*>(&PyBool_Type), result.ptr());
-           }).ptr() == Py_True;
+    return Callback::run([&] { return call_with_one(&PyBool_Type, result); }).ptr() == Py_True;
   });
 }
 
@@ -226,8 +223,8 @@ std::function<Element(std::span<const Element>)> collate_callback(nb::object fun
     const Gil gil;
     nb::list values;
     for (const Element& row : rows) values.append(to_numpy(row));
-    return result_to_element(
-        Callback::run([&] { return PyObject_CallOneArg(function.get().ptr(), values.ptr()); }), {});
+    return result_to_element(Callback::run([&] { return call_with_one(function.get(), values); }),
+                             {});
   };
 }
 
@@ -267,8 +264,7 @@ GeneratorFactory generator_callback(nb::object start, std::optional<Spec> signat
     const Gil gil;
     const nb::object saved =
         state ? nb::object(nb::bytes(state->data(), state->size())) : nb::none();
-    const nb::object pass =
-        Callback::run([&] { return PyObject_CallOneArg(start.get().ptr(), saved.ptr()); });
+    const nb::object pass = Callback::run([&] { return call_with_one(start.get(), saved); });
     Generator generator{GeneratorCallback(Ref(pass[0]), signature)};
     if (pass[1].is_none()) return generator;
     generator.save = [save = Ref(pass[1])] {

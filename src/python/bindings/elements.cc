@@ -24,10 +24,16 @@ bool is_mapping(nb::handle value) {
          nb::hasattr(value, "keys") && call_helper("is_mapping", value).ptr() == Py_True;
 }
 
+// The items of a list or a tuple as they are now, whatever other threads do to it.
+nb::tuple items_now(nb::handle sequence) {
+  if (PyTuple_Check(sequence.ptr())) return nb::borrow<nb::tuple>(sequence);
+  return nb::tuple(checked(PyList_AsTuple(sequence.ptr())));
+}
+
 // Whether there is an array or a mapping anywhere in a list or a tuple.
 bool holds_arrays(nb::handle sequence, int depth) {
-  for (Py_ssize_t i = 0; depth <= kMaxDepth && i < PySequence_Fast_GET_SIZE(sequence.ptr()); ++i) {
-    const nb::object item = nb::borrow(PySequence_Fast_GET_ITEM(sequence.ptr(), i));
+  if (depth > kMaxDepth) return false;
+  for (const nb::handle item : items_now(sequence)) {
     const bool nests = PyList_Check(item.ptr()) || PyTuple_Check(item.ptr());
     if (nests ? holds_arrays(item, depth + 1) : is_array(item) || is_mapping(item)) return true;
   }
@@ -79,9 +85,7 @@ class Flattener {
 
   static Parts items_of(nb::handle sequence) {
     Parts parts;
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(sequence.ptr()); ++i) {
-      parts.emplace_back("", nb::borrow(PySequence_Fast_GET_ITEM(sequence.ptr(), i)));
-    }
+    for (const nb::handle item : items_now(sequence)) parts.emplace_back("", nb::borrow(item));
     return parts;
   }
 

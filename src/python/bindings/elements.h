@@ -21,7 +21,7 @@ nb::object nest(const Structure& structure, const Leaf* leaves, const auto& conv
     if (is_dict) {
       result[nb::str(child.name.data(), child.name.size())] = value;
     } else {
-      PyTuple_SET_ITEM(result.ptr(), index++, value.release().ptr());
+      PyTuple_SetItem(result.ptr(), index++, value.release().ptr());
     }
   }
   return result;

@@ -15,8 +15,19 @@ struct Warning {
   Warning* next = nullptr;
 };
 
-// A stack. Any thread pushes, and only the holder of the GIL pops.
+// A stack. Any thread pushes, and one at a time pops.
 std::atomic<Warning*> pending = nullptr;
+nb::ft_mutex popping;
+
+// Null if there is none.
+std::unique_ptr<Warning> pop_warning() {
+  if (pending == nullptr) return nullptr;
+  const nb::ft_lock_guard lock(popping);
+  Warning* top = pending;
+  while (top != nullptr && !pending.compare_exchange_weak(top, top->next)) {
+  }
+  return std::unique_ptr<Warning>(top);
+}
 
 void defer_warning(const std::string& message) {
   auto* warning = new Warning{message, pending};
@@ -30,9 +41,10 @@ nb::bytes raw(std::string_view text) { return nb::bytes(text.data(), text.size()
 // For instance "KeyError: 'label'".
 std::string summary_of(PyObject* exception) {
   const nb::object text = nb::steal(run_user_code([&] { return PyObject_Str(exception); }));
-  const char* message = text.is_valid() ? PyUnicode_AsUTF8(text.ptr()) : nullptr;
+  const char* message = text.is_valid() ? PyUnicode_AsUTF8AndSize(text.ptr(), nullptr) : nullptr;
   PyErr_Clear();
-  return std::string(Py_TYPE(exception)->tp_name) + ": " + (message != nullptr ? message : "");
+  const nb::str type(nb::handle(exception).type().attr("__name__"));
+  return std::string(type.c_str()) + ": " + (message != nullptr ? message : "");
 }
 
 void raise_error(const Error& error) {
@@ -80,11 +92,8 @@ void set_python_error() noexcept {
 }
 
 void issue_warnings() {
-  for (Warning* top = pending; top != nullptr; top = pending) {
-    if (!pending.compare_exchange_weak(top, top->next)) continue;
-    const std::unique_ptr<Warning> warning(top);
+  while (const std::unique_ptr<Warning> warning = pop_warning())
     call_helper("warn", raw(warning->message));
-  }
 }
 
 void route_errors_and_warnings() {

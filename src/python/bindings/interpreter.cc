@@ -86,8 +86,8 @@ Gil::Gil() {
   const internal::Seconds got = internal::now();
   internal::add_gil_wait(got - asked);
   // A thread that has just let go often gets the GIL back at once, however many others want it.
-  static internal::Seconds contended_until = 0;  // The GIL guards both.
-  static internal::Seconds turn = 0;
+  static std::atomic<internal::Seconds> contended_until = 0;
+  static std::atomic<internal::Seconds> turn = 0;
   if (const internal::Seconds wait = got - asked; wait >= kSwitchInterval) {
     turn = got < contended_until ? turn + (wait - turn) / 4 : wait;
     contended_until = got + 1;

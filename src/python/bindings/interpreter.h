@@ -2,6 +2,9 @@
 //
 // Once Python has begun to shut down, it ends any other thread that asks for the GIL by unwinding
 // its stack, which C++ frames do not survive. Everything here parks such a thread instead.
+//
+// In free-threaded Python, "holding the GIL" means only that a thread may use Python objects, and
+// keeps no other thread out. So the GIL guards none of our data. Only the stable ABI is used.
 #pragma once
 
 #include <cxxabi.h>
@@ -89,6 +92,11 @@ PyObject* run_user_code(const auto& call) {
   } catch (const abi::__forced_unwind&) {
     park();
   }
+}
+
+// The result of function(argument), or null if that raises.
+inline PyObject* call_with_one(nb::handle function, nb::handle argument) {
+  return PyObject_CallFunctionObjArgs(function.ptr(), argument.ptr(), nullptr);
 }
 
 // Calls into Python, in a way that is safe while it shuts down.

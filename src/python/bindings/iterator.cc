@@ -25,20 +25,25 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kCollectPatience = 100ms;
 constexpr auto kExitPatience = 1s;
 
-// An Iterator that never waits while it holds the GIL. The GIL guards its members.
+// An Iterator that never waits while it holds the GIL. Its members are guarded by the GIL, or in
+// free-threaded Python by its object's lock, which is likewise let go of during a NoGil.
 class PyIterator {
  public:
   PyIterator(Iterator iterator, nb::object convert)
       : iterator_(std::make_shared<Iterator>(std::move(iterator))),
         run_(&IteratorImpl::of(*iterator_)),
         convert_(std::move(convert)) {
-    live().insert(this);
+    const nb::ft_lock_guard lock(live().mutex);
+    live().iterators.insert(this);
   }
 
   PyIterator(const PyIterator&) = delete;
 
   ~PyIterator() {
-    live().erase(this);
+    {
+      const nb::ft_lock_guard lock(live().mutex);
+      live().iterators.erase(this);
+    }
     const nb::error_scope keep_pending_exception;
     try {
       close_within(kCollectPatience);
@@ -118,7 +123,9 @@ class PyIterator {
   static void close_all_at_exit() {
     const Clock::time_point deadline = Clock::now() + kExitPatience;
     std::vector<std::shared_future<void>> closings;
-    for (PyIterator* iterator : live()) {
+    for (const nb::object& object : live_objects()) {
+      const nb::ft_object_guard lock(object);
+      auto* iterator = nb::inst_ptr<PyIterator>(object);
       if (!iterator->run_->forked()) closings.push_back(iterator->begin_closing());
     }
     for (const auto& closed : closings) wait_until(closed, deadline);
@@ -127,9 +134,23 @@ class PyIterator {
   }
 
  private:
-  static std::unordered_set<PyIterator*>& live() {
-    static auto* const iterators = new std::unordered_set<PyIterator*>;
-    return *iterators;
+  struct Registry {
+    nb::ft_mutex mutex;
+    std::unordered_set<PyIterator*> iterators;
+  };
+
+  static Registry& live() {
+    static auto* const registry = new Registry;
+    return *registry;
+  }
+
+  static std::vector<nb::object> live_objects() {
+    std::vector<nb::object> objects;
+    const nb::ft_lock_guard lock(live().mutex);
+    for (const PyIterator* iterator : live().iterators) {
+      if (nb::object object = nb::find(iterator)) objects.push_back(std::move(object));
+    }
+    return objects;
   }
 
   static bool wait_until(const std::shared_future<void>& closed, Clock::time_point deadline) {
@@ -202,7 +223,7 @@ class PyIterator {
         !tensor.device().is_cpu() || (converts && tensor.dtype() == DType::kBFloat16);
     nb::object value = opaque ? wrap_tensor(tensor) : to_numpy(tensor);
     if (!converts) return value;
-    return checked(run_user_code([&] { return PyObject_CallOneArg(convert_.ptr(), value.ptr()); }));
+    return checked(run_user_code([&] { return call_with_one(convert_, value); }));
   }
 
   std::shared_ptr<Iterator> iterator_;
@@ -216,6 +237,7 @@ class PyIterator {
 // A slot, as a bound method would cost as much as the rest of a quick step.
 PyObject* iternext(PyObject* self) {
   try {
+    const nb::ft_object_guard lock(self);
     return nb::inst_ptr<PyIterator>(self)->next().release().ptr();
   } catch (const abi::__forced_unwind&) {
     park();
@@ -240,7 +262,7 @@ void bind_iterator(nb::module_& module) {
   nb::class_<PyIterator>(module, "Iterator", nb::type_slots(slots), nb::dynamic_attr(),
                          nb::is_weak_referenceable(),
                          "One pass over a Dataset. Any thread may use it. It is a context manager.")
-      .def("save", &PyIterator::save,
+      .def("save", &PyIterator::save, nb::lock_self(),
            "The position after the last element, as bytes for `Dataset.iterator(state)`.")
       .def(
           "state_dict", [](nb::handle self) { return call_helper("iterator_state", self); },
@@ -257,16 +279,19 @@ void bind_iterator(nb::module_& module) {
              return nb::cast<std::int64_t>(call_helper("elements_left", self));
            })
       .def("__bool__", [](const PyIterator& /*self*/) { return true; })
-      .def("_bookmark", &PyIterator::bookmark, nb::arg("earlier").none())
-      .def("_save_at", &PyIterator::save_at)
-      .def("_trade_with", &PyIterator::trade_with)
-      .def_prop_ro("_steps", &PyIterator::steps)
-      .def_prop_ro("epoch", &PyIterator::epoch, "The epoch that this iterator goes through.")
+      .def("_bookmark", &PyIterator::bookmark, nb::arg("earlier").none(), nb::lock_self())
+      .def("_save_at", &PyIterator::save_at, nb::lock_self())
+      .def("_trade_with", &PyIterator::trade_with, nb::lock_self())
+      .def_prop_ro("_steps", &PyIterator::steps, nb::lock_self())
+      .def_prop_ro("epoch", &PyIterator::epoch, nb::lock_self(),
+                   "The epoch that this iterator goes through.")
       .def(
           "stats", [](const PyIterator& self) { return stats_to_python(self.native()->stats()); },
+          nb::lock_self(),
           "What has been measured so far, as a `Stats`. It works at any time, on any thread.")
       .def(
           "explain", [](const PyIterator& self) { return self.native()->explain(); },
+          nb::lock_self(),
           "A table of the stages, with the one that limits the loop and what to change.")
       .def(
           "write_summary",
@@ -275,16 +300,19 @@ void bind_iterator(nb::module_& module) {
             const NoGil no_gil;
             iterator->write_summary(directory, step);
           },
-          nb::arg("directory"), nb::arg("step"),
+          nb::arg("directory"), nb::arg("step"), nb::lock_self(),
           "Adds TensorBoard scalars: the wait share and the stages' rates since the last call.")
-      .def("close", &PyIterator::close,
+      .def("close", &PyIterator::close, nb::lock_self(),
            "Stops all work, waits for calls of your functions to return, and frees the buffers.")
       .def("__enter__", [](nb::object self) { return self; })
-      .def("__exit__", [](PyIterator& self, const nb::args& exception) {
-        // Ctrl-C must get out even if a callback is stuck.
-        if (exception[0].is_none()) return self.close();
-        self.close_within(kCollectPatience);
-      });
+      .def(
+          "__exit__",
+          [](PyIterator& self, const nb::args& exception) {
+            // Ctrl-C must get out even if a callback is stuck.
+            if (exception[0].is_none()) return self.close();
+            self.close_within(kCollectPatience);
+          },
+          nb::lock_self());
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(PyIterator::close_all_at_exit));
 }
 

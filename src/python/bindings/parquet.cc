@@ -49,7 +49,7 @@ std::vector<FoundFile> find_parquet(const Paths& patterns) {
 
 nb::bytes read_range(const FoundFile& file, std::int64_t offset, std::int64_t size) {
   nb::bytes bytes(checked(PyBytes_FromStringAndSize(nullptr, size)));
-  const std::span out(PyBytes_AS_STRING(bytes.ptr()), size);
+  const std::span out(PyBytes_AsString(bytes.ptr()), size);
   wait_for([&] {
     in_file(kParquet, file.path,
             [&] { File(file.path, file.version).read(offset, std::as_writable_bytes(out)); });

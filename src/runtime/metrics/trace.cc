@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -98,7 +99,7 @@ bool Trace::deleted() const {
 
 void Trace::slice(std::string_view name, Seconds start, Seconds end) {
   if (end - start < kShortestSlice || stopped_) return;
-  const int thread = gettid();
+  const auto thread = static_cast<int>(syscall(SYS_gettid));  // gettid() needs glibc 2.30.
   const std::string event =
       absl::StrFormat(R"({"ph":"X","name":%s,"pid":%d,"tid":%d,"ts":%.3f,"dur":%.3f})",
                       json_string(name), process_, thread, start * 1e6, (end - start) * 1e6);
