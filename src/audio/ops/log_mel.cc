@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include "audio/ops/clip.h"
@@ -9,6 +8,13 @@ namespace headrace::audio {
 namespace {
 
 constexpr float kLoudest = 1e12F;  // No frame's power can overflow below this.
+
+// With no early exit, the loop is vectorised.
+bool all_are_sane(std::span<const float> samples) {
+  int sane = 1;
+  for (const float sample : samples) sane &= static_cast<int>(std::abs(sample) < kLoudest);
+  return sane != 0;
+}
 
 // Whether the operand is a clip with its rate, or the samples of one.
 bool has_rate_beside(Fields& fields) {
@@ -47,7 +53,7 @@ class LogMel final : public FieldOperation {
     if (has_rate_beside(fields)) check_rate(fields[kRateField].item<std::int64_t>());
     const std::span<const float> samples = clip.values<float>();
     if (samples.empty()) refuse(Code::kInvalidArgument, "the clip has no samples");
-    if (std::ranges::count_if(samples, [](float x) { return !(std::abs(x) < kLoudest); }) > 0)
+    if (!all_are_sane(samples))
       refuse(Code::kInvalidArgument, "the clip has a sample that is NaN, infinite or beyond 1e12");
     const Tensor result = build_floats(
         fields, shape, [&](std::span<float> out) { spectrogram_.compute(samples, out); });

@@ -1,15 +1,13 @@
 #include "audio/signal/mel_spectrogram.h"
 
-#include <kiss_fftr.h>
+#include <kiss_fft.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <numbers>
 
 #include "audio/checks.h"
-#include "audio/signal/kernels.h"
 
 namespace headrace::audio {
 namespace {
@@ -28,16 +26,16 @@ double hertz_of(double mels) {
   return kKneeHertz * std::pow(6.4, (mels - kKneeMels) / 27);
 }
 
-// A plan has scratch space inside, so each thread keeps its own.
-kiss_fftr_cfg plan_for(int size) {
+// Making a plan takes longer than a short clip's transforms, so each thread keeps its last.
+kiss_fft_cfg plan_for(int size) {
   thread_local int planned_size = 0;
   thread_local std::vector<std::max_align_t> memory;
-  thread_local kiss_fftr_cfg plan = nullptr;
+  thread_local kiss_fft_cfg plan = nullptr;
   if (planned_size != size) {
     std::size_t bytes = 0;
-    kiss_fftr_alloc(size, 0, nullptr, &bytes);
+    kiss_fft_alloc(size, 0, nullptr, &bytes);
     memory.resize(bytes / sizeof(std::max_align_t) + 1);
-    plan = kiss_fftr_alloc(size, 0, memory.data(), &bytes);
+    plan = kiss_fft_alloc(size, 0, memory.data(), &bytes);
     planned_size = size;
   }
   return plan;
@@ -53,22 +51,27 @@ std::int64_t mirrored(std::int64_t at, std::int64_t length) {
 }  // namespace
 
 MelSpectrogram::MelSpectrogram(std::int64_t sample_rate, const LogMelOptions& options)
-    : hop_(options.hop_length) {
+    : hop_(options.hop_length), band_count_(options.n_mels) {
   const auto size = static_cast<double>(options.n_fft);
   const auto rate = static_cast<double>(sample_rate);
   for (int i = 0; i < options.n_fft; ++i)
     window_.push_back(static_cast<float>(0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / size)));
   for (int bin = 0; bin <= options.n_fft / 2; ++bin)
     row_starts_.push_back(static_cast<std::int32_t>(bin * kLanes));
+  for (int bin = 0; bin < whole_lanes(std::ssize(row_starts_)); ++bin) {
+    cosines_.push_back(static_cast<float>(std::cos(2 * std::numbers::pi * bin / size)));
+    sines_.push_back(static_cast<float>(std::sin(2 * std::numbers::pi * bin / size)));
+  }
 
   // Each band is a triangle of area 1, from its lower neighbour's peak to its upper neighbour's.
   const double step = mels_of(rate / 2) / static_cast<double>(options.n_mels + 1);
+  std::vector<Filter> bands;
   for (int number = 0; number < options.n_mels; ++number) {
     const double low = hertz_of(number * step);
     const double peak = hertz_of((number + 1) * step);
     const double high = hertz_of((number + 2) * step);
-    Band& band = bands_.emplace_back(Band{static_cast<std::size_t>(low * size / rate) + 1, {}});
-    for (std::size_t bin = band.first_bin; bin < row_starts_.size(); ++bin) {
+    Filter& band = bands.emplace_back(Filter{static_cast<std::int64_t>(low * size / rate) + 1, {}});
+    for (std::size_t bin = band.first_row; bin < row_starts_.size(); ++bin) {
       const double hertz = static_cast<double>(bin) * rate / size;
       const double height = std::min((hertz - low) / (peak - low), (high - hertz) / (high - peak));
       if (hertz > peak && height < 1e-9) break;
@@ -80,32 +83,41 @@ MelSpectrogram::MelSpectrogram(std::int64_t sample_rate, const LogMelOptions& op
                   "log_mel");
     }
   }
+  bands_ = grouped(bands);
 }
 
+// KissFFT's own transform of real numbers takes the same two steps, but the second without SIMD.
 void MelSpectrogram::compute(std::span<const float> samples, std::span<float> out) const {
-  kiss_fftr_state* const plan = plan_for(static_cast<int>(window_.size()));
+  const std::int64_t pairs = std::ssize(window_) / 2;
+  kiss_fft_state* const plan = plan_for(static_cast<int>(pairs));
   std::vector<float> frame(window_.size());
-  std::vector<kiss_fft_cpx> spectrum(row_starts_.size());
-  std::vector<float> powers(row_starts_.size() * kLanes);
-  std::array<float, kLanes> logs{};
+  std::vector<kiss_fft_cpx> padded_spectrum(pairs + 1 + 2 * kLanes);
+  kiss_fft_cpx* const spectrum = &padded_spectrum[kLanes];
+  std::vector<float> powers(cosines_.size());
+  std::vector<float> block(row_starts_.size() * kLanes);
   const std::int64_t frames = frames_of(std::ssize(samples));
   for (std::int64_t first = 0; first < frames; first += kLanes) {
     const std::int64_t count = std::min(kLanes, frames - first);
     for (std::int64_t lane = 0; lane < count; ++lane) {
       cut_frame(samples, (first + lane) * hop_, frame);
-      kiss_fftr(plan, frame.data(), spectrum.data());
-      for (std::int64_t at = lane; const auto [real, imaginary] : spectrum) {
-        powers[at] = real * real + imaginary * imaginary;
-        at += kLanes;
-      }
+      kiss_fft(plan, reinterpret_cast<const kiss_fft_cpx*>(frame.data()), spectrum);
+      spectrum[pairs] = spectrum[0];
+      real_powers(&spectrum->r, pairs, cosines_.data(), sines_.data(), powers);
+      for (std::int64_t bin = 0; bin <= pairs; ++bin) block[bin * kLanes + lane] = powers[bin];
     }
-    for (std::size_t number = 0; number < bands_.size(); ++number) {
-      const Band& band = bands_[number];
-      weighted_sums(band.weights, &row_starts_[band.first_bin], powers.data(), logs);
-      to_log10(logs);
-      for (std::int64_t lane = 0; lane < count; ++lane)
-        out[(first + lane) * bands_.size() + number] = logs[lane];
-    }
+    write_bands(block, out.subspan(first * band_count_, count * band_count_));
+  }
+}
+
+void MelSpectrogram::write_bands(std::span<const float> block, std::span<float> out) const {
+  std::array<GroupValues, kLanes> logs{};
+  for (std::int64_t band = 0; const FilterGroup& group : bands_) {
+    apply_filters(group, block.data(), row_starts_.data(), logs);
+    to_log10(logs);
+    const std::int64_t size = std::min(kGroupSize, band_count_ - band);
+    for (std::int64_t lane = 0, at = band; at < std::ssize(out); ++lane, at += band_count_)
+      copy_group(logs[lane], size, &out[at]);
+    band += size;
   }
 }
 
@@ -113,12 +125,14 @@ void MelSpectrogram::cut_frame(std::span<const float> samples, std::int64_t cent
                                std::span<float> out) const {
   const std::int64_t size = std::ssize(window_);
   const std::int64_t start = centre - size / 2;
-  if (start >= 0 && start + size <= std::ssize(samples)) {
-    std::transform(window_.begin(), window_.end(), &samples[start], out.data(), std::multiplies());
-    return;
-  }
-  for (std::int64_t i = 0; i < size; ++i)
-    out[i] = window_[i] * samples[mirrored(start + i, std::ssize(samples))];
+  const std::int64_t length = std::ssize(samples);
+  const std::int64_t begin = std::max<std::int64_t>(-start, 0);  // Of the part within the clip.
+  const std::int64_t end = std::min(size, length - start);
+  for (std::int64_t i = 0; i < begin; ++i)
+    out[i] = window_[i] * samples[mirrored(start + i, length)];
+  for (std::int64_t i = begin; i < end; ++i) out[i] = window_[i] * samples[start + i];
+  for (std::int64_t i = end; i < size; ++i)
+    out[i] = window_[i] * samples[mirrored(start + i, length)];
 }
 
 }  // namespace headrace::audio

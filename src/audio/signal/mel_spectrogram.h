@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "audio/signal/kernels.h"
 #include "headrace/audio.h"
 
 namespace headrace::audio {
@@ -21,17 +22,18 @@ class MelSpectrogram {
   void compute(std::span<const float> samples, std::span<float> out) const;
 
  private:
-  struct Band {
-    std::size_t first_bin;
-    std::vector<float> weights;
-  };
-
   // The frame around `centre`, under the window.
   void cut_frame(std::span<const float> samples, std::int64_t centre, std::span<float> out) const;
 
+  // Writes the bands of as many of the block's frames as `out` has room for.
+  void write_bands(std::span<const float> block, std::span<float> out) const;
+
   std::int64_t hop_;
   std::vector<float> window_;
-  std::vector<Band> bands_;
+  std::vector<float> cosines_;  // Of each bin's angle.
+  std::vector<float> sines_;
+  std::int64_t band_count_;
+  std::vector<FilterGroup> bands_;
 
   // A block of powers has a row for each bin, with a value for each of kLanes frames.
   std::vector<std::int32_t> row_starts_;

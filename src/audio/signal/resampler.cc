@@ -9,7 +9,6 @@
 #include <numeric>
 
 #include "audio/checks.h"
-#include "audio/signal/kernels.h"
 
 namespace headrace::audio {
 namespace {
@@ -62,15 +61,20 @@ Resampler::Resampler(std::int64_t from_rate, std::int64_t to_rate)
     : inputs_(from_rate / std::gcd(from_rate, to_rate)),
       outputs_(to_rate / std::gcd(from_rate, to_rate)),
       reach_(kReachAtTheLowerRate * std::max(inputs_, outputs_) / outputs_) {
+  // A longer period has phases enough to fill its groups.
+  while (outputs_ % kGroupSize != 0 && outputs_ < 4 * kGroupSize && inputs_ < 64) {
+    inputs_ *= 2;
+    outputs_ *= 2;
+  }
   // So that impulses do not overlap, and each falls one input later in its period than the last.
   const std::int64_t spacing = (2 * reach_ / inputs_ + 2) * inputs_ + 1;
   if ((inputs_ + 1) * spacing > kLongestMeasurement / std::max<std::int64_t>(outputs_ / inputs_, 1))
     return;
   measure_phases(spacing);
-  periods_per_block_ = inputs_ <= 8 ? 4 * kLanes : kLanes;
+  periods_per_block_ = inputs_ <= 16 ? 8 * kLanes : 2 * kLanes;
   row_size_ = periods_per_block_ + 2 * reach_ / inputs_ + 1;
   for (std::int64_t i = 0; i < inputs_ + 2 * reach_; ++i)
-    offsets_.push_back(static_cast<std::int32_t>(i % inputs_ * row_size_ + i / inputs_));
+    row_starts_.push_back(static_cast<std::int32_t>(i % inputs_ * row_size_ + i / inputs_));
 }
 
 void Resampler::measure_phases(std::int64_t spacing) {
@@ -79,6 +83,7 @@ void Resampler::measure_phases(std::int64_t spacing) {
   const std::vector<double> response =
       through_soxr<double>(impulses, inputs_, outputs_, output_length(std::ssize(impulses)));
 
+  std::vector<Filter> phases;
   for (std::int64_t phase = 0; phase < outputs_; ++phase) {
     const std::int64_t first = phase * inputs_ / outputs_ - reach_;
     std::vector<float> weights;
@@ -90,8 +95,9 @@ void Resampler::measure_phases(std::int64_t spacing) {
     }
     while (!weights.empty() && weights.back() == 0) weights.pop_back();
     const auto start = std::ranges::find_if(weights, [](float weight) { return weight != 0; });
-    phases_.push_back({first + (start - weights.begin()), {start, weights.end()}});
+    phases.push_back({reach_ + first + (start - weights.begin()), {start, weights.end()}});
   }
+  phases_ = grouped(phases);
 }
 
 std::int64_t Resampler::output_length(std::int64_t input_length) const {
@@ -113,28 +119,35 @@ std::vector<float> Resampler::resample(std::span<const float> input, std::int64_
         through_soxr(input, inputs_, outputs_, output_length(std::ssize(input)));
     return {whole.begin() + output.begin, whole.begin() + output.end};
   }
-  std::vector<float> results(output.size());
+  // Whole periods are made, and then cut down to `output`.
+  const std::int64_t first_period = output.begin / outputs_;
+  const std::int64_t periods = (output.end + outputs_ - 1) / outputs_ - first_period;
+  std::vector<float> results(periods * outputs_);
   std::vector<float> rows(inputs_ * row_size_);
-  std::vector<float> sums(periods_per_block_);
-  for (std::int64_t period = output.begin / outputs_; period * outputs_ < output.end;
-       period += periods_per_block_) {
-    fill_rows(input, period * inputs_ - reach_ - input_begin, rows);
-    for (std::int64_t place = period * outputs_ - output.begin; const Phase& phase : phases_) {
-      weighted_sums(phase.weights, offsets_.data() + phase.first + reach_, rows.data(), sums);
-      for (std::int64_t at = place++; const float sum : sums) {
-        if (at >= 0 && at < output.size()) results[at] = sum;
-        at += outputs_;
-      }
+  std::vector<GroupValues> sums(periods_per_block_);
+  for (std::int64_t done = 0; done < periods; done += periods_per_block_) {
+    const std::int64_t count = std::min(periods_per_block_, periods - done);
+    fill_rows(input, (first_period + done) * inputs_ - reach_ - input_begin, rows);
+    for (std::int64_t phase = 0; const FilterGroup& group : phases_) {
+      apply_filters(group, rows.data(), row_starts_.data(),
+                    std::span(sums).first(whole_lanes(count)));
+      const std::int64_t size = std::min(kGroupSize, outputs_ - phase);
+      for (std::int64_t i = 0; i < count; ++i)
+        copy_group(sums[i], size, &results[(done + i) * outputs_ + phase]);
+      phase += size;
     }
   }
+  results.erase(results.begin(), results.begin() + output.begin % outputs_);
+  results.resize(output.size());
   return results;
 }
 
 void Resampler::fill_rows(std::span<const float> input, std::int64_t start,
                           std::span<float> rows) const {
+  const bool is_within = start >= 0 && start + std::ssize(rows) <= std::ssize(input);
   for (std::int64_t row = 0; row < inputs_; ++row) {
     for (std::int64_t at = start + row; float& value : rows.subspan(row * row_size_, row_size_)) {
-      value = at >= 0 && at < std::ssize(input) ? input[at] : 0;
+      value = is_within || (at >= 0 && at < std::ssize(input)) ? input[at] : 0;
       at += inputs_;
     }
   }

@@ -9,6 +9,8 @@
 #include <span>
 #include <vector>
 
+#include "audio/signal/kernels.h"
+
 namespace headrace::audio {
 
 // Positions in a signal, from `begin` up to `end`.
@@ -34,12 +36,6 @@ class Resampler {
                               Interval output) const;
 
  private:
-  // Output p of each period is a weighted sum of the inputs from `first` after the period's start.
-  struct Phase {
-    std::int64_t first;
-    std::vector<float> weights;
-  };
-
   void measure_phases(std::int64_t spacing);
 
   // Deals the inputs of `periods_per_block_` periods, and of the filter's reach, into rows.
@@ -49,13 +45,14 @@ class Resampler {
   std::int64_t outputs_;  // In a period.
   std::int64_t reach_;    // No input that is further from an output counts towards it.
 
+  // Phase p makes output p of each period, from the inputs that start reach_ before the period.
   // There are none if the period is very long, as from 44,101 Hz. libsoxr then does all the work.
-  std::vector<Phase> phases_;
+  std::vector<FilterGroup> phases_;
 
   // A row has one input of each period, so one phase of many periods is a sum of rows.
   std::int64_t periods_per_block_ = 0;
   std::int64_t row_size_ = 0;
-  std::vector<std::int32_t> offsets_;  // Of each input from -reach_ on, among the rows.
+  std::vector<std::int32_t> row_starts_;  // Of each input from -reach_ on, among the rows.
 };
 
 }  // namespace headrace::audio
