@@ -7,9 +7,11 @@
 #   clang     FetchContent, with clang++ and without CUDA
 #   cuda12    FetchContent, with the toolkit at $CUDA12, or else conda-forge's through micromamba
 #   pip       pip install git+file://...
-#   wheel     ./run wheel, in an environment with nothing else
+#   sdist     pip install of the sdist that ./run wheel has made
 #   bookworm  The README's two commands, in a new Debian 12. It needs root and debootstrap
 #   trixie    The same in Debian 13
+#
+# wheels, old_system and beside_frameworks are the checks of wheels.sh, on what ./run wheel has made.
 #
 # Work is kept in $HEADRACE_SCRATCH if that is set, and is otherwise removed.
 set -euo pipefail
@@ -108,20 +110,17 @@ cuda12() {
   grep -rq 'CMAKE_CUDA_COMPILER_VERSION "12\.' fetched-cuda12/CMakeFiles || fail "that was not CUDA 12"
 }
 
-# use_from_python ENVIRONMENT REQUIREMENT FLAG...
+# use_from_python ENVIRONMENT REQUIREMENT
 use_from_python() {
   [[ -e use-static/rows.tfrecord ]] || static
   python3 -m venv --clear "$1"
   "$1/bin/pip" install --quiet "$2"
-  (cd use-static && "../$1/bin/python" "$tests/pipeline.py" "${@:3}")
+  (cd use-static && "../$1/bin/python" "$tests/pipeline.py")
 }
 
 pip() { use_from_python from-git "git+file://$scratch/source@$commit"; }
 
-wheel() {
-  source/run wheel
-  use_from_python from-wheel source/build/wheels/*manylinux*.whl --bundled
-}
+sdist() { use_from_python from-sdist "$checkout"/build/wheels/*.tar.gz; }
 
 # debian SUITE
 debian() {
@@ -146,10 +145,11 @@ debian() {
     ${PIP_CERT:+"PIP_CERT=/host$PIP_CERT"} sh -c './run demo && ./run test'
 }
 
-(($#)) || set -- static shared deb clang cuda12 pip wheel bookworm trixie
+(($#)) || set -- static shared deb clang cuda12 pip sdist wheels old_system beside_frameworks bookworm trixie
 for way; do
   case $way in
-    static | shared | deb | clang | cuda12 | pip | wheel) "$way" ;;
+    static | shared | deb | clang | cuda12 | pip | sdist) "$way" ;;
+    wheels | old_system | beside_frameworks) "$checkout/tests/install/wheels.sh" "$way" ;;
     bookworm | trixie) debian "$way" ;;
     *) fail "there is no way called \"$way\"; the top of this file lists them" ;;
   esac

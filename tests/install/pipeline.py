@@ -1,8 +1,6 @@
-"""Reads what pipeline.cc writes. With --bundled, only the wheel may supply the libraries."""
+"""Reads what pipeline.cc writes."""
 
-import re
 import sys
-from pathlib import Path
 
 import headrace as hr
 
@@ -18,10 +16,3 @@ batches = (
 rows = [(pixels.tolist(), ids.tolist()) for pixels, ids in batches]
 assert rows == [([[255, 0, 0]] * 4, [[1, 3, 2]] * 4)] * 2, rows
 assert hr.__file__.startswith(sys.prefix), hr.__file__
-
-if "--bundled" in sys.argv:
-    names = "tbb|absl|archive|farmhash|isal|simdjson|jpeg|png|webp|hwy|utf8proc|sentencepiece"
-    names += "|sndfile|soxr|kissfft"
-    ours = rf"/\S*/lib(?:{names})\S*"
-    loaded = set(re.findall(ours, Path("/proc/self/maps").read_text()))
-    assert loaded and all(path.startswith(sys.prefix) for path in loaded), loaded

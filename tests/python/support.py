@@ -10,6 +10,8 @@ import pytest
 import headrace as hr
 
 D = hr.Dataset
+HAS_GIL = getattr(sys, "_is_gil_enabled", lambda: True)()
+needs_gil = pytest.mark.skipif(not HAS_GIL, reason="this Python is free-threaded")
 
 
 def plain(element):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import D, first, values, yielding
+from support import D, first, needs_gil, values, yielding
 
 CALLS = [None, 3, hr.AUTOTUNE]
 
@@ -201,6 +201,7 @@ def test_threads_may_share_an_iterator():
     assert sum(totals) == sum(range(3000))
 
 
+@needs_gil
 def test_warns_once_of_a_function_that_the_gil_binds():
     dataset = D.range(10**9).map(lambda _: sum(range(20_000)), 4)
     with warnings.catch_warnings(record=True) as caught:

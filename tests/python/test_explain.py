@@ -9,7 +9,7 @@ import warnings
 import pytest
 
 import headrace as hr
-from support import D
+from support import D, needs_gil
 
 
 def nap(x):
@@ -26,6 +26,7 @@ def verdict_of(dataset, wanted):
     return stats.bottleneck, stats.stages[stats.limiting_stage].name
 
 
+@needs_gil
 @pytest.mark.parametrize("calls", [4, hr.AUTOTUNE])
 @pytest.mark.parametrize("length", [20_000, 1_000_000])
 def test_blames_the_gil(calls, length):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from manual import PAGES, ROOT, all_snippets
+from manual import PAGES, ROOT, TUTORIALS, all_snippets
 
 
 def prose(page):
@@ -22,7 +22,7 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + TUTORIALS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
@@ -32,7 +32,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     listed = re.findall(r"^\| \[.*?\]\((.*?)\)", prose(ROOT / "README.md"), re.MULTILINE)
-    assert {ROOT / path for path in listed} == set(ROOT.glob("docs/*.md"))
+    assert {ROOT / path for path in listed} == {*PAGES, *TUTORIALS} - {ROOT / "README.md"}
 
 
 def test_commands_and_options_exist():
