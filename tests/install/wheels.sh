@@ -22,7 +22,7 @@ wheels() {
     [[ $version != *t ]] || requirement=python-freethreading=${version%t}
     micromamba create --yes --quiet --prefix "$PWD/python$version" --channel conda-forge "$requirement" pip
     local pip=("python$version/bin/python" -m pip install --quiet --root-user-action=ignore)
-    "${pip[@]}" numpy pytest pytest-timeout pytest-xdist
+    "${pip[@]}" numpy pytest pytest-timeout pytest-xdist tokenizers
     "${pip[@]}" --no-index --only-binary=:all: --find-links "$wheels" headrace
     "python$version/bin/python" "$checkout/tests/install/bundled.py"
     # The stubs differ with the Python that writes them.

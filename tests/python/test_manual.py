@@ -38,7 +38,7 @@ def test_the_readme_lists_every_page():
 def test_commands_and_options_exist():
     text = "".join(page.read_text() for page in PAGES)
     commands = set(re.findall(r"^  ([\w-]+)", output_of(ROOT / "run", "help"), re.MULTILINE))
-    assert set(re.findall(r"\./run ([\w-]+)", text)) <= commands
+    assert set(re.findall(r"\./run (\w[\w-]*)", text)) <= commands
     assert all(
         f"option({name} " in (ROOT / "CMakeLists.txt").read_text()
         for name in re.findall(r"-D(HEADRACE_\w+)", text)

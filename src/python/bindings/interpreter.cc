@@ -14,6 +14,11 @@
 #include "python/bindings/errors.h"
 #include "runtime/metrics/stopwatch.h"
 
+// glibc's. It calls `function` when this thread ends, before thread-specific keys are cleared.
+// `in_library` is any address in the caller's library, which then stays loaded.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __cxa_thread_atexit_impl(void (*function)(void*), void* argument, void* in_library);
+
 namespace headrace::python {
 
 struct Ref::Holder {
@@ -59,23 +64,31 @@ PyGILState_STATE take_gil() {
   }
 }
 
-// Keeps a thread's Python state between callbacks. Making one is slow, and threading.local lives in
-// it.
-struct KeptState {
-  KeptState() { PyGILState_Ensure(); }
+void release_kept_state(void* /*unused*/) {
+  if (!enter()) return;
+  const PyGILState_STATE previous = take_gil();
+  PyGILState_Release(PyGILState_LOCKED);
+#ifndef Py_GIL_DISABLED
+  // The last release would do this, but before Python 3.13 no finaliser could then take the GIL.
+  // Free-threaded Python does not allow doing it twice.
+  run_user_code([&]() -> PyObject* {
+    PyThreadState_Clear(PyThreadState_Get());
+    return nullptr;
+  });
+#endif
+  PyGILState_Release(previous);
+  leave();
+}
 
-  ~KeptState() {
-    if (!enter()) return;
-    const PyGILState_STATE previous = take_gil();
-    PyGILState_Release(PyGILState_LOCKED);
-    run_user_code([&]() -> PyObject* {
-      PyThreadState_Clear(PyThreadState_Get());
-      return nullptr;
-    });
-    PyGILState_Release(previous);
-    leave();
-  }
-};
+// Keeps this thread's Python state between callbacks. Making one is slow, and threading.local lives
+// in it. A thread_local's destructor cannot release the state: some builds of libstdc++, such as
+// conda's, run those after Python has forgotten the thread.
+void keep_state() {
+  thread_local bool is_kept = false;
+  if (std::exchange(is_kept, true)) return;
+  PyGILState_Ensure();
+  __cxa_thread_atexit_impl(release_kept_state, nullptr, &dropped);
+}
 
 }  // namespace
 
@@ -93,9 +106,7 @@ Gil::Gil() {
     contended_until = got + 1;
   }
   if (got < contended_until) contended_ = {got, internal::thread_cpu_time(), turn};
-  if (internal::on_library_thread()) {
-    thread_local const KeptState kept;
-  }
+  if (internal::on_library_thread()) keep_state();
 }
 
 Gil::~Gil() {
