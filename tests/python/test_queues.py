@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import D, finish_program, plain, run_program, start_program, values
+from support import D, finish_program, needs_gil, plain, run_program, start_program, values
 
 
 @pytest.mark.parametrize(
@@ -130,6 +130,7 @@ def test_exit_with_blocked_producers_and_consumers():
     assert run_program(program) == "1"
 
 
+@needs_gil  # It orders the two threads.
 @pytest.mark.parametrize("take", ["queue.dequeue()", "queue.dequeue_many(1)[0]", "next(iterator)"])
 def test_an_element_that_comes_with_a_signal_is_not_lost(take):
     program = f"""

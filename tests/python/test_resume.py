@@ -1,6 +1,7 @@
 """Checkpoints and caches, across processes."""
 
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -149,9 +150,13 @@ def test_a_cache_survives_a_kill_and_a_rival(tmp_path):
 
 
 def test_a_restored_pass_takes_a_shared_object_over():
-    dataset = D.from_generator(held(Walk(5))).repeat().prefetch(100)
+    made = threading.Semaphore(0)
+    walks = D.from_generator(held(Walk(5))).repeat()
+    dataset = walks.filter(lambda _: made.release() is None).prefetch(100)
     old = iter(dataset)
     next(old)
+    # Until its buffer is full, the old iterator may start a pass, and take the object back.
+    assert all(made.acquire(timeout=60) for _ in range(101))
     new = dataset.iterator(old.save())
     assert [next(new) for _ in range(5)] == list(Walk(5))[1:]
     with pytest.raises(hr.errors.FailedPreconditionError, match="a newer pass has taken over"):

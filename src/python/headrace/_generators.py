@@ -93,6 +93,7 @@ class _HookedPass:
     _latest: ClassVar["weakref.WeakValueDictionary[int, _HookedPass]"] = (
         weakref.WeakValueDictionary()
     )
+    _replacing: ClassVar[threading.Lock] = threading.Lock()
 
     _resumed: ClassVar["weakref.WeakValueDictionary[int, Any]"] = weakref.WeakValueDictionary()
 
@@ -101,11 +102,13 @@ class _HookedPass:
         self._holder = holder
         self._lock = threading.Lock()
         self._superseded = False
-        if (earlier := self._latest.get(id(holder))) is not None:
+        with self._replacing:
+            earlier = self._latest.get(id(holder))
+            self._latest[id(holder)] = self
+        if earlier is not None:
             with earlier._lock:
                 earlier._superseded = True
                 earlier.iterator = iter(())  # A generator's clean-up must not come after the load.
-        self._latest[id(holder)] = self
 
     def __iter__(self) -> Iterator[Any]:
         return self
