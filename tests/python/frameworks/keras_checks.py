@@ -93,7 +93,7 @@ def check_resuming_between_the_steps_of_an_epoch():
 
 
 def check_saving_while_keras_reads_ahead(scope, **options):
-    def note(*_):
+    def note(batch=None, logs=None):
         states.append(view.save())
 
     start, states = BATCHES.iterator(epoch=0).save(), []
