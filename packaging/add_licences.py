@@ -22,7 +22,7 @@ FROM_DEBIAN = {
     "kissfft": ("BSD-3-Clause", None),
     "lerc": ("Apache-2.0", "libLerc"),
     "libarchive": ("BSD-2-Clause", "libarchive"),
-    "libsoxr": ("LGPL-2.1-or-later", "libsoxr"),
+    "libsoxr": ("LGPL-2.1-or-later AND BSD-3-Clause", "libsoxr"),
     "onetbb": ("Apache-2.0", None),
     "sentencepiece": ("Apache-2.0 AND BSD-3-Clause AND MIT", None),
     "simdjson": ("Apache-2.0", None),
@@ -46,6 +46,12 @@ def texts_in(folder: Path, *patterns: str) -> dict[str, bytes]:
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
+def notice_in(source: Path) -> bytes:
+    """A source file's opening, up to the end of the comment with its copyright."""
+    text = source.read_bytes()
+    return text[: text.index(b"*/", text.index(b"Copyright"))]
+
+
 def library_name(file: str) -> str:
     """`libpng16` for `lib/libpng16.so.16`, and for auditwheel's `libpng16-1a2b3c4d.so.16`."""
     return re.sub(r"(-[0-9a-f]{8})?\.so.*", "", Path(file).name)
@@ -55,7 +61,10 @@ def from_debian(sources: Path) -> Iterator[Component]:
     for name, (licence, _) in FROM_DEBIAN.items():
         version = (sources / name / "debian/changelog").read_text().split()[1].strip("()")
         origin = f"https://sources.debian.org/src/{name}/{version}/"
-        yield Component(name, version, licence, origin, texts_in(sources / name, *LICENCE_FILES))
+        texts = texts_in(sources / name, *LICENCE_FILES)
+        if name == "libsoxr":
+            texts["pffft"] = notice_in(sources / name / "src/pffft.c")
+        yield Component(name, version, licence, origin, texts)
 
 
 def from_conda(toolchain: Path, libraries: set[str]) -> Iterator[Component]:
@@ -66,7 +75,12 @@ def from_conda(toolchain: Path, libraries: set[str]) -> Iterator[Component]:
         provided = libraries & set(map(library_name, files))
         unknown -= provided
         if provided or package["name"] in COMPILED_IN:
-            texts = texts_in(Path(package["extracted_package_dir"], "info/licenses"), "**/*")
+            info = Path(package["extracted_package_dir"], "info")
+            texts = texts_in(info / "licenses", "**/*")
+            if (
+                texts and "LGPL" in package["license"]
+            ):  # The recipe names the source, and builds it.
+                texts |= texts_in(info, "recipe/*.yaml", "recipe/*.sh", "recipe/**/*.patch")
             origin = f"https://anaconda.org/conda-forge/{package['name']}"
             yield Component(package["name"], package["version"], package["license"], origin, texts)
     if unknown:
@@ -79,7 +93,7 @@ def from_headers(toolchain: Path) -> Iterator[Component]:
     robin_map = Path(str(nanobind.locate_file("nanobind/ext/robin_map/include/tsl/robin_map.h")))
     texts = {
         "LICENSE": (nanobind.read_text("licenses/LICENSE") or "").encode(),
-        "robin_map": robin_map.read_bytes().partition(b"*/")[0],
+        "robin_map": notice_in(robin_map),
     }
     origin = "https://pypi.org/project/nanobind/"
     yield Component("nanobind", nanobind.version, "BSD-3-Clause AND MIT", origin, texts)
@@ -115,7 +129,8 @@ def write(components: list[Component], folder: Path) -> None:
             (folder / each.name / name).write_bytes(text)
     opening = (
         "# What this wheel bundles\n\nEach folder here has one library's licence texts. The "
-        "libraries under the LGPL are separate\nfiles in `headrace.libs`, which you may replace."
+        "libraries under the LGPL are separate\nfiles in `headrace.libs`, which you may replace. A folder's recipe has the address of the\n"
+        "source, and how it was built."
     )
     (folder / "README.md").write_text("\n".join([opening, "", *rows, ""]))
 

@@ -42,7 +42,7 @@ std::string detect_format(const std::string& path) {
     return "jsonl";
   if (head.starts_with("PAR1") || head.starts_with("ARROW1")) {
     fail(Code::kInvalidArgument,
-         "Parquet and Arrow files are read in Python, through Dataset.from_arrow");
+         "Parquet and Arrow files are read in Python, through io.parquet or Dataset.from_arrow");
   }
   if (head.size() > 4 && head.starts_with("\0\0"sv) && head[2] >= 8 && head[2] <= 14 && head[3] > 0)
     return "idx";

@@ -1,6 +1,7 @@
 """Python threads that share Headrace's objects. Without a GIL, they truly run at once."""
 
 import contextlib
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -62,6 +63,23 @@ def test_loading_a_state_beside_readers_is_done_or_refused():
     together(act)
     iterator.load_state_dict(start)
     assert next(iterator) == 0
+
+
+def test_a_function_that_computes_keeps_no_thread_from_looking():
+    def spin(n):
+        entered.set()
+        while not seen:
+            pass
+        return n
+
+    entered, seen = threading.Event(), []
+    iterator = D.range(1).map(spin).iterator()
+    reader = threading.Thread(target=list, args=[iterator], daemon=True)
+    reader.start()
+    entered.wait()
+    seen.append(iterator.explain())
+    reader.join()
+    assert "map(spin)" in seen[0]
 
 
 def test_each_warning_is_issued_once(monkeypatch):

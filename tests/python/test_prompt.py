@@ -142,6 +142,7 @@ def test_make_csv_dataset_takes_only_its_own_mark_for_a_gap(tmp_path):
     with pytest.warns(hr.PipelineWarning, match="read as strings"):
         assert ages("NA,b\n", None) == ["1.5", "NA"]
     assert ages("-999,b\n", [7.0, ""], na_value="-999") == [1.5, 7]
+    assert ages("-999.00,b\n", [7.0, ""], na_value="-999") == [1.5, 7]
     assert ages(",b\n", [7.0, ""], na_value="-999") == [1.5, 7]
 
 

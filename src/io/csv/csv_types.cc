@@ -1,6 +1,7 @@
 #include "io/csv/csv_types.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -42,14 +43,26 @@ bool is_dressed_number(std::string_view cell) {
   return parse_number(bare, DType::kFloat64, '.', &number);
 }
 
+// As "-999" and "-999.0" are. Long integers that differ may be one float, and do not count.
+bool are_equal_numbers(std::string_view mark, std::string_view cell, char decimal) {
+  double marked = 0;
+  double value = 0;
+  return !mark.empty() && parse_number(mark, DType::kFloat64, '.', &marked) &&
+         parse_number(cell, DType::kFloat64, decimal, &value) && value == marked &&
+         (std::abs(value) < 0x1p53 || !consists_of(cell, "+-0123456789"));
+}
+
 }  // namespace
 
 bool is_missing(std::string_view cell, const io::CsvOptions& options) {
   constexpr std::string_view kUsualMarks[] = {"NA", "N/A", "#N/A", "null", "none", "?", "-"};
   cell = trimmed(cell);
   const auto matches = [&](std::string_view mark) { return equal_but_for_case(cell, mark); };
-  return cell.empty() || (options.missing ? std::ranges::any_of(*options.missing, matches)
-                                          : std::ranges::any_of(kUsualMarks, matches));
+  if (cell.empty()) return true;
+  if (!options.missing) return std::ranges::any_of(kUsualMarks, matches);
+  return std::ranges::any_of(*options.missing, [&](std::string_view mark) {
+    return matches(mark) || are_equal_numbers(mark, cell, options.decimal);
+  });
 }
 
 bool has_leading_zero(std::string_view cell) {

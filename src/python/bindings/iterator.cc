@@ -25,8 +25,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kCollectPatience = 100ms;
 constexpr auto kExitPatience = 1s;
 
-// An Iterator that never waits while it holds the GIL. Its members are guarded by the GIL, or in
-// free-threaded Python by its object's lock, which is likewise let go of during a NoGil.
+// An Iterator that never waits while it holds the GIL. In free-threaded Python, mutex_ guards
+// what the GIL otherwise does. It is never held while waiting, or while Python code runs.
 class PyIterator {
  public:
   PyIterator(Iterator iterator, nb::object convert)
@@ -57,7 +57,7 @@ class PyIterator {
 
   // A null object at the end.
   nb::object next() {
-    Element element = std::move(spare_);
+    Element element = exchange_spare({});
     bool got = false;
     try {
       got = advance(element);
@@ -71,7 +71,7 @@ class PyIterator {
       result = nest(element.structure(), element.tensors().data(),
                     [this](const Tensor& tensor) { return present(tensor); });
       Tensors::clear(element);
-      spare_ = std::move(element);
+      exchange_spare(std::move(element));
     } else {
       issue_warnings();
     }
@@ -92,19 +92,23 @@ class PyIterator {
 
   // Exchanges passes with an iterator that no other thread has.
   void trade_with(PyIterator& other) {
-    run_->check_caller();
+    impl()->check_caller();
     const std::unique_lock turn(turn_, std::try_to_lock);
     if (!turn) fail(Code::kFailedPrecondition, "another thread is using this iterator");
+    const nb::ft_lock_guard lock(mutex_);
     std::swap(iterator_, other.iterator_);
     std::swap(run_, other.run_);
     std::swap(closed_, other.closed_);
   }
 
-  std::int64_t steps() const { return run_->steps(); }
-  std::int64_t epoch() const { return run_->epoch(); }
+  std::int64_t steps() const { return impl()->steps(); }
+  std::int64_t epoch() const { return impl()->epoch(); }
 
   // For the calls that need no turn.
-  std::shared_ptr<Iterator> native() const { return iterator_; }
+  std::shared_ptr<Iterator> native() const {
+    const nb::ft_lock_guard lock(mutex_);
+    return iterator_;
+  }
 
   void close() {
     while (!close_within(kInterruptInterval) && !shutting_down()) check_signals();
@@ -112,9 +116,9 @@ class PyIterator {
 
   // Returns whether there is nothing more to wait for.
   bool close_within(Clock::duration patience) {
-    if (run_->forked()) return true;
+    if (impl()->forked()) return true;
     const std::shared_future<void> closed = begin_closing();
-    if (run_->reentered()) return true;
+    if (impl()->reentered()) return true;
     const bool done = wait_until(closed, Clock::now() + patience);
     release_dropped();
     return done;
@@ -124,9 +128,8 @@ class PyIterator {
     const Clock::time_point deadline = Clock::now() + kExitPatience;
     std::vector<std::shared_future<void>> closings;
     for (const nb::object& object : live_objects()) {
-      const nb::ft_object_guard lock(object);
       auto* iterator = nb::inst_ptr<PyIterator>(object);
-      if (!iterator->run_->forked()) closings.push_back(iterator->begin_closing());
+      if (!iterator->impl()->forked()) closings.push_back(iterator->begin_closing());
     }
     for (const auto& closed : closings) wait_until(closed, deadline);
     release_dropped();
@@ -153,6 +156,22 @@ class PyIterator {
     return objects;
   }
 
+  // Without the turn, this takes the place of run_, which another thread may be trading.
+  std::shared_ptr<IteratorImpl> impl() const {
+    const nb::ft_lock_guard lock(mutex_);
+    return {iterator_, run_};
+  }
+
+  bool is_closed() const {
+    const nb::ft_lock_guard lock(mutex_);
+    return closed_.valid();
+  }
+
+  Element exchange_spare(Element element) {
+    const nb::ft_lock_guard lock(mutex_);
+    return std::exchange(spare_, std::move(element));
+  }
+
   static bool wait_until(const std::shared_future<void>& closed, Clock::time_point deadline) {
     if (closed.wait_for(0s) == std::future_status::ready) return true;
     const NoGil no_gil;
@@ -163,7 +182,7 @@ class PyIterator {
   // when they are free to use this iterator.
   template <typename Work>
   std::invoke_result_t<Work> in_turn(const Work& work) {
-    run_->check_caller();
+    impl()->check_caller();
     for (;; check_signals()) {
       auto result = wait_for([&] {
         const std::unique_lock turn(turn_, kInterruptInterval);
@@ -175,6 +194,7 @@ class PyIterator {
 
   // Joining happens on another thread, since a callback may be stuck, or be this thread's caller.
   std::shared_future<void> begin_closing() {
+    const nb::ft_lock_guard lock(mutex_);
     if (closed_.valid()) return closed_;
     run_->stop();
     std::promise<void> promise;
@@ -189,10 +209,10 @@ class PyIterator {
   }
 
   bool advance(Element& out) {
-    run_->check_caller();
+    impl()->check_caller();
     issue_warnings();
     for (;; check_signals()) {
-      if (closed_.valid()) return false;
+      if (is_closed()) return false;
       // Giving up the GIL can cost milliseconds, so an element that is ready is taken with it held.
       // So is one that has been waited for, as a signal that came meanwhile must not lose it.
       if (const std::unique_lock turn(turn_, std::try_to_lock);
@@ -226,6 +246,7 @@ class PyIterator {
     return checked(run_user_code([&] { return call_with_one(convert_, value); }));
   }
 
+  mutable nb::ft_mutex mutex_;
   std::shared_ptr<Iterator> iterator_;
   IteratorImpl* run_;
   nb::object convert_;
@@ -237,7 +258,6 @@ class PyIterator {
 // A slot, as a bound method would cost as much as the rest of a quick step.
 PyObject* iternext(PyObject* self) {
   try {
-    const nb::ft_object_guard lock(self);
     return nb::inst_ptr<PyIterator>(self)->next().release().ptr();
   } catch (const abi::__forced_unwind&) {
     park();
@@ -262,7 +282,7 @@ void bind_iterator(nb::module_& module) {
   nb::class_<PyIterator>(module, "Iterator", nb::type_slots(slots), nb::dynamic_attr(),
                          nb::is_weak_referenceable(),
                          "One pass over a Dataset. Any thread may use it. It is a context manager.")
-      .def("save", &PyIterator::save, nb::lock_self(),
+      .def("save", &PyIterator::save,
            "The position after the last element, as bytes for `Dataset.iterator(state)`.")
       .def(
           "state_dict", [](nb::handle self) { return call_helper("iterator_state", self); },
@@ -279,19 +299,16 @@ void bind_iterator(nb::module_& module) {
              return nb::cast<std::int64_t>(call_helper("elements_left", self));
            })
       .def("__bool__", [](const PyIterator& /*self*/) { return true; })
-      .def("_bookmark", &PyIterator::bookmark, nb::arg("earlier").none(), nb::lock_self())
-      .def("_save_at", &PyIterator::save_at, nb::lock_self())
-      .def("_trade_with", &PyIterator::trade_with, nb::lock_self())
-      .def_prop_ro("_steps", &PyIterator::steps, nb::lock_self())
-      .def_prop_ro("epoch", &PyIterator::epoch, nb::lock_self(),
-                   "The epoch that this iterator goes through.")
+      .def("_bookmark", &PyIterator::bookmark, nb::arg("earlier").none())
+      .def("_save_at", &PyIterator::save_at)
+      .def("_trade_with", &PyIterator::trade_with)
+      .def_prop_ro("_steps", &PyIterator::steps)
+      .def_prop_ro("epoch", &PyIterator::epoch, "The epoch that this iterator goes through.")
       .def(
           "stats", [](const PyIterator& self) { return stats_to_python(self.native()->stats()); },
-          nb::lock_self(),
           "What has been measured so far, as a `Stats`. It works at any time, on any thread.")
       .def(
           "explain", [](const PyIterator& self) { return self.native()->explain(); },
-          nb::lock_self(),
           "A table of the stages, with the one that limits the loop and what to change.")
       .def(
           "write_summary",
@@ -300,19 +317,16 @@ void bind_iterator(nb::module_& module) {
             const NoGil no_gil;
             iterator->write_summary(directory, step);
           },
-          nb::arg("directory"), nb::arg("step"), nb::lock_self(),
+          nb::arg("directory"), nb::arg("step"),
           "Adds TensorBoard scalars: the wait share and the stages' rates since the last call.")
-      .def("close", &PyIterator::close, nb::lock_self(),
+      .def("close", &PyIterator::close,
            "Stops all work, waits for calls of your functions to return, and frees the buffers.")
       .def("__enter__", [](nb::object self) { return self; })
-      .def(
-          "__exit__",
-          [](PyIterator& self, const nb::args& exception) {
-            // Ctrl-C must get out even if a callback is stuck.
-            if (exception[0].is_none()) return self.close();
-            self.close_within(kCollectPatience);
-          },
-          nb::lock_self());
+      .def("__exit__", [](PyIterator& self, const nb::args& exception) {
+        // Ctrl-C must get out even if a callback is stuck.
+        if (exception[0].is_none()) return self.close();
+        self.close_within(kCollectPatience);
+      });
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(PyIterator::close_all_at_exit));
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -28,30 +28,40 @@ _KERAS_LOOP = "keras.src.trainers.epoch_iterator"
 
 
 class _Pass:
-    """An iterator, with its position before each batch that Keras has read and not yet used."""
+    """An iterator, with its position before each batch that Keras has read and not yet used.
 
-    def __init__(self, iterator: _core.Iterator, steps_run: Callable[[], int]) -> None:
+    `steps_run` gives Keras's count of its steps in this pass. The count is negative while Keras
+    still uses the last batches of `earlier`.
+    """
+
+    def __init__(
+        self, iterator: _core.Iterator, steps_run: Callable[[], int], earlier: _Pass | None
+    ) -> None:
         self.iterator = iterator
+        self.count = 0  # Of the batches that it has given.
         self._steps_run = steps_run
+        self._earlier = earlier
         self._bookmarks = Bookmarks(iterator)
-        self._positions: dict[int, Any] = {}  # By the number of batches before them.
+        self._positions = {0: self._bookmarks.here()}  # By the number of batches before them.
 
     def __iter__(self) -> Iterator[Any]:
-        oldest = 0
-        for count in itertools.count():
-            self._positions[count] = self._bookmarks.here()
-            while oldest < min(self._steps_run(), count):
-                del self._positions[oldest]
-                oldest += 1
-            if (batch := next(self.iterator, None)) is None:
-                return
+        for batch in self.iterator:
+            self.count += 1
+            positions = self._positions | {self.count: self._bookmarks.here()}
+            steps = self._steps_run()
+            self._positions = {count: each for count, each in positions.items() if count >= steps}
             yield batch
 
     def save(self) -> bytes:
-        steps = self._steps_run()  # Keras sets this to 0 once it has run the whole pass.
-        if steps > 0 and (bookmark := self._positions.get(steps)) is not None:
-            return self._bookmarks.save(bookmark)
-        return self.iterator.save()
+        steps = self._steps_run()
+        if steps < 0 and self._earlier:
+            return self._earlier._save_after(self._earlier.count + steps)
+        return self._save_after(steps)
+
+    def _save_after(self, steps: int) -> bytes:
+        # After the whole pass, Keras's count is past the end, or is 0 again.
+        bookmark = self._positions.get(steps)
+        return self.iterator.save() if bookmark is None else self._bookmarks.save(bookmark)
 
 
 class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
@@ -66,7 +76,7 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
         self._state = state  # For the next pass.
         self._pass: _Pass | None = None
         self._loop: Any = None  # The one of Keras's loops that has last begun an epoch.
-        self._unfed_loop: Any = None  # Keras's, from the start of its epoch until its first batch.
+        self._is_rewound = False  # Whether the latest pass was only a trial, or an earlier call's.
         self._before_trial: tuple[Saved | None, int] | None = None  # The state and the epoch.
 
     def explain(self) -> str:
@@ -82,7 +92,12 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
 
         Call it after a batch, an epoch or `fit`. Batches that Keras has read ahead are not counted.
         """
-        return self._latest().save()
+        if not self._is_rewound:
+            return self._latest().save()
+        next_epoch = self._dataset._counting.next_epoch
+        with self._open_next_pass() as iterator:
+            self._dataset._counting.next_epoch = next_epoch  # Opening a state moves the count.
+            return bytes(iterator.save())
 
     def _steps_run(self) -> int:
         return int(self._loop._steps_seen) if self._loop else 0
@@ -92,25 +107,32 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
             raise FailedPreconditionError("Keras has not read from this dataset yet")
         return self._pass
 
-    def _batches(self) -> Iterator[Any]:
+    def _open_next_pass(self) -> _core.Iterator:
+        epoch = self._dataset._counting.next_epoch if self._state is None else None
+        iterator: _core.Iterator = self._dataset._open(self._state, epoch, None, self._trusted)
+        return iterator
+
+    def _batches(self, earlier: _Pass | None = None) -> Iterator[Any]:
         """One pass, which begins only when Keras first reads from it."""
-        state, self._state = self._state, None
-        counting = self._dataset._counting
-        if self._pass is not None:
+        if self._pass is not None and self._pass is not earlier:
             self._pass.iterator.close()
-        epoch = counting.next_epoch if state is None else None
-        iterator = self._dataset._open(state, epoch, None, self._trusted)
-        self._pass = _Pass(iterator, self._steps_run)
-        counting.next_epoch = iterator.epoch + 1
-        is_empty = True
-        for batch in self._pass:
-            is_empty, self._unfed_loop = False, None
+        is_resumed = self._state is not None
+        current = _Pass(self._open_next_pass(), self._steps_run, earlier)
+        self._dataset._counting.next_epoch = current.iterator.epoch + 1
+        self._pass, self._state, self._is_rewound = current, None, False
+        for batch in current:
             yield _sizes.checked(self.element_spec, batch)
         # Keras takes a resumed pass for a whole one, so it would run an epoch with no steps.
-        if state is not None and (is_empty or self._unfed_loop):
-            if loop := self._unfed_loop:
-                loop._steps_seen = loop.steps_per_execution
-            yield from self._batches()
+        if is_resumed and self._fills_whole_epochs(current.count):
+            if self._loop:
+                self._loop._steps_seen -= current.count
+            yield from self._batches(current)
+
+    def _fills_whole_epochs(self, batches: int) -> bool:
+        if not self._loop or not self._loop.steps_per_epoch:
+            return batches == 0
+        at_once = self._loop.steps_per_execution
+        return bool(batches % (math.ceil(self._loop.steps_per_epoch / at_once) * at_once) == 0)
 
     # What Keras calls.
 
@@ -123,12 +145,12 @@ class KerasView(data_adapter.DataAdapter):  # type: ignore[misc]
             self._before_trial = self._state, counting.next_epoch
         elif call and call.f_code.co_name == "reset" and self._before_trial:
             self._state, counting.next_epoch = self._before_trial
-            self._before_trial = None
+            self._before_trial, self._is_rewound = None, True
         return self._length()
 
     def on_epoch_begin(self) -> None:
         if call := _call_in_keras_loop():
-            self._loop = self._unfed_loop = call.f_locals["self"]
+            self._loop = call.f_locals["self"]
 
     def on_epoch_end(self) -> None:
         """Keras would cut every later epoch to the length that it has just seen."""

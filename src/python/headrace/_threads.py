@@ -143,7 +143,7 @@ class QueueRunner:
         group._close_on_stop(self.queue)
         # Threads that are given one iterator take turns at it.
         turns = {id(producer): threading.Lock() for producer in self._producers}
-        left = iter(range(len(self._producers) - 1, -1, -1))
+        running = threading.Semaphore(max(len(self._producers) - 1, 0))  # All but the last.
 
         def run(producer: Any) -> None:
             try:
@@ -158,7 +158,7 @@ class QueueRunner:
                     self.exceptions_raised.append(error)
                     raise
             finally:
-                if next(left) == 0:
+                if not running.acquire(blocking=False):
                     self.queue.close()
 
         threads = [

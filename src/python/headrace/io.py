@@ -172,7 +172,7 @@ def csv(
     encoding: str = "utf-8",
     floats: Any = "float64",
     blank_rows: _BlankRows | None = None,
-    missing: str | Sequence[str] | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
     num_parallel_reads: int = 1,
     shuffle_files: bool = False,
     index: bool = False,
@@ -206,7 +206,7 @@ def csv(
         encoding=_encoding(encoding),
         floats=dtype_name(floats),
         blank_rows=None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
-        missing=[missing] if isinstance(missing, str) else missing,
+        missing=None if missing is None else _marks(missing),
     )
     paths = located(files, storage_options)
     return Dataset(_core.csv(paths, options), paths)
@@ -365,6 +365,10 @@ def _table(columns: Names, dtypes: ByName, defaults: Defaults) -> dict[str, Any]
         "dtypes": _columns.dtypes(dtypes),
         "defaults": _columns.defaults(defaults),
     }
+
+
+def _marks(missing: str | float | Sequence[str | float]) -> list[str]:
+    return [str(missing)] if isinstance(missing, str | int | float) else list(map(str, missing))
 
 
 def _encoding(name: str) -> str:

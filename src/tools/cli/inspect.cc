@@ -11,8 +11,7 @@
 ABSL_FLAG(std::int64_t, records, 3, "How many records to show.");
 ABSL_FLAG(std::string, type, "",
           "audio, csv, idx, jsonl, npy, text_lines, tfrecord, tokens or webdataset. By default the "
-          "file's "
-          "contents or name decide.");
+          "file's contents or name decide.");
 ABSL_FLAG(std::string, dtype, "", "That of raw tokens, such as uint16.");
 ABSL_FLAG(std::vector<std::string>, columns, {}, "The columns to read. By default, all.");
 ABSL_FLAG(std::vector<std::string>, dtypes, {}, "Types for columns, as in zip:string,age:float32.");
@@ -23,6 +22,11 @@ ABSL_FLAG(std::string, decimal, ".", "The decimal mark of a CSV file.");
 ABSL_FLAG(std::vector<std::string>, names, {}, "Names for the columns of a CSV file, in order.");
 ABSL_FLAG(std::vector<std::string>, defaults, {},
           "Values for what is missing, as in age:0,city:none.");
+ABSL_FLAG(std::vector<std::string>, missing, {},
+          "What stands for a missing number in a CSV file. By default, NA and the like.");
+ABSL_FLAG(std::string, blank_rows, "", "skip or keep, for rows of only delimiters.");
+ABSL_FLAG(std::string, encoding, "utf-8", "That of a CSV file, or of lines of text.");
+ABSL_FLAG(std::string, floats, "float64", "The dtype of a CSV file's inferred floats.");
 ABSL_FLAG(std::int64_t, header_bytes, 0, "To pass over before raw tokens.");
 ABSL_FLAG(std::int64_t, max_record_bytes, 0,
           "The limit on a record or a line. 0 is the usual one.");
@@ -55,6 +59,14 @@ Tensor value_in(const std::string& text) {
   return Tensor::scalar(text);
 }
 
+std::optional<io::BlankRows> chosen_blank_rows() {
+  const std::string choice = absl::GetFlag(FLAGS_blank_rows);
+  if (choice.empty()) return std::nullopt;
+  if (choice != "skip" && choice != "keep")
+    fail(Code::kInvalidArgument, "--blank_rows must be skip or keep");
+  return choice == "keep" ? io::BlankRows::kKeep : io::BlankRows::kSkip;
+}
+
 inspect::Settings read_settings() {
   inspect::Settings settings{absl::GetFlag(FLAGS_type)};
   if (const std::string dtype = absl::GetFlag(FLAGS_dtype); !dtype.empty())
@@ -75,6 +87,10 @@ inspect::Settings read_settings() {
   table.decimal = character("decimal", absl::GetFlag(FLAGS_decimal));
   table.quotes = chosen_quotes();
   table.names = absl::GetFlag(FLAGS_names);
+  if (!absl::GetFlag(FLAGS_missing).empty()) table.missing = absl::GetFlag(FLAGS_missing);
+  table.blank_rows = chosen_blank_rows();
+  table.encoding = absl::GetFlag(FLAGS_encoding);
+  table.floats = dtype_named(absl::GetFlag(FLAGS_floats));
   settings.header_bytes = absl::GetFlag(FLAGS_header_bytes);
   return settings;
 }

@@ -42,7 +42,7 @@ std::vector<Part> open_as(const std::string& type, const std::string& path,
                                     .defaults = table.defaults,
                                     .read = table.read})}};
   if (type == "npy") return open_arrays(path, table.columns);
-  if (type == "text_lines") return {{type, io::text_lines(path, table.read)}};
+  if (type == "text_lines") return {{type, io::text_lines(path, table.read, table.encoding)}};
   if (type == "tfrecord") return {with_examples_parsed({type, io::tfrecord(path, table.read)})};
   if (type == "webdataset")
     return {{type, io::webdataset(path, {.columns = table.columns,

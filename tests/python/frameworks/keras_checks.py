@@ -92,36 +92,42 @@ def check_resuming_between_the_steps_of_an_epoch():
     assert_same_weights(broken, whole)
 
 
-def check_saving_while_keras_reads_ahead(scope, **options):
+def check_saving_while_keras_reads_ahead(scope, skipped, **options):
     def note(batch=None, logs=None):
-        states.append(view.save())
+        positions.append(position_of(view.save()))
 
-    start, states = BATCHES.iterator(epoch=0).save(), []
-    view = BATCHES.as_keras(start)
-    with scope:
+    def position_of(state):
+        iterator = BATCHES.iterator(state)
+        return 10 * (iterator.epoch + 1) - len(list(iterator))
+
+    iterator, positions = BATCHES.iterator(epoch=0), []
+    for _ in range(skipped):
+        next(iterator)
+    with scope():
         model = new_model()
+    view = BATCHES.as_keras(iterator.save())
+    model.fit(view, epochs=0, verbose=0)  # Keras only tries a batch, to build the model.
+    note()
     callback = keras.callbacks.LambdaCallback(on_train_batch_end=note)
     model.fit(view, verbose=0, callbacks=[callback], **options)
     note()
-    left = [len(list(BATCHES.iterator(state))) for state in states]
-    assert left[:9] == list(range(9, 0, -1))
-    assert left[10:19] == list(range(9, 0, -1))
-    assert left[9] == left[19] == left[20]
-    assert BATCHES.iterator(states[10]).epoch == 1
+    assert int(model.optimizer.iterations) == 20 - skipped
+    assert sorted(set(positions)) == list(range(skipped, 21)), positions
+    assert positions == sorted(positions) and positions[-2:] == [20, 20], positions
 
 
+reading_ahead = contextlib.nullcontext
 if sys.argv[1] == "tensorflow":
     import tensorflow as tf
 
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     reading_ahead = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope
-else:
-    reading_ahead = contextlib.nullcontext
-check_saving_while_keras_reads_ahead(reading_ahead(), epochs=2)
-check_saving_while_keras_reads_ahead(reading_ahead(), epochs=4, steps_per_epoch=5)
 check_epochs_and_resuming()
 check_resuming_between_the_steps_of_an_epoch()
 check_that_a_short_epoch_shortens_no_later_one()
+check_saving_while_keras_reads_ahead(reading_ahead, 4, epochs=2)
+check_saving_while_keras_reads_ahead(reading_ahead, 4, epochs=4, steps_per_epoch=5)
+check_saving_while_keras_reads_ahead(reading_ahead, 5, epochs=3, steps_per_epoch=5)
 check_other_lengths_and_calls()
 keras_fit.main()

@@ -72,6 +72,9 @@ expect 0 '"two\nlines"' inspect "$data/notes.csv"
 printf '3;\n;c\n' >>"$data/notes.csv"
 expect 0 "4 records" inspect "$data/notes.csv" --defaults=id:0
 printf 'RIFF\x28\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1F\0\0\x40\x1F\0\0\1\0\x08\0data\4\0\0\0abcd' >"$data/clip"
+printf 'town,height\nK\366ln,-999.0\n,\n' >"$data/latin.csv"
+expect 0 "Köln" inspect "$data/latin.csv" --encoding=latin1 --blank_rows=skip --floats=float32
+expect 1 "record is bad" inspect "$data/latin.csv" --encoding=latin1 --missing=-999 --dtypes=height:float32
 expect 0 "WAV, 8000 Hz, 1 channel, 4 samples" inspect "$data/clip"
 head -c 46 "$data/clip" >"$data/cut.wav"
 expect 1 "truncated" inspect "$data/cut.wav"

@@ -108,7 +108,8 @@ void Archive::check(std::int64_t status) const {
   constexpr const char* kNames[] = {"tar", "zip", "compressed"};
   const char* cause = archive_error_string(handle_.get());
   fail(Code::kDataLoss, "the ", kNames[static_cast<int>(kind_)],
-       " data is damaged or cut short: ", cause != nullptr ? cause : "it cannot be read");
+       " data is damaged or cut short: ", cause != nullptr ? cause : "it cannot be read",
+       kind_ == Kind::kPacked ? "; if damaged, earlier records may be wrong too" : "");
 }
 
 }  // namespace headrace::internal

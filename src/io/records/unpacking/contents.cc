@@ -92,7 +92,7 @@ class DeflatedContents final : public Contents {
     }
     if (stream_.avail_out == room && status_ != Z_STREAM_END) {
       fail(Code::kDataLoss, "the compressed data is ",
-           status_ == Z_BUF_ERROR ? "cut short" : "damaged");
+           status_ == Z_BUF_ERROR ? "cut short" : "damaged, so earlier records may be wrong too");
     }
     return room - stream_.avail_out;
   }

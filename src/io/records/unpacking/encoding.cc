@@ -62,7 +62,7 @@ class ConvertedContents final : public Contents {
   void convert_block() {
     if (invalid_) {
       fail(Code::kInvalidArgument, "byte ", offset_, " is not valid in ", name_,
-           "; give the file's own encoding=");
+           ", so the rest cannot be read; give the file's own encoding=");
     }
     const std::size_t held = unconverted_.size();
     unconverted_.resize(held + kBlockSize);
