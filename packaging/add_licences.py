@@ -129,8 +129,8 @@ def write(components: list[Component], folder: Path) -> None:
             (folder / each.name / name).write_bytes(text)
     opening = (
         "# What this wheel bundles\n\nEach folder here has one library's licence texts. The "
-        "libraries under the LGPL are separate\nfiles in `headrace.libs`, which you may replace. A folder's recipe has the address of the\n"
-        "source, and how it was built."
+        "libraries under the LGPL are separate\nfiles in `headrace.libs`, which you may replace. "
+        "A folder's recipe has the address of the\nsource, and how it was built."
     )
     (folder / "README.md").write_text("\n".join([opening, "", *rows, ""]))
 

@@ -111,7 +111,7 @@ def check_saving_while_keras_reads_ahead(scope, skipped, **options):
     callback = keras.callbacks.LambdaCallback(on_train_batch_end=note)
     model.fit(view, verbose=0, callbacks=[callback], **options)
     note()
-    assert int(model.optimizer.iterations) == 20 - skipped
+    assert model.optimizer.iterations.numpy() == 20 - skipped
     assert sorted(set(positions)) == list(range(skipped, 21)), positions
     assert positions == sorted(positions) and positions[-2:] == [20, 20], positions
 
