@@ -97,7 +97,7 @@ def all_steps(host: Host, scratch: Path, logs: Path, batch_size: int) -> list[St
             tests,
             60,
             _PYTEST,
-            [*pytest, "python/test_gpu.py", "-k", "not jax"],
+            [*pytest, "python/test_gpu.py", "python/test_gpu_loader.py", "-k", "not jax"],
         ),
         Step(
             "jax-loop",
