@@ -59,7 +59,11 @@ beside_frameworks() {
   local python=$checkout/build/frameworks/bin/python
   [[ -x $python ]] || fail "run ./run frameworks first"
   "$python" -m pip install --quiet --root-user-action=ignore --upgrade --no-deps --target beside "$wheels"/*abi3*.whl
-  PYTHONPATH=$PWD/beside "$python" "$checkout/tests/install/import_orders.py"
+  # After PyPI's TensorFlow has loaded the system's libstdc++, conda-forge's PyTorch cannot load. A
+  # preloaded one also comes first for every symbol, which is the hardest case for the wheel's own.
+  local runtime=$checkout/build/frameworks/lib/libstdc++.so.6
+  [[ -e $runtime ]] || runtime=libstdc++.so.6
+  LD_PRELOAD=$runtime PYTHONPATH=$PWD/beside "$python" "$checkout/tests/install/import_orders.py"
 }
 
 case ${1:-} in
