@@ -188,6 +188,7 @@ class FieldOperation {
   // What is known of the result beyond its spec, such as a sample rate. `earlier` is what the last
   // operation on this operand noted, or is empty if a function has had the operand since. This is
   // called when the pipeline is built, and throws an Error if `earlier` makes the operand unfit.
+  // Where datasets have been joined, it is called for each of them.
   virtual std::any note_after(const std::any& /*earlier*/) const { return {}; }
 
   // What the operation may offer. No offer changes a result.

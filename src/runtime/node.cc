@@ -67,6 +67,7 @@ Node Node::after(const std::vector<Dataset>& inputs, std::string name) {
   Node node = after(inputs.front(), std::move(name), Flow::other());
   node.traits.spec.reset();
   node.traits.cardinality = kUnknown;
+  node.traits.notes = node.inputs.front()->traits.notes;
   for (const Dataset& input : std::span(inputs).subspan(1))
     node.traits.merge(node.inputs.emplace_back(of(input))->traits);
   return node;

@@ -44,7 +44,10 @@ struct ElementTraits {
   std::int64_t batch_size = 0;  // Of the last batches that were made, if that size is fixed.
   bool is_ragged = false;       // Whether those batches have fields with no row for each element.
   bool padded_rows = false;     // Whether for_replica may have added rows that are not real.
-  Notes notes;                  // Only a stage that hands on its input's values keeps these.
+
+  // Those of each dataset that the elements may come from. Only a stage that hands on its input's
+  // values keeps them.
+  std::vector<Notes> notes;
 
   bool are_windows() const { return batched && !may_be_batched; }
 
@@ -58,7 +61,7 @@ struct ElementTraits {
     if (batch_size != other.batch_size) batch_size = 0;
     is_ragged |= other.is_ragged;
     padded_rows |= other.padded_rows;
-    notes.clear();
+    notes.insert(notes.end(), other.notes.begin(), other.notes.end());
   }
 };
 

@@ -67,6 +67,12 @@ TEST(LogMel, RefusesAnotherRate) {
   EXPECT_ERROR(pairs.map(mel.on(0)).map(mel.on(1)), "8000 Hz");
   for (const Op& op : {mel, mel.on("samples")})
     EXPECT_ERROR(first_of(wav_at_8000().map(audio::decode()).map(op)), "8000 Hz");
+  const Dataset fit = wav_at_8000().map(audio::decode({16'000}));
+  for (const Dataset& joined : {fit.concatenate(clips), clips.concatenate(fit),
+                                Dataset::sample_from_datasets({fit, fit, clips}),
+                                Dataset::choose_from_datasets({fit, clips}, Dataset::range(2))})
+    EXPECT_ERROR(joined.map(audio::pad_or_trim(900)).map(mel), "8000 Hz");
+  EXPECT_EQ(first_of(fit.concatenate(fit).map(mel)).shape()[1], 80);
   // A function may have resampled the clip.
   EXPECT_EQ(first_of(clips.map([](const Element& clip) { return clip; }).map(mel)).shape()[1], 80);
 }

@@ -154,7 +154,8 @@ Node zipped(std::string name, Structure::Kind kind, const std::vector<ZipInput>&
     absl::StrAppend(&node.identity.text, input.own_key ? "+" : "=", input.name);
     const FieldPath place =
         kind == Structure::Kind::kDict ? FieldPath{input.name} : FieldPath{layout.children.size()};
-    put_note(node.traits.notes, place, traits.notes);
+    for (const Notes& notes : traits.notes)
+      put_note(node.traits.notes.emplace_back(), place, notes);
     layout.children.push_back({input.name, &Structure::tensor()});
     own_key.push_back(input.own_key);
     if (traits.spec) specs.push_back(*traits.spec);

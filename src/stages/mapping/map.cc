@@ -162,7 +162,8 @@ Dataset Dataset::map(const Op& given, const MapOptions& options) const {
   if (std::optional<Spec>& spec = node.traits.spec)
     in_stage(node.name(), [&] { spec = spec_after(op, *spec); });
   node.keep_notes();
-  in_stage(node.name(), [&] { update_notes(node.traits.notes, op); });
+  if (node.traits.notes.empty()) node.traits.notes.emplace_back();
+  for (Notes& notes : node.traits.notes) in_stage(node.name(), [&] { update_notes(notes, op); });
   if (operation.blocks()) node.identity.file_watchers = std::make_shared<FileWatchers>();
 
   MapOptions settled = options;
