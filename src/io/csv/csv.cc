@@ -24,6 +24,7 @@ struct CsvTable {
   io::CsvOptions options;
   SizeLimit limit;
   std::string encoding;
+  MissingMarks missing{options};
   std::vector<std::string> names{};  // As in the first file.
   std::vector<Column> columns{};
   Spec spec{};
@@ -33,13 +34,13 @@ struct CsvTable {
 // One column of a chunk, while it is being filled.
 class ColumnWriter {
  public:
-  ColumnWriter(const Column& column, const io::CsvOptions& options, const Chunk& chunk,
-               bool all_utf8, BlockPool& memory)
+  ColumnWriter(const Column& column, const CsvTable& table, const Chunk& chunk, bool all_utf8,
+               BlockPool& memory)
       : column_(column),
-        options_(options),
+        missing_(table.missing),
         dtype_(*column.dtype),
         checks_text_(dtype_ == DType::kText && !all_utf8),
-        floats_(fast_float::chars_format::general, options.decimal) {
+        floats_(fast_float::chars_format::general, table.options.decimal) {
     if (is_string(dtype_)) {
       strings_.resize(chunk.records.size());
       owners_ = {chunk.bytes};
@@ -50,19 +51,16 @@ class ColumnWriter {
   }
 
   void read(Cells& cells, std::size_t row) {
-    const bool has_own_marks = options_.missing.has_value();  // They may be numbers, as -999 is.
-    if (!has_own_marks) {
-      if (dtype_ == DType::kFloat64 && read_plain_float<double>(cells, row)) return;
-      if (dtype_ == DType::kFloat32 && read_plain_float<float>(cells, row)) return;
-    }
+    if (dtype_ == DType::kFloat64 && read_plain_float<double>(cells, row)) return;
+    if (dtype_ == DType::kFloat32 && read_plain_float<float>(cells, row)) return;
     const Cell cell = cells.next();
     if (is_string(dtype_)) return write_string(cell, row);
-    if (has_own_marks && is_missing(cell.text, options_)) return write_default(row);
+    if (missing_.may_be_values() && missing_.contains(cell.text)) return write_default(row);
     const bool is_code = dtype_ == DType::kInt64 && column_.inferred && has_leading_zero(cell.text);
     if (!is_code && parse_number(cell.text, dtype_, floats_.decimal_point, number_at(row)) &&
         !(column_.inferred && is_float(dtype_) && was_rounded(cell.text, dtype_, number_at(row))))
       return;
-    if (is_missing(cell.text, options_)) return write_default(row);
+    if (missing_.contains(cell.text)) return write_default(row);
     column_.refuse(excerpt(cell.text));
   }
 
@@ -94,7 +92,9 @@ class ColumnWriter {
     T& value = *reinterpret_cast<T*>(number_at(row));
     const auto [end, error] =
         fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, floats_);
-    return error == std::errc() && std::abs(value) < kExactBelow && cells.pass(end - rest.data());
+    return error == std::errc() && std::abs(value) < kExactBelow &&
+           !(missing_.may_be_values() && missing_.contains({rest.data(), end})) &&
+           cells.pass(end - rest.data());
   }
 
   void write_string(const Cell& cell, std::size_t row) {
@@ -107,7 +107,7 @@ class ColumnWriter {
   }
 
   const Column& column_;
-  const io::CsvOptions& options_;
+  const MissingMarks& missing_;
   DType dtype_;
   bool checks_text_;
   fast_float::parse_options floats_;
@@ -154,7 +154,7 @@ class CsvCodec final : public Codec {
     std::vector<ColumnWriter> writers;
     writers.reserve(table_->columns.size());
     for (const Column& column : table_->columns)
-      writers.emplace_back(column, table_->options, chunk, all_utf8, memory);
+      writers.emplace_back(column, *table_, chunk, all_utf8, memory);
     for (std::size_t row = 0; row < chunk.records.size(); ++row) {
       Record& record = chunk.records[row];
       try {
@@ -216,7 +216,7 @@ class CsvCodec final : public Codec {
 };
 
 // Returns whether the file has any rows.
-bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, const io::CsvOptions& options,
+bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, const CsvTable& table,
                  Input& input, std::span<CellTally> tallies) {
   std::size_t rows = 0;
   std::vector<std::string_view> row;
@@ -230,8 +230,9 @@ bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, const io::CsvOp
     while (row.size() > tallies.size() &&
            (row.size() <= layout.header_cells || trimmed(row.back()).empty()))
       row.pop_back();
-    for (std::size_t i = 0; i < row.size() && row.size() == tallies.size(); ++i)
-      tallies[i].add(row[i], options);
+    for (std::size_t i = 0; i < row.size() && row.size() == tallies.size(); ++i) {
+      if (!table.missing.contains(row[i])) tallies[i].add(row[i], table.options.decimal);
+    }
     return ++rows < kSampleRows && rows * tallies.size() < kSampleCells;
   });
   return rows > 0;
@@ -251,7 +252,7 @@ std::shared_ptr<const CsvTable> describe_table(const std::vector<std::string>& p
     if (!layout.doubt.empty()) warn(absl::StrCat("csv: in ", paths[files - 1], ", ", layout.doubt));
     table->names = layout.names;
     tallies.assign(layout.names.size(), {});
-    return tally_cells(CsvCodec(table, layout), layout, options, input, tallies);
+    return tally_cells(CsvCodec(table, layout), layout, *table, input, tallies);
   });
   in_file({}, paths[files - 1], [&] {
     if (tallies.empty()) fail(Code::kInvalidArgument, "the file is empty, and so has no columns");

@@ -43,26 +43,30 @@ bool is_dressed_number(std::string_view cell) {
   return parse_number(bare, DType::kFloat64, '.', &number);
 }
 
-// As "-999" and "-999.0" are. Long integers that differ may be one float, and do not count.
-bool are_equal_numbers(std::string_view mark, std::string_view cell, char decimal) {
-  double marked = 0;
-  double value = 0;
-  return !mark.empty() && parse_number(mark, DType::kFloat64, '.', &marked) &&
-         parse_number(cell, DType::kFloat64, decimal, &value) && value == marked &&
-         (std::abs(value) < 0x1p53 || !consists_of(cell, "+-0123456789"));
-}
-
 }  // namespace
 
-bool is_missing(std::string_view cell, const io::CsvOptions& options) {
-  constexpr std::string_view kUsualMarks[] = {"NA", "N/A", "#N/A", "null", "none", "?", "-"};
+MissingMarks::MissingMarks(const io::CsvOptions& options)
+    : marks_(options.missing.value_or(
+          std::vector<std::string>{"NA", "N/A", "#N/A", "null", "none", "?", "-"})),
+      decimal_(options.decimal) {
+  for (const std::string& mark : marks_) {
+    double number = 0;
+    bool flag = false;
+    if (parse_number(mark, DType::kFloat64, '.', &number)) numbers_.push_back(number);
+    may_be_values_ |= !numbers_.empty() || parse_number(mark, DType::kFloat64, decimal_, &number) ||
+                      parse_number(mark, DType::kBool, decimal_, &flag);
+  }
+}
+
+bool MissingMarks::contains(std::string_view cell) const {
   cell = trimmed(cell);
   const auto matches = [&](std::string_view mark) { return equal_but_for_case(cell, mark); };
-  if (cell.empty()) return true;
-  if (!options.missing) return std::ranges::any_of(kUsualMarks, matches);
-  return std::ranges::any_of(*options.missing, [&](std::string_view mark) {
-    return matches(mark) || are_equal_numbers(mark, cell, options.decimal);
-  });
+  if (cell.empty() || std::ranges::any_of(marks_, matches)) return true;
+  // Long integers that differ may be one float, and do not count as equal.
+  double value = 0;
+  return !numbers_.empty() && parse_number(cell, DType::kFloat64, decimal_, &value) &&
+         std::ranges::count(numbers_, value) > 0 &&
+         (std::abs(value) < 0x1p53 || !consists_of(cell, "+-0123456789"));
 }
 
 bool has_leading_zero(std::string_view cell) {
@@ -70,9 +74,7 @@ bool has_leading_zero(std::string_view cell) {
   return cell.size() > 1 && cell[0] == '0' && absl::ascii_isdigit(cell[1]);
 }
 
-void CellTally::add(std::string_view cell, const io::CsvOptions& options) {
-  if (is_missing(cell, options)) return;
-  const char decimal = options.decimal;
+void CellTally::add(std::string_view cell, char decimal) {
   cell = trimmed(cell);
   std::int64_t integer = 0;
   double number = 0;

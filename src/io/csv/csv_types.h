@@ -3,14 +3,29 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "headrace/io.h"
 #include "io/columns/columns.h"
 
 namespace headrace::internal {
 
-// Whether a cell in a column of numbers has no value: it is empty, or one of `options.missing`.
-bool is_missing(std::string_view cell, const io::CsvOptions& options);
+// The cells that stand for no value in a column of numbers: empty ones, and `options.missing`.
+class MissingMarks {
+ public:
+  explicit MissingMarks(const io::CsvOptions& options);
+
+  bool contains(std::string_view cell) const;
+
+  // Whether a cell that reads as a number or a bool may be a mark all the same, as -999 may.
+  bool may_be_values() const { return may_be_values_; }
+
+ private:
+  std::vector<std::string> marks_;
+  std::vector<double> numbers_;  // So that "-999" also marks "-999.0".
+  char decimal_;
+  bool may_be_values_ = false;
+};
 
 // Whether a cell is digits that a number would not keep, as in "007".
 bool has_leading_zero(std::string_view cell);
@@ -18,7 +33,7 @@ bool has_leading_zero(std::string_view cell);
 // Infers a column's dtype from a sample of its cells.
 class CellTally {
  public:
-  void add(std::string_view cell, const io::CsvOptions& options);
+  void add(std::string_view cell, char decimal);  // The cell is not a missing one.
   void describe(Column& column) const;
 
  private:
