@@ -1,5 +1,8 @@
 #include "io/records/lines.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/tensors.h"
 #include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
@@ -35,6 +38,18 @@ char newline_at_start(Input& input) {
   }
 }
 
+// "le" or "be" if a quarter of the pairs of bytes have a zero on one side and few on the other, as
+// ASCII characters do in UTF-16. Otherwise null.
+const char* unmarked_utf16_order(std::string_view head) {
+  std::array<std::size_t, 2> zeros{};
+  for (std::size_t i = 0; i + 1 < head.size(); i += 2) {
+    if ((head[i] == 0) != (head[i + 1] == 0)) ++zeros[head[i] == 0 ? 0 : 1];
+  }
+  const auto [fewer, more] = std::ranges::minmax(zeros);
+  if (more < 2 || more < head.size() / 8 || fewer > more / 8) return nullptr;
+  return more == zeros[0] ? "be" : "le";
+}
+
 class TextLineCodec final : public LineCodec {
  public:
   TextLineCodec(Input& input, SizeLimit limit) : LineCodec(input, limit, /*keeps_blanks=*/true) {}
@@ -62,15 +77,21 @@ LineCodec::LineCodec(Input& input, SizeLimit limit, bool keeps_blanks)
       keeps_blanks_(keeps_blanks) {}
 
 Place start_of_text(Input& input) {
-  const std::string_view head = input.glance(5);
+  const std::string_view head = input.glance(512);
+  if (head.rfind("ustar", 257) == 257 && head.find('\0') < 257)
+    fail(Code::kInvalidArgument, "this is a tar file; unpack it, or read it with io.webdataset");
   if (head.starts_with("PK\3\4"))
     fail(Code::kInvalidArgument,
          "this is a zip file; unpack it or, if it is a workbook, save it as CSV");
-  if (head == "PAR1\x15")
+  if (head.starts_with("PAR1\x15"))
     fail(Code::kInvalidArgument, "this is a Parquet file; read it with io.parquet");
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) {
     fail(Code::kInvalidArgument,
          "the file is in UTF-16; give encoding=\"utf-16\", or save it as UTF-8");
+  }
+  if (const char* order = unmarked_utf16_order(head)) {
+    fail(Code::kInvalidArgument, "the file seems to be in UTF-16; give encoding=\"utf-16-", order,
+         "\", or save it as UTF-8");
   }
   return {head.starts_with("\xEF\xBB\xBF") ? 3 : 0, 1};
 }

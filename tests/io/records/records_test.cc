@@ -250,5 +250,19 @@ TEST(TextLines, KeepBlankLinesAndLoseOnlyTheirEndings) {
   EXPECT_THAT(rows(io::text_lines(dir.write("b", "\xFF\xFEo"))), ElementsAre(error_with("UTF-16")));
 }
 
+TEST(TextLines, NamesFilesThatAreNotUtf8Text) {
+  using namespace std::string_literals;
+  const TempDir dir;
+  const auto lines_of = [&](const std::string& bytes) {
+    return rows(io::text_lines(dir.write("a", bytes)));
+  };
+  EXPECT_THAT(lines_of("h\0i\0\n\0"s), ElementsAre(error_with("utf-16-le")));
+  EXPECT_THAT(lines_of("\0h\0i\0\n"s), ElementsAre(error_with("utf-16-be")));
+  EXPECT_THAT(lines_of(tar_file({{"a.txt", "one\n"}})), ElementsAre(error_with("tar file")));
+  EXPECT_THAT(lines_of("one\0two\n"s), ElementsAre("one\0two"s));
+  EXPECT_THAT(rows(io::text_lines(dir.write("b", "\0h\0i\0\n"s), {}, "utf-16-be")),
+              ElementsAre("hi"));
+}
+
 }  // namespace
 }  // namespace headrace::testing
