@@ -9,6 +9,7 @@
 #include "core/encoding/wire.h"
 #include "core/random.h"
 #include "io/megatron/megatron_index.h"
+#include "io/records/stored_index.h"
 #include "runtime/caller.h"
 #include "tests/io/files.h"
 #include "tests/io/megatron/index_file.h"
@@ -184,6 +185,29 @@ FuzzTarget megatron_indexes() {
   return {parse, {megatron_index({2, 1, 3}, {0, 2, 2, 3})}};
 }
 
+// The bytes get the magic and the checksum that let them reach the parser. What it accepts must
+// name only places within the file, in order.
+FuzzTarget stored_indexes() {
+  constexpr std::size_t kMagic = 8;
+  internal::IndexSubject subject;
+  subject.size = 300;
+  internal::FileIndex index;
+  index.places = {{0, 1}, {7, 2}, {200, 5}};
+  index.end = 290;
+  const std::string whole = internal::encode_index(subject, index);
+  const auto parse = [magic = whole.substr(0, kMagic)](const std::string& bytes) {
+    internal::WireWriter file;
+    file.number(internal::bulk_hash(file.bytes() = magic + bytes));
+    const std::optional<internal::StoredIndex> stored = internal::decode_index(file.bytes());
+    if (!stored) throw Error(Code::kDataLoss, "the index is refused");
+    const auto& places = stored->index.places;
+    if (!std::ranges::is_sorted(places, {}, &internal::Place::offset) ||
+        (!places.empty() && places.back().offset > stored->subject.size))
+      throw std::logic_error("the index has a place that is out of order, or past the end");
+  };
+  return {parse, {whole.substr(kMagic, whole.size() - kMagic - 8)}};
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
@@ -201,6 +225,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"idx", reading([](Path bytes) { return io::idx(file_of(bytes)).iterator(); },
                       {idx_file(0x0B, {2, 3, 2}, values)})},
       {"image", images()},
+      {"index", stored_indexes()},
       {"jsonl", records([](Path path, Read read) { return io::jsonl(path, {.read = read}); },
                         {R"({"a": [[1, 2]], "b": {"c": "\u00e9", "d": [{"e": 1.5}]}, "f": true})"
                          "\n"})},
