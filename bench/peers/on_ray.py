@@ -22,16 +22,8 @@ BATCH_SIZE = 64
 SECONDS = 8
 
 
-def pure_python(number: int) -> int:
-    """A millisecond or two with the GIL held, so that more threads would only slow it."""
-    total = int(number)
-    for i in range(10_000):
-        total = (total * 31 + i) % 1_000_003
-    return total
-
-
 def python_map() -> hr.Dataset:
-    return hr.Dataset.range(10**9).map(pure_python).batch(BATCH_SIZE)
+    return hr.Dataset.range(10**9).map(workloads.pure_python).batch(BATCH_SIZE)
 
 
 def photos() -> hr.Dataset:

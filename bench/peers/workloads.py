@@ -27,6 +27,14 @@ READY_SHAPES = (128, 1024), (128, 1)
 Columns = dict[str, np.ndarray]
 
 
+def pure_python(number: int) -> int:
+    """A millisecond or two of bytecode, which threads cannot share if there is a GIL."""
+    total = int(number)
+    for i in range(10_000):
+        total = (total * 31 + i) % 1_000_003
+    return total
+
+
 def fashion_mnist() -> tuple[np.ndarray, np.ndarray]:
     folder = Path(os.environ.get("HEADRACE_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
     # The GPU bundle has only the test split.

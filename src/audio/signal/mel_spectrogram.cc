@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <numbers>
 
 #include "audio/checks.h"
@@ -26,21 +27,6 @@ double hertz_of(double mels) {
   return kKneeHertz * std::pow(6.4, (mels - kKneeMels) / 27);
 }
 
-// Making a plan takes longer than a short clip's transforms, so each thread keeps its last.
-kiss_fft_cfg plan_for(int size) {
-  thread_local int planned_size = 0;
-  thread_local std::vector<std::max_align_t> memory;
-  thread_local kiss_fft_cfg plan = nullptr;
-  if (planned_size != size) {
-    std::size_t bytes = 0;
-    kiss_fft_alloc(size, 0, nullptr, &bytes);
-    memory.resize(bytes / sizeof(std::max_align_t) + 1);
-    plan = kiss_fft_alloc(size, 0, memory.data(), &bytes);
-    planned_size = size;
-  }
-  return plan;
-}
-
 // The position in a signal of `length` that mirroring at its first and last samples puts at `at`.
 std::int64_t mirrored(std::int64_t at, std::int64_t length) {
   const std::int64_t period = std::max<std::int64_t>(2 * (length - 1), 1);
@@ -51,7 +37,10 @@ std::int64_t mirrored(std::int64_t at, std::int64_t length) {
 }  // namespace
 
 MelSpectrogram::MelSpectrogram(std::int64_t sample_rate, const LogMelOptions& options)
-    : hop_(options.hop_length), band_count_(options.n_mels) {
+    : hop_(options.hop_length),
+      plan_(kiss_fft_alloc(static_cast<int>(options.n_fft / 2), 0, nullptr, nullptr), std::free),
+      band_count_(options.n_mels) {
+  if (plan_ == nullptr) throw std::bad_alloc();
   const auto size = static_cast<double>(options.n_fft);
   const auto rate = static_cast<double>(sample_rate);
   for (int i = 0; i < options.n_fft; ++i)
@@ -89,7 +78,6 @@ MelSpectrogram::MelSpectrogram(std::int64_t sample_rate, const LogMelOptions& op
 // KissFFT's own transform of real numbers takes the same two steps, but the second without SIMD.
 void MelSpectrogram::compute(std::span<const float> samples, std::span<float> out) const {
   const std::int64_t pairs = std::ssize(window_) / 2;
-  kiss_fft_state* const plan = plan_for(static_cast<int>(pairs));
   std::vector<float> frame(window_.size());
   std::vector<kiss_fft_cpx> padded_spectrum(pairs + 1 + 2 * kLanes);
   kiss_fft_cpx* const spectrum = &padded_spectrum[kLanes];
@@ -100,7 +88,7 @@ void MelSpectrogram::compute(std::span<const float> samples, std::span<float> ou
     const std::int64_t count = std::min(kLanes, frames - first);
     for (std::int64_t lane = 0; lane < count; ++lane) {
       cut_frame(samples, (first + lane) * hop_, frame);
-      kiss_fft(plan, reinterpret_cast<const kiss_fft_cpx*>(frame.data()), spectrum);
+      kiss_fft(plan_.get(), reinterpret_cast<const kiss_fft_cpx*>(frame.data()), spectrum);
       spectrum[pairs] = spectrum[0];
       real_powers(&spectrum->r, pairs, cosines_.data(), sines_.data(), powers);
       for (std::int64_t bin = 0; bin <= pairs; ++bin) block[bin * kLanes + lane] = powers[bin];

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "audio/signal/kernels.h"
 #include "headrace/audio.h"
+
+struct kiss_fft_state;
 
 namespace headrace::audio {
 
@@ -29,6 +32,7 @@ class MelSpectrogram {
   void write_bands(std::span<const float> block, std::span<float> out) const;
 
   std::int64_t hop_;
+  std::shared_ptr<kiss_fft_state> plan_;  // A transform of complex numbers only reads it.
   std::vector<float> window_;
   std::vector<float> cosines_;  // Of each bin's angle.
   std::vector<float> sines_;

@@ -30,9 +30,7 @@ constexpr auto kExitPatience = 1s;
 class PyIterator {
  public:
   PyIterator(Iterator iterator, nb::object convert)
-      : iterator_(std::make_shared<Iterator>(std::move(iterator))),
-        run_(&IteratorImpl::of(*iterator_)),
-        convert_(std::move(convert)) {
+      : iterator_(std::make_shared<Iterator>(std::move(iterator))), convert_(std::move(convert)) {
     const nb::ft_lock_guard lock(live().mutex);
     live().iterators.insert(this);
   }
@@ -82,11 +80,11 @@ class PyIterator {
   nb::bytes save() { return save_at(bookmark(nullptr)); }
 
   Bookmark bookmark(const Bookmark* earlier) {
-    return in_turn([&] { return run_->bookmark(earlier); });
+    return in_turn([&] { return run().bookmark(earlier); });
   }
 
   nb::bytes save_at(const Bookmark& bookmark) {
-    const std::string state = in_turn([&] { return run_->encode_bookmark(bookmark); });
+    const std::string state = in_turn([&] { return run().encode_bookmark(bookmark); });
     return nb::bytes(state.data(), state.size());
   }
 
@@ -97,7 +95,6 @@ class PyIterator {
     if (!turn) fail(Code::kFailedPrecondition, "another thread is using this iterator");
     const nb::ft_lock_guard lock(mutex_);
     std::swap(iterator_, other.iterator_);
-    std::swap(run_, other.run_);
     std::swap(closed_, other.closed_);
   }
 
@@ -156,10 +153,13 @@ class PyIterator {
     return objects;
   }
 
-  // Without the turn, this takes the place of run_, which another thread may be trading.
+  // Requires the turn, or mutex_.
+  IteratorImpl& run() const { return IteratorImpl::of(*iterator_); }
+
+  // Otherwise this takes the place of run(), which another thread may be trading.
   std::shared_ptr<IteratorImpl> impl() const {
     const nb::ft_lock_guard lock(mutex_);
-    return {iterator_, run_};
+    return {iterator_, &run()};
   }
 
   bool is_closed() const {
@@ -196,7 +196,7 @@ class PyIterator {
   std::shared_future<void> begin_closing() {
     const nb::ft_lock_guard lock(mutex_);
     if (closed_.valid()) return closed_;
-    run_->stop();
+    run().stop();
     std::promise<void> promise;
     std::shared_future<void> closed = promise.get_future();
     std::thread([iterator = iterator_, promise = std::move(promise)]() mutable {
@@ -216,8 +216,8 @@ class PyIterator {
       // Giving up the GIL can cost milliseconds, so an element that is ready is taken with it held.
       // So is one that has been waited for, as a signal that came meanwhile must not lose it.
       if (const std::unique_lock turn(turn_, std::try_to_lock);
-          turn && run_->await(0ms) == Readiness::kReady) {
-        return run_->next(out);
+          turn && run().await(0ms) == Readiness::kReady) {
+        return run().next(out);
       }
       if (const std::optional<bool> got = wait_for([&] { return wait_or_make(out); })) return *got;
     }
@@ -226,14 +226,14 @@ class PyIterator {
   // Runs without the GIL. Returns nothing if other threads make the element, or have the turn.
   std::optional<bool> wait_or_make(Element& out) {
     const std::unique_lock turn(turn_, kInterruptInterval);
-    if (!turn || run_->await(kInterruptInterval) != Readiness::kUnknown) return std::nullopt;
+    if (!turn || run().await(kInterruptInterval) != Readiness::kUnknown) return std::nullopt;
     bool got = false;
     try {
-      got = run_->next(out);
+      got = run().next(out);
     } catch (...) {
       if (!Waiting::ended()) throw;
     }
-    if (Waiting::ended()) run_->stop();  // Elements may have been lost.
+    if (Waiting::ended()) run().stop();  // Elements may have been lost.
     return got;
   }
 
@@ -248,11 +248,10 @@ class PyIterator {
 
   mutable nb::ft_mutex mutex_;
   std::shared_ptr<Iterator> iterator_;
-  IteratorImpl* run_;
   nb::object convert_;
   Element spare_;  // Empty, and kept for its storage.
   std::shared_future<void> closed_;
-  std::timed_mutex turn_;  // Held around calls of run_, so that one with the GIL finds it free.
+  std::timed_mutex turn_;  // Held around calls of run(), so that one with the GIL finds it free.
 };
 
 // A slot, as a bound method would cost as much as the rest of a quick step.

@@ -10,24 +10,18 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
 import headrace as hr
+from workloads import pure_python
 
 ELEMENTS = 2000
 TURNS = 9
 
 
-def work(number: int) -> int:
-    total = int(number)
-    for step in range(10_000):
-        total = (total * 31 + step) % 1_000_003
-    return total
-
-
 def work_on_many(count: int) -> int:
-    return sum(map(work, range(count)))
+    return sum(map(pure_python, range(count)))
 
 
 def in_a_pipeline(threads: int) -> None:
-    for _ in hr.Dataset.range(ELEMENTS).map(work, threads).batch(64).prefetch():
+    for _ in hr.Dataset.range(ELEMENTS).map(pure_python, threads).batch(64).prefetch():
         pass
 
 
