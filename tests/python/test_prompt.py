@@ -146,6 +146,17 @@ def test_make_csv_dataset_takes_only_its_own_mark_for_a_gap(tmp_path):
     assert ages(",b\n", [7.0, ""], na_value="-999") == [1.5, 7]
 
 
+def test_make_csv_dataset_on_files_from_spreadsheets(tmp_path):
+    def read(text):
+        (tmp_path / "a.csv").write_text(text)
+        return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, num_epochs=1))
+
+    assert read("age,kind,\n3,a,\n") == [{"age": [3], "kind": ["a"]}]
+    for delimiter in ";\t":
+        with pytest.raises(hr.Error, match="give field_delim"):
+            read(f"age{delimiter}kind\n3{delimiter}a\n")
+
+
 def test_json_objects_are_not_saved_as_text(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n')
     with pytest.raises(hr.Error, match="map them to fields"):

@@ -111,7 +111,10 @@ def make_csv_dataset(
     names = list(column_names or _header_of(patterns, field_delim, use_quote_delim, encoding))
     chosen = names if select_columns is None else _selected(names, select_columns)
     if label_name is not None and label_name not in chosen:
-        raise InvalidArgumentError(f'make_csv_dataset: the label "{label_name}" is not in {chosen}')
+        advice = "" if column_names else "; the first row names the columns"
+        raise InvalidArgumentError(
+            f'make_csv_dataset: the label "{label_name}" is not in {chosen}{advice}'
+        )
     types = _types_and_defaults(chosen, column_defaults)
     rows = io.csv(
         patterns,
@@ -151,8 +154,16 @@ def _header_of(patterns: list[bytes], delimiter: str, quotes: bool, encoding: st
     quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     with iter(io.text_lines(patterns, encoding=encoding)) as lines:
         rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
-        header = next(filter(None, rows), [])
-    return [name.strip() or str(number) for number, name in enumerate(header)]
+        header = [name.strip() for name in next(filter(None, rows), [])]
+    while header and not header[-1]:  # Spreadsheets leave empty cells after the last column.
+        header.pop()
+    for other in ";\t":
+        if len(header) == 1 and other in header[0] and delimiter == ",":
+            raise InvalidArgumentError(
+                f"make_csv_dataset: the header {header[0]!r} has no commas; "
+                f"give field_delim={other!r}"
+            )
+    return [name or str(number) for number, name in enumerate(header)]
 
 
 def _selected(names: list[str], selection: Sequence[str | int]) -> list[str]:
