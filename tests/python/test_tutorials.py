@@ -25,4 +25,4 @@ def test_the_cpp_trainer(tmp_path):
     _, unbroken, resumed = follow("cpp-trainer", tmp_path)
     x, y = decimals_in(unbroken.splitlines()[-1])
     assert decimals_in(resumed)[2:] == [x, y]
-    assert x / y == pytest.approx(-2, abs=0.25)  # Five epochs come only this near to the line.
+    assert x / y == pytest.approx(-2, abs=0.2)  # The line's, within the noise of 4,000 points.
