@@ -152,6 +152,8 @@ def test_make_csv_dataset_on_files_from_spreadsheets(tmp_path):
         return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, num_epochs=1))
 
     assert read("age,kind,\n3,a,\n") == [{"age": [3], "kind": ["a"]}]
+    with pytest.raises(hr.Error, match="the row has 3 cells"):
+        read("age,kind,\n3,a,unnamed\n")
     for delimiter in ";\t":
         with pytest.raises(hr.Error, match="give field_delim"):
             read(f"age{delimiter}kind\n3{delimiter}a\n")

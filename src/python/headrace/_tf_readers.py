@@ -118,7 +118,7 @@ def make_csv_dataset(
     types = _types_and_defaults(chosen, column_defaults)
     rows = io.csv(
         patterns,
-        columns=chosen,
+        columns=None if select_columns is None else chosen,
         **types,
         header=header,
         names=column_names,
