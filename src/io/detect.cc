@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "io/arrays/npy_array.h"
 #include "io/records/input.h"
+#include "io/records/unpacking/archive.h"
 #include "io/tfrecord/tfrecord.h"
 
 namespace headrace::internal {
@@ -31,8 +32,7 @@ std::string detect_format(const std::string& path) {
   const std::string_view head = input.glance(512);
   const std::string extension = extension_of(path);
   if (starts_tfrecord(head) || extension.starts_with(".tfrec")) return "tfrecord";
-  if (head.rfind("ustar", 257) == 257 || extension == ".tar" || extension == ".tgz")
-    return "webdataset";
+  if (starts_tar(head) || extension == ".tar" || extension == ".tgz") return "webdataset";
   if (starts_npy(head) || extension == ".npy" ||
       (starts_npz(head) && head.find(".npy") != std::string_view::npos))
     return "npy";

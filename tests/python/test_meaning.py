@@ -218,3 +218,11 @@ def test_labels_agree_when_the_classes_are_a_level_deeper(layout, tmp_path):
             (folder := tmp_path / layout.format(part) / name).mkdir(parents=True)
             (folder / "1.jpg").touch()
     assert [row["label"] for row in hr.image.folder(tmp_path / layout.format("test"))] == [0, 2]
+
+
+@pytest.mark.parametrize("floats", [hr.float32, hr.float64])
+def test_a_numeric_mark_is_a_gap_however_it_is_written(write, floats):
+    path = write("id;depth\n1;-9,9\n2;-9,90\n3;-99e-1\n4;-9,5\n")
+    for mark in -9.9, "-9,9":
+        rows = hr.io.csv(path, decimal=",", missing=mark, defaults={"depth": 7}, floats=floats)
+        assert [row["depth"] for row in values(rows)] == [7, 7, 7, -9.5]

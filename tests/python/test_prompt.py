@@ -147,16 +147,25 @@ def test_make_csv_dataset_takes_only_its_own_mark_for_a_gap(tmp_path):
 
 
 def test_make_csv_dataset_on_files_from_spreadsheets(tmp_path):
-    def read(text):
+    def read(text, **options):
         (tmp_path / "a.csv").write_text(text)
-        return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, num_epochs=1))
+        options |= {"num_epochs": 1, "shuffle": False}
+        return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, **options))
 
+    titled = read("Pets\n\nkind,age\na,3\nb,\n", column_defaults=["?", -1])
+    assert titled == [{"age": [3, -1], "kind": ["a", "b"]}]
+    with pytest.raises(hr.Error, match="set blank_rows"):
+        read("age,legs\n3,4\n,\n")
+    assert read("age,legs\n3,4\n,\n", blank_rows="skip") == [{"age": [3], "legs": [4]}]
+    assert read("age,kind\n3,a\n,\n") == [{"age": [3], "kind": ["a"]}]
+    assert read("age,kind\n3,a\n,\n", blank_rows="keep") == [{"age": [3, 0], "kind": ["a", ""]}]
+    assert read("age\n\n3\n") == [{"age": [0, 3]}]
     assert read("age,kind,\n3,a,\n") == [{"age": [3], "kind": ["a"]}]
     with pytest.raises(hr.Error, match="the row has 3 cells"):
         read("age,kind,\n3,a,unnamed\n")
     for delimiter in ";\t":
         with pytest.raises(hr.Error, match="give field_delim"):
-            read(f"age{delimiter}kind\n3{delimiter}a\n")
+            read(f"age{delimiter}kind\n3,5{delimiter}a\n4,5{delimiter}b\n")
 
 
 def test_json_objects_are_not_saved_as_text(tmp_path):

@@ -92,8 +92,7 @@ class ColumnWriter {
     T& value = *reinterpret_cast<T*>(number_at(row));
     const auto [end, error] =
         fast_float::from_chars_advanced(rest.data(), rest.data() + rest.size(), value, floats_);
-    return error == std::errc() && std::abs(value) < kExactBelow &&
-           !(missing_.may_be_values() && missing_.contains({rest.data(), end})) &&
+    return error == std::errc() && std::abs(value) < kExactBelow && !missing_.may_be(value) &&
            cells.pass(end - rest.data());
   }
 

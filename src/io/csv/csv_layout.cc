@@ -3,7 +3,9 @@
 #include <map>
 
 #include "io/columns/values.h"
+#include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
+#include "storage/patterns.h"
 
 namespace headrace::internal {
 namespace {
@@ -207,6 +209,17 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
   }
   layout.dialect.padded = fit && std::ranges::all_of(rows, &SampleRow::spaced);
   return layout;
+}
+
+std::vector<std::string> csv_names(const Files& files, const io::CsvOptions& options) {
+  return in_stage("csv", [&] {
+    std::vector<std::string> names;
+    look_into(find_files(files).paths(), iconv_name(options.encoding), [&](Input& input) {
+      names = find_layout(input, options, {options.read, SizeLimit::kForText}).names;
+      return !names.empty();
+    });
+    return names;
+  });
 }
 
 }  // namespace headrace::internal

@@ -19,4 +19,8 @@ struct CsvLayout {
 // Does not move `input`. Throws if the file could be read in more than one way.
 CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit limit);
 
+// The names of the columns in the first of `files` that has any. Unlike an element's, they are in
+// the file's order.
+std::vector<std::string> csv_names(const Files& files, const io::CsvOptions& options);
+
 }  // namespace headrace::internal

@@ -50,11 +50,13 @@ MissingMarks::MissingMarks(const io::CsvOptions& options)
           std::vector<std::string>{"NA", "N/A", "#N/A", "null", "none", "?", "-"})),
       decimal_(options.decimal) {
   for (const std::string& mark : marks_) {
-    double number = 0;
+    const auto reads_as = [&](DType dtype, void* value) {
+      return parse_number(mark, dtype, '.', value) || parse_number(mark, dtype, decimal_, value);
+    };
+    if (double number = 0; reads_as(DType::kFloat64, &number)) numbers_.push_back(number);
+    if (float number = 0; reads_as(DType::kFloat32, &number)) floats_.push_back(number);
     bool flag = false;
-    if (parse_number(mark, DType::kFloat64, '.', &number)) numbers_.push_back(number);
-    may_be_values_ |= !numbers_.empty() || parse_number(mark, DType::kFloat64, decimal_, &number) ||
-                      parse_number(mark, DType::kBool, decimal_, &flag);
+    may_be_values_ |= !numbers_.empty() || reads_as(DType::kBool, &flag);
   }
 }
 
@@ -65,8 +67,7 @@ bool MissingMarks::contains(std::string_view cell) const {
   // Long integers that differ may be one float, and do not count as equal.
   double value = 0;
   return !numbers_.empty() && parse_number(cell, DType::kFloat64, decimal_, &value) &&
-         std::ranges::count(numbers_, value) > 0 &&
-         (std::abs(value) < 0x1p53 || !consists_of(cell, "+-0123456789"));
+         may_be(value) && (std::abs(value) < 0x1p53 || !consists_of(cell, "+-0123456789"));
 }
 
 bool has_leading_zero(std::string_view cell) {

@@ -1,6 +1,7 @@
 // What the text of a CSV cell stands for.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +21,14 @@ class MissingMarks {
   // Whether a cell that reads as a number or a bool may be a mark all the same, as -999 may.
   bool may_be_values() const { return may_be_values_; }
 
+  // Whether a cell that reads as `value` may be a mark. It is far quicker than contains().
+  bool may_be(double value) const { return std::ranges::count(numbers_, value) > 0; }
+  bool may_be(float value) const { return std::ranges::count(floats_, value) > 0; }
+
  private:
   std::vector<std::string> marks_;
   std::vector<double> numbers_;  // So that "-999" also marks "-999.0".
+  std::vector<float> floats_;    // The same marks, as a float32 column reads them.
   char decimal_;
   bool may_be_values_ = false;
 };

@@ -5,6 +5,7 @@
 
 #include "core/tensors.h"
 #include "io/records/records.h"
+#include "io/records/unpacking/archive.h"
 #include "io/records/unpacking/encoding.h"
 
 namespace headrace {
@@ -78,7 +79,7 @@ LineCodec::LineCodec(Input& input, SizeLimit limit, bool keeps_blanks)
 
 Place start_of_text(Input& input) {
   const std::string_view head = input.glance(512);
-  if (head.rfind("ustar", 257) == 257 && head.find('\0') < 257)
+  if (starts_tar(head))
     fail(Code::kInvalidArgument, "this is a tar file; unpack it, or read it with io.webdataset");
   if (head.starts_with("PK\3\4"))
     fail(Code::kInvalidArgument,

@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "headrace/cache_dir.h"
 #include "headrace/headrace.h"
+#include "io/csv/csv_layout.h"
 #include "python/bindings/bindings.h"
 #include "python/bindings/elements.h"
 #include "python/bindings/options.h"
@@ -103,6 +104,15 @@ void bind_readers(nb::module_& module) {
       nb::overload_cast<const Files&, const io::ReadOptions&, const std::string&>(io::text_lines));
   bind_reader(module, "webdataset", io::webdataset);
   bind_reader(module, "csv", io::csv);
+  module.def("csv_names", [](const Paths& files, char delimiter, bool quotes,
+                             const std::string& encoding, std::optional<std::int64_t> skip_lines) {
+    const io::CsvOptions options{.header = true,
+                                 .delimiter = delimiter,
+                                 .skip_lines = skip_lines,
+                                 .quotes = quotes,
+                                 .encoding = encoding};
+    return wait_for([&] { return csv_names(strings_of(files), options); });
+  });
   bind_reader(module, "jsonl", io::jsonl);
   bind_options(module, "FixedLengthOptions", HEADRACE_OPTION(io::FixedLengthOptions, header_bytes),
                HEADRACE_OPTION(io::FixedLengthOptions, footer_bytes),

@@ -1,5 +1,6 @@
 """Checks of arguments, which fail in the user's terms rather than the bindings'."""
 
+import codecs
 import numbers
 import operator
 import os
@@ -51,6 +52,21 @@ def choice(name: str, given: str, literal: Any) -> int:
         if str(given).lower() == each.lower():
             return place
     raise InvalidArgumentError(f"the {name} must be one of {choices}, but got {given!r}")
+
+
+def encoding_name(name: str) -> str:
+    """Python's own name for it, which the system is likelier to know than an alias."""
+    try:
+        known_as = codecs.lookup(name).name
+    except LookupError:
+        return name
+    return "macintosh" if known_as == "mac-roman" else known_as
+
+
+def character(name: str, value: str) -> str:
+    if not isinstance(value, str) or len(value) != 1 or not value.isascii():
+        raise InvalidArgumentError(f"{name} must be one ASCII character, but got {value!r}")
+    return value
 
 
 def field_name(name: object) -> str:

@@ -6,18 +6,18 @@ no effect.
 
 from __future__ import annotations
 
-import csv
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from . import _arguments, io
+from . import _arguments, _core, io
 from ._arguments import Files, integer
 from ._dataset import Dataset
 from ._names import nameable
 from ._options import AUTOTUNE
+from ._storage import located
 from .errors import InvalidArgumentError
 
 _AUTOTUNED_READS = 8  # The number decides the order, so it is the same on any machine.
@@ -99,11 +99,14 @@ def make_csv_dataset(
     compression_type: str | None = None,
     ignore_errors: bool = False,
     encoding: str = "utf-8",
+    *,
+    blank_rows: Literal["skip", "keep"] | None = None,
 ) -> Dataset:
     """Batches of a dict of columns, or with `label_name` of `(features, labels)`, from `io.csv`.
 
     As in tf.data, an empty cell or `na_value` becomes 0 or "", and by default the batches never
-    end. The order of the files follows `Options.seed`.
+    end. The order of the files follows `Options.seed`. `blank_rows` is `io.csv`'s, for rows of
+    only delimiters: "keep" fills them with defaults, as tf.data does.
     """
     if not header and column_names is None:
         raise InvalidArgumentError("make_csv_dataset: with no header, give column_names")
@@ -111,10 +114,7 @@ def make_csv_dataset(
     names = list(column_names or _header_of(patterns, field_delim, use_quote_delim, encoding))
     chosen = names if select_columns is None else _selected(names, select_columns)
     if label_name is not None and label_name not in chosen:
-        advice = "" if column_names else "; the first row names the columns"
-        raise InvalidArgumentError(
-            f'make_csv_dataset: the label "{label_name}" is not in {chosen}{advice}'
-        )
+        raise InvalidArgumentError(f'make_csv_dataset: the label "{label_name}" is not in {chosen}')
     types = _types_and_defaults(chosen, column_defaults)
     rows = io.csv(
         patterns,
@@ -125,7 +125,7 @@ def make_csv_dataset(
         delimiter=field_delim,
         quotes=use_quote_delim,
         encoding=encoding,
-        blank_rows="keep",
+        blank_rows=blank_rows or ("keep" if len(names) == 1 else None),
         missing=na_value,
         num_parallel_reads=_reads(num_parallel_reads),
         shuffle_files=shuffle,
@@ -150,20 +150,23 @@ def make_csv_dataset(
 
 
 def _header_of(patterns: list[bytes], delimiter: str, quotes: bool, encoding: str) -> list[str]:
-    """In order, which an element does not keep. As in `io.csv`, an empty name is its number."""
-    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    with iter(io.text_lines(patterns, encoding=encoding)) as lines:
-        rows = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
-        header = [name.strip() for name in next(filter(None, rows), [])]
-    while header and not header[-1]:  # Spreadsheets leave empty cells after the last column.
-        header.pop()
+    """The names as `io.csv` finds them, but in the file's order, which an element does not keep."""
+    names_after = functools.partial(
+        _core.csv_names,
+        located(patterns, None),
+        _arguments.character("field_delim", delimiter),
+        _arguments.flag("use_quote_delim", quotes),
+        _arguments.encoding_name(encoding),
+    )
+    # With the wrong delimiter, the header is one cell, and would be taken for a title.
+    first_row = names_after(0)
     for other in ";\t":
-        if len(header) == 1 and other in header[0] and delimiter == ",":
+        if len(first_row) == 1 and other in first_row[0] and delimiter == ",":
             raise InvalidArgumentError(
-                f"make_csv_dataset: the header {header[0]!r} has no commas; "
+                f"make_csv_dataset: the header {first_row[0]!r} has no commas; "
                 f"give field_delim={other!r}"
             )
-    return [name or str(number) for number, name in enumerate(header)]
+    return names_after(None)
 
 
 def _selected(names: list[str], selection: Sequence[str | int]) -> list[str]:

@@ -17,12 +17,20 @@ that of "*", is for every column of its kind: numbers or strings. `floats` is th
 columns that are inferred to hold floats.
 """
 
-import codecs
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from . import _columns, _core
-from ._arguments import Files, choice, flag, integer, optional_flag, optional_integer
+from ._arguments import (
+    Files,
+    character,
+    choice,
+    encoding_name,
+    flag,
+    integer,
+    optional_flag,
+    optional_integer,
+)
 from ._columns import ByName, Defaults, Names
 from ._convert import Array
 from ._dataset import Dataset
@@ -152,7 +160,7 @@ def text_lines(
     """Every line, as `str` without its line ending."""
     reading = _reading(num_parallel_reads, shuffle_files, index, max_record_bytes)
     paths = located(files, storage_options)
-    return Dataset(_core.text_lines(paths, reading, _encoding(encoding)), paths)
+    return Dataset(_core.text_lines(paths, reading, encoding_name(encoding)), paths)
 
 
 @nameable
@@ -198,12 +206,12 @@ def csv(
         **_table(columns, dtypes, defaults),
         header=header,
         names=_columns.names("names", names),
-        delimiter=None if delimiter is None else _character("delimiter", delimiter),
+        delimiter=None if delimiter is None else character("delimiter", delimiter),
         skip_lines=optional_integer("skip_lines", skip_lines),
-        decimal=_character("decimal", decimal),
+        decimal=character("decimal", decimal),
         quotes=optional_flag("quotes", quotes),
         read=_reading(num_parallel_reads, shuffle_files, index, max_record_bytes),
-        encoding=_encoding(encoding),
+        encoding=encoding_name(encoding),
         floats=dtype_name(floats),
         blank_rows=None if blank_rows is None else choice("blank_rows", blank_rows, _BlankRows),
         missing=None if missing is None else _marks(missing),
@@ -369,18 +377,3 @@ def _table(columns: Names, dtypes: ByName, defaults: Defaults) -> dict[str, Any]
 
 def _marks(missing: str | float | Sequence[str | float]) -> list[str]:
     return [str(missing)] if isinstance(missing, str | int | float) else list(map(str, missing))
-
-
-def _encoding(name: str) -> str:
-    """Python's own name for it, which the system is likelier to know than an alias."""
-    try:
-        known_as = codecs.lookup(name).name
-    except LookupError:
-        return name
-    return "macintosh" if known_as == "mac-roman" else known_as
-
-
-def _character(name: str, value: str) -> str:
-    if not isinstance(value, str) or len(value) != 1 or not value.isascii():
-        raise InvalidArgumentError(f"{name} must be one ASCII character, but got {value!r}")
-    return value

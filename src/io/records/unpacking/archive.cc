@@ -12,6 +12,12 @@
 
 namespace headrace::internal {
 
+bool starts_tar(std::string_view head) {
+  constexpr std::size_t kMagicOffset = 257;
+  // Text may have that word there by chance, but not the zeros that pad a member's name.
+  return head.rfind("ustar", kMagicOffset) == kMagicOffset && head.find('\0') < kMagicOffset;
+}
+
 Archive::Archive(Kind kind) : kind_(kind), handle_(archive_read_new(), archive_read_free) {
   archive* handle = handle_.get();
   if (handle == nullptr) throw std::bad_alloc();

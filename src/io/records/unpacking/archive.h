@@ -14,6 +14,9 @@ struct archive;
 
 namespace headrace::internal {
 
+// Whether a file that starts with `head` is a tar file. Its first 512 bytes are enough to tell.
+bool starts_tar(std::string_view head);
+
 // Reads with libarchive. Errors are thrown, and leave out the path.
 class Archive {
  public:
