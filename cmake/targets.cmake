@@ -2,7 +2,7 @@
 function(headrace_settings target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
-    UNITY_BUILD ${HEADRACE_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 12)
+    UNITY_BUILD ${HEADRACE_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE ${HEADRACE_UNITY_FILES})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   # Fused multiply-adds round differently, and only some processors have them.
   set(options -ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers)

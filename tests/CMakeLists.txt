@@ -5,7 +5,12 @@ include(GoogleTest)
 # little. The library that they call keeps the build's own optimisation.
 function(headrace_test_settings target)
   headrace_settings(${target})
-  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+  # Clang's -Og is nearly as slow to compile as its -O1.
+  target_compile_options(${target} PRIVATE $<IF:$<OR:$<CONFIG:Debug>,$<CXX_COMPILER_ID:Clang>>,-O0,-Og>)
+  if(HEADRACE_SANITIZE)
+    # Tests call DLPack's deleter through the standard's types, of which the library has its own copies.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+  endif()
 endfunction()
 
 add_library(headrace_test_support STATIC io/files.cc support/conformance.cc support/helpers.cc

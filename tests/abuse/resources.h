@@ -7,8 +7,10 @@
 
 namespace headrace::testing {
 
+// Pipes do not count: the library opens none, and a sanitizer keeps two to its symbolizer.
 inline std::int64_t open_descriptors() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  return std::ranges::count_if(std::filesystem::directory_iterator("/proc/self/fd"),
+                               [](const auto& entry) { return !entry.is_fifo(); });
 }
 
 // The most threads that may remain beyond those at the start: oneTBB keeps its workers, and a

@@ -8,6 +8,15 @@ namespace {
 
 enum class Source : std::uint8_t { kTable, kStream, kParallelStream };
 
+// The optimised build tries every position. The sanitizers' builds, which are far slower, try every
+// third in the middle of a long stream, and that still meets each of the settings.
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+constexpr std::size_t kPositionStride = 3;
+#else
+constexpr std::size_t kPositionStride = 1;
+#endif
+constexpr std::size_t kEdgePositions = 3;
+
 const std::vector<Options>& settings() {
   static const std::vector<Options> all = {{.threads = 1, .optimize = false},
                                            {.threads = 2},
@@ -110,7 +119,9 @@ void check_resuming(const Dataset& dataset) {
   for (const Options& options : settings()) EXPECT_EQ(drain(dataset.with_options(options)), whole);
   // One past the size is the position after next() has returned nothing.
   for (std::size_t position = 0; position <= whole.size() + 1; ++position) {
-    check_position(dataset, whole, position);
+    const bool near_an_end =
+        position < kEdgePositions || position + kEdgePositions > whole.size() + 1;
+    if (near_an_end || position % kPositionStride == 0) check_position(dataset, whole, position);
   }
 }
 

@@ -17,7 +17,7 @@ using ::testing::HasSubstr;
 const Dataset kNumbers = Dataset::range(INT64_MAX);
 const Dataset kGenerated = counting_stream(INT64_MAX);
 
-Element same(const Element& element) { return element; }
+Element passed_on(const Element& element) { return element; }
 
 struct Planted {
   Planted(const Dataset& dataset, const std::string& name) {
@@ -57,7 +57,7 @@ struct Planted {
 };
 
 TEST(Planted, Nothing) {
-  Planted planted(kNumbers.map(same).prefetch(), "map");
+  Planted planted(kNumbers.map(passed_on).prefetch(), "map");
   planted.sleeping(0.3).survey.stats.wait_share = 0.001;
   EXPECT_EQ(judge(planted.survey).advice, "The pipeline keeps up.");
   planted.survey.stats.wait_share = 0.1;
@@ -68,13 +68,13 @@ TEST(Planted, Nothing) {
 }
 
 TEST(Planted, SerialMap) {
-  const Dataset dataset = kNumbers.map(ops::cast(DType::kInt32)).map(same).batch(2);
+  const Dataset dataset = kNumbers.map(ops::cast(DType::kInt32)).map(passed_on).batch(2);
   for (const Dataset& each : {dataset, dataset.prefetch()})
     Planted(each, "map").sleeping().expect(Bottleneck::kFewCalls, "num_parallel_calls");
 }
 
 TEST(Planted, TooFewCallsOfAFusedMap) {
-  Planted(kNumbers.map(same, {2, true}).batch(4).prefetch(), "map")
+  Planted(kNumbers.map(passed_on, {2, true}).batch(4).prefetch(), "map")
       .sleeping()
       .expect(Bottleneck::kFewCalls, "is 2");
 }
@@ -102,14 +102,14 @@ TEST(Planted, SlowStorage) {
 }
 
 TEST(Planted, TooFewCores) {
-  const Dataset dataset = kNumbers.map(same, {kAutotune}).batch(4).prefetch();
+  const Dataset dataset = kNumbers.map(passed_on, {kAutotune}).batch(4).prefetch();
   Planted planted(dataset.with_options({.threads = 1}), "map");
   planted.facts().times = {.busy = 10, .cpu = 10};
   planted.expect(Bottleneck::kCores, "Raise the threads option");
 }
 
 TEST(Planted, NoPrefetch) {
-  Planted planted(kNumbers.map(same), "map");
+  Planted planted(kNumbers.map(passed_on), "map");
   planted.sleeping(0.25).survey.stats.wait_share = 0.25;
   planted.expect(Bottleneck::kBuffer, "prefetch");
 }
