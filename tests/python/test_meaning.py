@@ -226,3 +226,21 @@ def test_a_numeric_mark_is_a_gap_however_it_is_written(write, floats):
     for mark in -9.9, "-9,9":
         rows = hr.io.csv(path, decimal=",", missing=mark, defaults={"depth": 7}, floats=floats)
         assert [row["depth"] for row in values(rows)] == [7, 7, 7, -9.5]
+
+
+def test_defaults_do_not_stand_in_for_a_whole_csv_file(write):
+    files = [write("a,b\n1,2\n", "0.csv"), write("Sales, North\na,b\n3,4\n", "1.csv")]
+    with pytest.raises(hr.Error, match="none of the first file's columns"):
+        values(hr.io.csv(files, defaults=0))
+
+
+def test_a_row_of_numbers_is_not_lost_as_a_header_or_split_at_its_decimal_comma(write):
+    saved = write("# x y\n1,2\n3,4\n")
+    with pytest.raises(hr.Error, match="say which with skip_lines"):
+        hr.io.csv(saved, names=["a", "b"], header=True)
+    assert len(values(hr.io.csv(saved, names=["a", "b"], header=True, skip_lines=0))) == 2
+    column = write("1,5\n3,5\n", "column")
+    with pytest.raises(hr.Error, match="say which with delimiter"):
+        hr.io.csv(column, decimal=",", header=False)
+    rows = hr.io.csv(column, decimal=",", header=False, delimiter=";")
+    assert values(rows) == [{"0": 1.5}, {"0": 3.5}]

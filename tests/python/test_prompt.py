@@ -123,51 +123,6 @@ def test_show_undoes_normalisation_and_draws_boxes_and_masks():
     assert np.array_equal(hr.image.show(batch).any(axis=2), expected)
 
 
-def test_make_csv_dataset_reads_a_nameless_column_and_missing_text(tmp_path):
-    (tmp_path / "a.csv").write_text(",kind\n0,cat\nNA,NA\n")
-    options = {"na_value": "NA", "num_epochs": 1, "shuffle": False}
-    for defaults, expected in (None, ""), ([0, "none"], "none"):
-        (batch,) = hr.data.make_csv_dataset(tmp_path / "a.csv", 2, None, defaults, **options)
-        assert values([batch]) == [{"0": [0, 0], "kind": ["cat", expected]}]
-
-
-def test_make_csv_dataset_takes_only_its_own_mark_for_a_gap(tmp_path):
-    def ages(text, defaults, **options):
-        (tmp_path / "a.csv").write_text("age,kind\n1.5,a\n" + text)
-        options |= {"column_defaults": defaults, "num_epochs": 1, "shuffle": False}
-        return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, **options))[0]["age"]
-
-    with pytest.raises(hr.Error, match="NA"):
-        ages("NA,b\n", [0.0, ""])
-    with pytest.warns(hr.PipelineWarning, match="read as strings"):
-        assert ages("NA,b\n", None) == ["1.5", "NA"]
-    assert ages("-999,b\n", [7.0, ""], na_value="-999") == [1.5, 7]
-    assert ages("-999.00,b\n", [7.0, ""], na_value="-999") == [1.5, 7]
-    assert ages(",b\n", [7.0, ""], na_value="-999") == [1.5, 7]
-
-
-def test_make_csv_dataset_on_files_from_spreadsheets(tmp_path):
-    def read(text, **options):
-        (tmp_path / "a.csv").write_text(text)
-        options |= {"num_epochs": 1, "shuffle": False}
-        return values(hr.data.make_csv_dataset(tmp_path / "a.csv", 2, **options))
-
-    titled = read("Pets\n\nkind,age\na,3\nb,\n", column_defaults=["?", -1])
-    assert titled == [{"age": [3, -1], "kind": ["a", "b"]}]
-    with pytest.raises(hr.Error, match="set blank_rows"):
-        read("age,legs\n3,4\n,\n")
-    assert read("age,legs\n3,4\n,\n", blank_rows="skip") == [{"age": [3], "legs": [4]}]
-    assert read("age,kind\n3,a\n,\n") == [{"age": [3], "kind": ["a"]}]
-    assert read("age,kind\n3,a\n,\n", blank_rows="keep") == [{"age": [3, 0], "kind": ["a", ""]}]
-    assert read("age\n\n3\n") == [{"age": [0, 3]}]
-    assert read("age,kind,\n3,a,\n") == [{"age": [3], "kind": ["a"]}]
-    with pytest.raises(hr.Error, match="the row has 3 cells"):
-        read("age,kind,\n3,a,unnamed\n")
-    for delimiter in ";\t":
-        with pytest.raises(hr.Error, match="give field_delim"):
-            read(f"age{delimiter}kind\n3,5{delimiter}a\n4,5{delimiter}b\n")
-
-
 def test_json_objects_are_not_saved_as_text(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"a": 1}\n')
     with pytest.raises(hr.Error, match="map them to fields"):

@@ -126,6 +126,11 @@ class CsvCodec final : public Codec {
     layout_.dialect.one_column = keeps && layout_.names.size() == 1;
     const bool as_in_first = layout_.names == table_->names;
     const NameIndex cells(as_in_first ? std::span<const std::string>() : layout_.names);
+    const auto is_here = [&](const std::string& name) { return cells.find(name).has_value(); };
+    if (!as_in_first && !layout_.names.empty() && std::ranges::none_of(table_->names, is_here)) {
+      fail(Code::kInvalidArgument, "the header starts with ", excerpt(layout_.names.front()),
+           ", and has none of the first file's columns; give every file its header");
+    }
     for (std::size_t i = 0; i < table_->columns.size() && !layout_.names.empty(); ++i) {
       const Column& column = table_->columns[i];
       const std::string& name = table_->names[column.source];

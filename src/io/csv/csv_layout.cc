@@ -124,7 +124,8 @@ char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
 }
 
 // Throws if the first of `rows` is unlikely to be the header.
-void check_header(Rows rows, std::span<const std::string> names, const io::CsvOptions& options) {
+void check_header(Rows rows, const CsvHeader& found, const io::CsvOptions& options) {
+  const std::vector<std::string>& names = found.names;
   const SampleRow& header = rows.front();
   const auto fits = [&](const SampleRow& row) {
     return row.width <= (options.columns.empty() ? header.width : header.cells) &&
@@ -140,7 +141,14 @@ void check_header(Rows rows, std::span<const std::string> names, const io::CsvOp
     double number = 0;
     return parse_number(name, DType::kFloat64, options.decimal, &number);
   });
-  if (!options.header && numbers > 0 && 2 * numbers >= names.size()) {
+  if (numbers == 0 || 2 * numbers < names.size()) return;
+  // Names that are given would hide the loss of a row that was taken for the header.
+  if (!found.title.empty() && !options.names.empty() && names != options.names) {
+    fail(Code::kInvalidArgument, excerpt(found.title),
+         " could be the header, or a title above line ", header.place.number,
+         "; say which with skip_lines");
+  }
+  if (!options.header) {
     fail(Code::kInvalidArgument, "line ", header.place.number,
          " has numbers where names are expected; set header to true if it is the header, or else "
          "to false");
@@ -193,14 +201,20 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
                               repeats(rows.front(), layout.dialect, options.names))) {
     if (fit && fit->titles > 0 && !options.skip_lines) {
       if (!options.delimiter) layout.doubt = doubt_of_title(rows, fit->titles);
+      layout.header.title = rows.front().text;
       rows = rows.subspan(fit->titles);
     }
-    std::vector<std::string> names = names_in(rows.front(), layout.dialect);
-    check_header(rows, names, options);
-    if (options.names.empty()) layout.names = std::move(names);
+    layout.header.names = names_in(rows.front(), layout.dialect);
+    check_header(rows, layout.header, options);
+    if (options.names.empty()) layout.names = layout.header.names;
     layout.start = rows.front().next;
     layout.header_cells = rows.front().cells;
   } else if (options.names.empty()) {
+    if (fit && !options.delimiter && layout.dialect.delimiter == options.decimal &&
+        head.text.find('"') == kNowhere) {
+      fail(Code::kInvalidArgument,
+           "the commas could mark decimals or divide cells; say which with delimiter");
+    }
     layout.names.resize(fit ? fit->cells : std::max<std::size_t>(rows.front().cells, 1));
   }
   for (std::size_t i = 0; i < layout.names.size(); ++i) {
@@ -211,14 +225,19 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
   return layout;
 }
 
-std::vector<std::string> csv_names(const Files& files, const io::CsvOptions& options) {
+std::vector<std::pair<std::string, CsvHeader>> csv_headers(const Files& files,
+                                                           const io::CsvOptions& options) {
   return in_stage("csv", [&] {
-    std::vector<std::string> names;
-    look_into(find_files(files).paths(), iconv_name(options.encoding), [&](Input& input) {
-      names = find_layout(input, options, {options.read, SizeLimit::kForText}).names;
-      return !names.empty();
+    const std::vector<std::string> paths = find_files(files).paths();
+    std::vector<std::pair<std::string, CsvHeader>> headers;
+    auto path = paths.begin();
+    look_into(paths, iconv_name(options.encoding), [&](Input& input) {
+      CsvLayout layout = find_layout(input, options, {options.read, SizeLimit::kForText});
+      if (layout.header_cells > 0) headers.emplace_back(*path, std::move(layout.header));
+      ++path;
+      return false;
     });
-    return names;
+    return headers;
   });
 }
 

@@ -2,11 +2,18 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/csv/csv_cells.h"
 
 namespace headrace::internal {
+
+// The top of a file, as it is written there.
+struct CsvHeader {
+  std::string title;  // The first of the lines that were taken for a title, if any were.
+  std::vector<std::string> names;
+};
 
 struct CsvLayout {
   Dialect dialect;
@@ -14,13 +21,14 @@ struct CsvLayout {
   std::vector<std::string> names;  // None if the file has no rows.
   std::string doubt{};             // About a guess that the file does not bear out.
   std::size_t header_cells = 0;    // With those at its end that have no name.
+  CsvHeader header{};
 };
 
 // Does not move `input`. Throws if the file could be read in more than one way.
 CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit limit);
 
-// The names of the columns in the first of `files` that has any. Unlike an element's, they are in
-// the file's order.
-std::vector<std::string> csv_names(const Files& files, const io::CsvOptions& options);
+// The path and the header of each of `files` that has one.
+std::vector<std::pair<std::string, CsvHeader>> csv_headers(const Files& files,
+                                                           const io::CsvOptions& options);
 
 }  // namespace headrace::internal

@@ -104,14 +104,26 @@ void bind_readers(nb::module_& module) {
       nb::overload_cast<const Files&, const io::ReadOptions&, const std::string&>(io::text_lines));
   bind_reader(module, "webdataset", io::webdataset);
   bind_reader(module, "csv", io::csv);
-  module.def("csv_names", [](const Paths& files, char delimiter, bool quotes,
-                             const std::string& encoding, std::optional<std::int64_t> skip_lines) {
+  module.def("csv_headers", [](const Paths& files, const Names& names, char delimiter, bool quotes,
+                               const std::string& encoding,
+                               std::optional<std::int64_t> skip_lines) {
     const io::CsvOptions options{.header = true,
+                                 .names = names,
                                  .delimiter = delimiter,
                                  .skip_lines = skip_lines,
                                  .quotes = quotes,
                                  .encoding = encoding};
-    return wait_for([&] { return csv_names(strings_of(files), options); });
+    std::vector<std::tuple<nb::bytes, nb::bytes, std::vector<nb::bytes>>> headers;
+    const auto bytes_of = [](const std::string& text) {
+      return nb::bytes(text.data(), text.size());
+    };
+    for (const auto& [path, header] :
+         wait_for([&] { return csv_headers(strings_of(files), options); })) {
+      auto& row =
+          headers.emplace_back(bytes_of(path), bytes_of(header.title), std::vector<nb::bytes>());
+      std::ranges::transform(header.names, std::back_inserter(std::get<2>(row)), bytes_of);
+    }
+    return headers;
   });
   bind_reader(module, "jsonl", io::jsonl);
   bind_options(module, "FixedLengthOptions", HEADRACE_OPTION(io::FixedLengthOptions, header_bytes),

@@ -7,12 +7,8 @@ from . import _missing
 from ._core import Iterator
 from ._dataset import Dataset
 from ._options import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Options
-from ._tf_readers import (
-    FixedLengthRecordDataset,
-    TextLineDataset,
-    TFRecordDataset,
-    make_csv_dataset,
-)
+from ._tf_csv import make_csv_dataset
+from ._tf_readers import FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
 
 # Older programs spell these `tf.data.experimental.AUTOTUNE` and so on.
 experimental = sys.modules[__name__]

@@ -45,7 +45,7 @@ from ._names import nameable
 from ._recipes import recorded
 from ._spec import dtype_name
 from ._storage import StorageOptions, located
-from .errors import FailedPreconditionError, InvalidArgumentError
+from .errors import FailedPreconditionError
 
 __all__ = [
     "FixedLenFeature",
