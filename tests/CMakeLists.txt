@@ -27,7 +27,10 @@ function(headrace_test name)
   add_executable(${name} ${test_SOURCES})
   headrace_test_settings(${name})
   target_link_libraries(${name} PRIVATE headrace_test_support absl::str_format ${test_LIBRARIES})
-  gtest_discover_tests(${name} TEST_PREFIX "${test_PREFIX}" NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+  if(test_PREFIX)  # CMake 3.31 warns of an empty one.
+    set(prefix_option TEST_PREFIX ${test_PREFIX})
+  endif()
+  gtest_discover_tests(${name} ${prefix_option} NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
     PROPERTIES TIMEOUT 300)
 endfunction()
 

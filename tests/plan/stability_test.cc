@@ -1,6 +1,5 @@
 // Stored checkpoints depend on every value here. A failure means that a change would break them.
 // The checkpoints in hexadecimal are of format 1, and tests/stored has more of each format.
-#include "absl/strings/escaping.h"
 #include "tests/support/helpers.h"
 #include "tests/support/photos.h"
 
@@ -11,12 +10,20 @@ Tensor noisy(const Element& element, Rng& rng) {
   return Tensor::scalar(100 * value_of(element) + rng.integer(0, 100));
 }
 
+// Newer Abseil deprecates the only function for this that older Abseil has.
+std::string from_hex(const std::string& hex) {
+  std::string bytes;
+  for (std::size_t i = 0; i < hex.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  return bytes;
+}
+
 void expect_stable(const Dataset& dataset, const Ints& first, const Ints& rest, const char* hex) {
   Iterator iterator = dataset.iterator(3);
   EXPECT_EQ(vector_of<std::int64_t>(next_of(iterator).tensor()), first);
   const std::string state = iterator.save();
   EXPECT_EQ(ints(dataset.iterator(state)), rest);
-  Iterator migrated = dataset.iterator(absl::HexStringToBytes(hex));
+  Iterator migrated = dataset.iterator(from_hex(hex));
   EXPECT_EQ(migrated.save(), dataset.iterator(state).save());
   EXPECT_EQ(ints(std::move(migrated)), rest);
 }
