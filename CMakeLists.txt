@@ -17,8 +17,8 @@ option(HEADRACE_BENCHMARKS "Build the benchmarks (Google Benchmark)" ${PROJECT_I
 option(HEADRACE_PYTHON "Build the Python package (nanobind, NumPy)" OFF)
 option(HEADRACE_INSTALL "Define what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
 option(HEADRACE_UNITY_BUILD "Compile several files at a time, which is about three times as quick" ON)
+set(HEADRACE_UNITY_FILES 32 CACHE STRING "How many files that is. Fewer make a rebuild quicker, and a full build slower")
 option(HEADRACE_WERROR "Treat warnings as errors" OFF)
-set(HEADRACE_UNITY_FILES 12 CACHE STRING "How many files that is. More make a full build quicker, and a rebuild slower")
 set(HEADRACE_SANITIZE "" CACHE STRING "The value for -fsanitize=, if any")
 
 if((HEADRACE_TRAINER OR HEADRACE_TESTS OR HEADRACE_BENCHMARKS OR HEADRACE_PYTHON)

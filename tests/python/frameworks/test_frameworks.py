@@ -33,6 +33,7 @@ def test_the_libtorch_example_learns():
     output_of(
         *("cmake", "-S", ROOT / "examples/libtorch", "-B", build, "-G", "Ninja"),
         "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+        "-DHEADRACE_UNITY_FILES=96",  # Unoptimised, the build's time goes mostly on headers.
         # A conda environment has libtorch's dependencies, and its newer C++ runtime.
         f"-DCMAKE_PREFIX_PATH={torch.utils.cmake_prefix_path};{sys.prefix}",
         f"-DCMAKE_EXE_LINKER_FLAGS=-L{sys.prefix}/lib -Wl,-rpath,{sys.prefix}/lib",
