@@ -39,10 +39,8 @@ def test_commands_and_options_exist():
     text = "".join(page.read_text() for page in PAGES)
     commands = set(re.findall(r"^  ([\w-]+)", output_of(ROOT / "run", "help"), re.MULTILINE))
     assert set(re.findall(r"\./run (\w[\w-]*)", text)) <= commands
-    assert all(
-        f"option({name} " in (ROOT / "CMakeLists.txt").read_text()
-        for name in re.findall(r"-D(HEADRACE_\w+)", text)
-    )
+    options = re.findall(r"(?:option|set)\((HEADRACE_\w+) ", (ROOT / "CMakeLists.txt").read_text())
+    assert set(re.findall(r"-D(HEADRACE_\w+)", text)) <= set(options)
 
 
 def test_the_programs_flags_exist():
