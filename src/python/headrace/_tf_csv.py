@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -57,7 +57,7 @@ def make_csv_dataset(
     names = list(column_names or [])
     if header:
         headers = _headers_in(patterns, names, field_delim, use_quote_delim, encoding, skip_lines)
-        names = _checked_names(list(headers), names, field_delim)
+        names = _checked_names(headers, names, field_delim)
     chosen = names if select_columns is None else _selected(names, select_columns)
     if label_name is not None and label_name not in chosen:
         raise InvalidArgumentError(f'make_csv_dataset: the label "{label_name}" is not in {chosen}')
@@ -110,21 +110,24 @@ def _headers_in(
     quotes: bool,
     encoding: str,
     skip_lines: int | None,
-) -> Iterator[_Header]:
+) -> list[_Header]:
     """Each file's header as `io.csv` finds it, in which an empty name is its column's number."""
-    for path, title, names in _core.csv_headers(
+    found = _core.csv_headers(
         located(patterns, None),
         given,
         _arguments.character("field_delim", delimiter),
         _arguments.flag("use_quote_delim", quotes),
         _arguments.encoding_name(encoding),
         _arguments.optional_integer("skip_lines", skip_lines, 0),
-    ):
-        yield _Header(
+    )
+    return [
+        _Header(
             os.fsdecode(path),
             title.decode(errors="replace"),
             [name.decode(errors="replace") or str(number) for number, name in enumerate(names)],
         )
+        for path, title, names in found
+    ]
 
 
 def _doubt_of(header: _Header, names: list[str], given: bool, delimiter: str) -> str | None:
