@@ -107,6 +107,9 @@ struct Context {
   // which are planned later.
   bool keeps_order = false;
 
+  // Whether a stage downstream drops errors, so that a late error cannot disown earlier elements.
+  bool drops_errors = false;
+
   // Those of the caches downstream that are being filled, for the datasets that a stage opens.
   std::shared_ptr<const std::vector<std::shared_ptr<FileLog>>> file_logs{};
 

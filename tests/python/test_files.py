@@ -27,6 +27,30 @@ def test_compression_is_known_by_content(tmp_path, compress):
         values(hr.io.text_lines(path).batch(len(lines) + 1))
 
 
+@pytest.mark.filterwarnings("ignore:ignore_errors")
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_ignore_errors_keeps_no_wrong_record_of_a_damaged_file(tmp_path, compress):
+    rng = random.Random(0)
+    lines = [str(rng.random()) for _ in range(60_000)]
+    packed = compress("".join(line + "\n" for line in lines).encode())
+    (tmp_path / "b").write_text("next file")
+
+    def kept(contents):
+        (tmp_path / "a").write_bytes(contents)
+        *first_file, last = hr.io.text_lines([tmp_path / "a", tmp_path / "b"]).ignore_errors()
+        assert last == "next file"
+        return first_file
+
+    assert kept(packed) == lines
+    for at in range(100, len(packed), len(packed) // 5):
+        assert kept(packed[:at] + bytes([packed[at] ^ 4]) + packed[at + 1 :]) == []
+        assert kept(packed[:at].ljust(len(packed), b"\0")) == []
+    rows = kept(packed[:-20])
+    assert len(rows) > 40_000 and rows == lines[: len(rows)]
+    if compress is not lzma.compress:  # To xz, this is damage like any other.
+        assert kept(packed + b"junk at the end") == lines
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_csv_reads_what_python_writes(tmp_path, seed):
     rng = random.Random(seed)

@@ -124,12 +124,17 @@ class FileParser::Loader final : private SlotWork {
   void open() {
     const std::shared_ptr<const Format>& format = shared_.files.format;
     path_ = Tensor::scalar(files_->path(at_.file - first_));
+    const auto poll = [this] { context_.throw_if_stopped(); };
+    // A position within the file shows that it has passed this check before.
+    if (context_.drops_errors && !format->checksummed && at_.place.offset == 0)
+      refuse_if_damaged(*Contents::open(files_->open(at_.file - first_), format->compression),
+                        poll);
     input_.emplace(files_->open(at_.file - first_),
                    Input::Settings{.compression = format->compression,
                                    .encoding = format->encoding,
                                    .block_size = shared_.block_size,
                                    .memory = context_.resources->memory,
-                                   .poll = [this] { context_.throw_if_stopped(); }});
+                                   .poll = poll});
     codec_ = format->codec(*input_);
     if (at_.place.offset <= codec_->start().offset) at_.place = codec_->start();
     input_->seek(at_.place.offset);

@@ -92,7 +92,8 @@ struct Format {
   bool columnar;  // Whether chunks have columns, rather than elements.
   bool costly;    // Whether decoding is worth a task on the pool.
   CompressionRule compression = compression_of;
-  std::string encoding{};  // See Input::Settings.
+  bool checksummed = false;  // Whether each record is checked by itself.
+  std::string encoding{};    // See Input::Settings.
 
   // Looks at the start of a file, and does not move past its first record. Thread-safe.
   std::function<std::shared_ptr<const Codec>(Input&)> codec;

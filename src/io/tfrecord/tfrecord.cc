@@ -130,6 +130,7 @@ Dataset io::tfrecord(const Files& files, const ReadOptions& options) {
                   .columnar = true,
                   .costly = false,
                   .compression = tfrecord_compression,
+                  .checksummed = true,
                   .codec = always(std::make_shared<TFRecordCodec>(options))};
   });
 }

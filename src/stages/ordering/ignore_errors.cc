@@ -34,10 +34,15 @@ class ErrorLog {
   std::atomic<std::int64_t> count_ = 0;
 };
 
+Context dropping_errors(Context context) {
+  context.drops_errors = true;
+  return context;
+}
+
 class DropCursor final : public StatelessCursor {
  public:
   DropCursor(const Node& input, ErrorLog& log, const Context& context)
-      : StatelessCursor(input.open(context)), log_(log), context_(context) {}
+      : StatelessCursor(input.open(dropping_errors(context))), log_(log), context_(context) {}
 
   bool next(Item& out) override {
     while (pull(out)) {

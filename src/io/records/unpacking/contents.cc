@@ -57,8 +57,13 @@ class Blocks {
     if (const std::size_t last = block.find_last_not_of('\0'); last != std::string_view::npos)
       data_end_ = offset_ + last + 1;
     offset_ += block.size();
+    exhausted_ = block.empty();
     return block;
   }
+
+  // Whether a decoder has asked for more than there is. A long run of zeros at the end does not
+  // count: a download that stopped can leave one, and a decoder takes it for data.
+  bool ran_out() const { return exhausted_ && offset_ - data_end_ < kLongRun; }
 
   // Reads the rest, and returns the size of the file without any zeros at its end.
   std::int64_t finish() {
@@ -68,10 +73,13 @@ class Blocks {
   }
 
  private:
+  static constexpr std::size_t kLongRun = 64;
+
   std::unique_ptr<Contents> file_;
   std::vector<char> block_;
   std::size_t offset_ = 0;
   std::size_t data_end_ = 0;
+  bool exhausted_ = false;
 };
 
 // libarchive would not verify gzip's checksum, and does not know a bare zlib stream.
@@ -91,10 +99,15 @@ class DeflatedContents final : public Contents {
     while (stream_.avail_out > 0 && step()) {
     }
     if (stream_.avail_out == room && status_ != Z_STREAM_END) {
-      fail(Code::kDataLoss, "the compressed data is ",
-           status_ == Z_BUF_ERROR ? "cut short" : "damaged, so earlier records may be wrong too");
+      fail(Code::kDataLoss, "the compressed data is ", blocks_.ran_out() ? "cut short" : "damaged",
+           gave_sound_bytes() ? "" : ", so any earlier records may be wrong too");
     }
     return room - stream_.avail_out;
+  }
+
+  // Of files that were joined, those before the one that failed have passed their checksums.
+  bool gave_sound_bytes() const override {
+    return blocks_.ran_out() || (status_ == Z_DATA_ERROR && stream_.total_out == 0);
   }
 
  private:
@@ -108,7 +121,11 @@ class DeflatedContents final : public Contents {
     }
     if (status_ == Z_STREAM_END) {  // Files may have been joined, or padded with zeros.
       if (stream_.avail_in == 0) return false;
-      if (*stream_.next_in == 0) return ++stream_.next_in, --stream_.avail_in, true;
+      if (*stream_.next_in == 0) {
+        ++stream_.next_in;
+        --stream_.avail_in;
+        return true;
+      }
       inflateReset(&stream_);
     }
     status_ = inflate(&stream_, Z_NO_FLUSH);
@@ -138,6 +155,8 @@ class OtherContents final : public Contents {
     return count;
   }
 
+  bool gave_sound_bytes() const override { return blocks_.ran_out(); }
+
  private:
   Blocks blocks_;
   Archive archive_;
@@ -163,6 +182,16 @@ std::unique_ptr<Contents> Contents::open(std::unique_ptr<Readable> file, Compres
     return std::make_unique<DeflatedContents>(std::move(plain));
   if (compression == Compression::kOther) return std::make_unique<OtherContents>(std::move(plain));
   return plain;
+}
+
+void refuse_if_damaged(Contents& contents, const std::function<void()>& poll) {
+  if (!contents.compressed()) return;
+  std::vector<char> scratch(256 << 10);
+  try {
+    while (contents.read(scratch) > 0) poll();
+  } catch (const Error&) {
+    if (!contents.gave_sound_bytes()) throw;
+  }
 }
 
 }  // namespace headrace::internal
