@@ -144,6 +144,7 @@ class CsvCodec final : public Codec {
              ", which the first file has; give it a value in defaults, or leave it out of columns");
       }
     }
+    if (!as_in_first && table_->options.columns.empty()) refuse_new_columns();
   }
 
   Place start() const override { return layout_.start; }
@@ -173,6 +174,15 @@ class CsvCodec final : public Codec {
 
  private:
   static constexpr std::size_t kUnwanted = -1;
+
+  // Such a column's values would be lost. If it was renamed, a default would stand in for them.
+  void refuse_new_columns() const {
+    const auto unwanted = std::ranges::find(targets_, kUnwanted);
+    if (unwanted == targets_.end()) return;
+    fail(Code::kInvalidArgument, "the first file has no column ",
+         excerpt(layout_.names[unwanted - targets_.begin()]),
+         "; list this file first, or choose the columns to read with columns");
+  }
 
   void decode_row(std::string_view text, std::size_t row, std::span<ColumnWriter> writers) const {
     if (table_->doubts_blanks && Dialect{layout_.dialect.delimiter}.is_blank(text)) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "io/columns/values.h"
 #include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
@@ -123,6 +124,23 @@ char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
        excerpt(best.substr(1, 1)), " divide the rows evenly; say which with delimiter");
 }
 
+// In any order and letter case.
+bool has_same_names(std::vector<std::string> some, std::vector<std::string> others) {
+  for (std::vector<std::string>* names : {&some, &others}) {
+    for (std::string& name : *names) absl::AsciiStrToLower(&name);
+    std::ranges::sort(*names);
+  }
+  return some == others;
+}
+
+// Whether the first of `rows` is the only one with no digit.
+bool header_stands_out(Rows rows) {
+  const auto has_digit = [](const SampleRow& row) {
+    return row.text.find_first_of("0123456789") != kNowhere;
+  };
+  return !has_digit(rows.front()) && std::ranges::all_of(rows.subspan(1), has_digit);
+}
+
 // Throws if the first of `rows` is unlikely to be the header.
 void check_header(Rows rows, const CsvHeader& found, const io::CsvOptions& options) {
   const std::vector<std::string>& names = found.names;
@@ -141,14 +159,20 @@ void check_header(Rows rows, const CsvHeader& found, const io::CsvOptions& optio
     double number = 0;
     return parse_number(name, DType::kFloat64, options.decimal, &number);
   });
-  if (numbers == 0 || 2 * numbers < names.size()) return;
+  const bool repeats_names = std::ranges::equal(names, options.names, equal_but_for_case);
+  if (!repeats_names && has_same_names(names, options.names)) {
+    fail(Code::kInvalidArgument, "line ", header.place.number,
+         " has the given names in another order; give no names, to find each column by its own");
+  }
   // Names that are given would hide the loss of a row that was taken for the header.
-  if (!found.title.empty() && !options.names.empty() && names != options.names) {
+  const bool may_be_data =
+      options.names.empty() ? numbers == names.size() : !repeats_names && !header_stands_out(rows);
+  if (!found.title.empty() && may_be_data) {
     fail(Code::kInvalidArgument, excerpt(found.title),
          " could be the header, or a title above line ", header.place.number,
          "; say which with skip_lines");
   }
-  if (!options.header) {
+  if (!options.header && numbers > 0 && 2 * numbers >= names.size()) {
     fail(Code::kInvalidArgument, "line ", header.place.number,
          " has numbers where names are expected; set header to true if it is the header, or else "
          "to false");
@@ -165,18 +189,20 @@ std::vector<std::string> names_in(const SampleRow& header, const Dialect& dialec
 
 bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::string>& names) {
   dialect.doubts_quotes = false;
-  return row.cells > 0 && std::ranges::equal(names_in(row, dialect), names, equal_but_for_case);
+  return row.cells > 0 && has_same_names(names_in(row, dialect), names);
+}
+
+void number_the_nameless(std::vector<std::string>& names) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty()) names[i] = std::to_string(i);
+  }
 }
 
 // One column of text may divide evenly by chance, and its first rows then look like a title.
 std::string doubt_of_title(Rows rows, std::size_t titles) {
   const SampleRow& header = rows[titles];
-  const auto has_digit = [](const SampleRow& row) {
-    return row.text.find_first_of("0123456789") != kNowhere;
-  };
   const bool set_apart = rows[0].cells > 1 || rows[titles - 1].next.number < header.place.number;
-  if (set_apart || (!has_digit(header) && std::ranges::all_of(rows.subspan(titles + 1), has_digit)))
-    return "";
+  if (set_apart || header_stands_out(rows.subspan(titles))) return "";
   return absl::StrCat(excerpt(rows[0].text), " is taken for a title, and ", excerpt(header.text),
                       " for the header; say which is meant with skip_lines");
 }
@@ -206,6 +232,7 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
     }
     layout.header.names = names_in(rows.front(), layout.dialect);
     check_header(rows, layout.header, options);
+    number_the_nameless(layout.header.names);
     if (options.names.empty()) layout.names = layout.header.names;
     layout.start = rows.front().next;
     layout.header_cells = rows.front().cells;
@@ -217,10 +244,8 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
     }
     layout.names.resize(fit ? fit->cells : std::max<std::size_t>(rows.front().cells, 1));
   }
-  for (std::size_t i = 0; i < layout.names.size(); ++i) {
-    if (layout.names[i].empty()) layout.names[i] = std::to_string(i);
-    if (options.columns.empty()) check_text(layout.names[i]);
-  }
+  number_the_nameless(layout.names);
+  if (options.columns.empty()) std::ranges::for_each(layout.names, check_text);
   layout.dialect.padded = fit && std::ranges::all_of(rows, &SampleRow::spaced);
   return layout;
 }

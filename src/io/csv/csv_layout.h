@@ -9,10 +9,10 @@
 
 namespace headrace::internal {
 
-// The top of a file, as it is written there.
+// The top of a file.
 struct CsvHeader {
   std::string title;  // The first of the lines that were taken for a title, if any were.
-  std::vector<std::string> names;
+  std::vector<std::string> names;  // The file's own. An empty one is its column's number.
 };
 
 struct CsvLayout {

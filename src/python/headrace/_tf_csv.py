@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -111,7 +110,7 @@ def _headers_in(
     encoding: str,
     skip_lines: int | None,
 ) -> list[_Header]:
-    """Each file's header as `io.csv` finds it, in which an empty name is its column's number."""
+    """Each file's header as `io.csv` finds it."""
     found = _core.csv_headers(
         located(patterns, None),
         given,
@@ -124,35 +123,30 @@ def _headers_in(
         _Header(
             os.fsdecode(path),
             title.decode(errors="replace"),
-            [name.decode(errors="replace") or str(number) for number, name in enumerate(names)],
+            [name.decode(errors="replace") for name in names],
         )
         for path, title, names in found
     ]
 
 
-def _doubt_of(header: _Header, names: list[str], given: bool, delimiter: str) -> str | None:
-    """Why a file may not have the columns `names`. Defaults would hide that, by filling any gap."""
-    top = header.title or (header.names[0] if len(header.names) == 1 else "")
-    for other in ";\t":
-        if other in top and delimiter == ",":
-            return f"the line {top!r} has no commas; give field_delim={other!r}"
-    has_numbers = any(re.fullmatch(r"[-+.]*\d[-+.\deE]*", name) for name in header.names)
-    if header.title and (header.names != names if given else has_numbers):
-        return f"{header.title!r} could be the header, or a title; say which with skip_lines"
-    same_columns = sorted(header.names) == sorted(names)
-    if given and same_columns and header.names != names:
-        return f"the header {header.names} has column_names in another order; leave that out"
-    if not given and not same_columns:
-        return f"the columns are {header.names}, but the first file's are {names}"
-    return None
-
-
 def _checked_names(headers: list[_Header], given: list[str], delimiter: str) -> list[str]:
-    """In the order of the first file, which an element does not keep."""
+    """In the order of the first file, which an element does not keep.
+
+    Every column has a default, so `io.csv` would fill in a column that a file lacks.
+    """
     names = given or (headers[0].names if headers else [])
     for header in headers:
-        if doubt := _doubt_of(header, names, bool(given), delimiter):
-            raise InvalidArgumentError(f"make_csv_dataset: in {header.path}, {doubt}")
+        where = f"make_csv_dataset: in {header.path}"
+        top = header.title or (header.names[0] if len(header.names) == 1 else "")
+        for other in ";\t":
+            if other in top and delimiter == ",":
+                raise InvalidArgumentError(
+                    f"{where}, the line {top!r} has no commas; give field_delim={other!r}"
+                )
+        if not given and sorted(header.names) != sorted(names):
+            raise InvalidArgumentError(
+                f"{where}, the columns are {header.names}, but the first file's are {names}"
+            )
     return names
 
 

@@ -120,6 +120,21 @@ TEST_F(Csv, FindsColumnsByNameInEachFile) {
   EXPECT_ERROR(io::csv(files, {.columns = {"z"}}), R"(no column "z", only "id", "x", "y")");
 }
 
+TEST_F(Csv, RefusesToDropAColumnThatOnlyALaterFileHas) {
+  const Files files = {dir_.write("a", "id,label\n1,2\n"), dir_.write("b", "id,target\n3,4\n")};
+  EXPECT_THAT(rows(io::csv(files, {.defaults = {{"label", Tensor::scalar(0)}}})),
+              ElementsAre("id=1 label=2", error_with("first file has no column \"target\"", "/b")));
+  EXPECT_THAT(rows(io::csv(files, {.columns = {"id"}})), ElementsAre("id=1", "id=3"));
+}
+
+TEST_F(Csv, RefusesGivenNamesThatWouldSwapColumnsOrLoseARow) {
+  EXPECT_ERROR(read("B,a\nx,y\n", {.names = {"a", "b"}}), "in another order");
+  const io::CsvOptions renamed{.header = true, .names = {"a", "b"}};
+  EXPECT_ERROR(read("b,a\n1,2\n", renamed), "in another order");
+  EXPECT_ERROR(read("# x y\ncat,dog\nant,bee\n", renamed), "could be the header");
+  EXPECT_THAT(read("Sales\nx,y\n1,2\n", renamed), ElementsAre("a=1 b=2"));
+}
+
 TEST_F(Csv, NamesTheOptionThatSettlesADoubt) {
   EXPECT_ERROR(read("1,2\n3,4\n"), "set header");
   EXPECT_THAT(read("1,2\n3,4\n", {.header = false}), ElementsAre("0=1 1=2", "0=3 1=4"));
