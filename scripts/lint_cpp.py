@@ -25,15 +25,19 @@ INCLUDE_ROOTS = ROOT / "include", ROOT / "src", ROOT
 TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
 CLANG = ["clang++-22", "-std=c++20", "-w"]
 
-# A file is compiled alone on the first of these that it includes anyway, so none hides a missing
-# include. They are precompiled, and the largest come first.
+# A file is compiled alone on the first of these sets that it includes anyway, so none hides a
+# missing include. Each set is precompiled, and the largest come first.
 COMMON_HEADERS = [
-    ROOT / "tests/support/helpers.h",
-    ROOT / "include/headrace/headrace.h",
-    ROOT / "src/runtime/cursor.h",
-    ROOT / "src/core/tensors.h",
-    ROOT / "src/core/errors.h",
-    ROOT / "include/headrace/tensor.h",
+    ("tests/support/helpers.h",),
+    ("src/io/records/records.h",),
+    ("src/runtime/node.h",),
+    ("include/headrace/headrace.h",),
+    ("include/headrace/dataset.h", "src/core/errors.h"),
+    ("src/core/tensors.h",),
+    ("include/headrace/dataset.h",),
+    ("include/headrace/tensor.h", "src/core/errors.h"),
+    ("src/core/errors.h",),
+    ("include/headrace/tensor.h",),
 ]
 
 
@@ -108,30 +112,26 @@ def tidy(group: list[Source]) -> str:
     return re.sub(rf"{re.escape(str(joined))}:(\d+)", original, findings)
 
 
-def precompiled(header: Path) -> Path:
-    return WORK / f"{header.stem}.pch"
+def precompiled(headers: tuple[str, ...]) -> Path:
+    return WORK / ("-".join(Path(header).stem for header in headers) + ".pch")
 
 
-def precompile(header: Path) -> str:
+def precompile(headers: tuple[str, ...]) -> str:
+    output = precompiled(headers)
+    source = output.with_suffix(".h")
+    source.write_text("".join(f'#include "{ROOT / header}"\n' for header in headers))
     folders = [f"-I{root}" for root in INCLUDE_ROOTS]
     return findings_of(
-        [
-            *CLANG,
-            *folders,
-            "-fpch-instantiate-templates",
-            "-xc++-header",
-            header,
-            "-o",
-            precompiled(header),
-        ]
+        [*CLANG, *folders, "-fpch-instantiate-templates", "-xc++-header", source, "-o", output]
     )
 
 
 def compile_alone(source: Source) -> str:
     # Flags for code generation would make clang refuse the precompiled header.
     flags = [flag for flag in source.flags if not flag.startswith(("-f", "-O", "-W", "-pthread"))]
-    header = next((each for each in COMMON_HEADERS if each in included_by(source.path)), None)
-    start = ["-include-pch", precompiled(header)] if header else []
+    included = {str(header.relative_to(ROOT)) for header in included_by(source.path)}
+    headers = next(filter(included.issuperset, COMMON_HEADERS), None)
+    start = ["-include-pch", precompiled(headers)] if headers else []
     return findings_of([*CLANG, *flags, *start, "-fsyntax-only", source.path])
 
 
@@ -158,7 +158,7 @@ def main() -> int:
             functools.partial(tidy, group)
             for group in sorted(groups.values(), key=len, reverse=True)
         ),
-        *(functools.partial(precompile, header) for header in COMMON_HEADERS),
+        *(functools.partial(precompile, headers) for headers in COMMON_HEADERS),
     ]
     joined = [source for source in sources if len(groups[source.group]) > 1]
     passed = all_pass(first_jobs) and all_pass(functools.partial(compile_alone, s) for s in joined)
