@@ -7,7 +7,7 @@ endif()
 
 option(HEADRACE_AUDIO "Build the audio operations (libsndfile, libsoxr, KissFFT, Highway)" ON)
 option(HEADRACE_IMAGE "Build the image operations (libjpeg-turbo, libpng, libdeflate, libwebp, giflib, libtiff, Highway, xxHash)" ON)
-option(HEADRACE_IO "Build the file readers (libarchive, ISA-L, zlib, protozero, simdjson, fast_float, FarmHash)" ON)
+option(HEADRACE_IO "Build the file readers (libarchive, ISA-L, zlib, protozero, simdjson, fast_float, FarmHash, utf8proc)" ON)
 find_package(CURL 7.85 QUIET)
 option(HEADRACE_HTTP "Build the reading of http:// and https:// (libcurl)" ${CURL_FOUND})
 option(HEADRACE_TEXT "Build the tokenisers (utf8proc, SentencePiece)" ON)

@@ -21,7 +21,7 @@ if(HEADRACE_IO)
   target_include_directories(headrace_io SYSTEM PRIVATE ${FARMHASH_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(headrace_io PUBLIC headrace_core
     PRIVATE $<BUILD_INTERFACE:FastFloat::fast_float> LibArchive::LibArchive
-      PkgConfig::headrace_isal headrace_farmhash ZLIB::ZLIB simdjson::simdjson absl::flat_hash_map)
+      PkgConfig::headrace_isal PkgConfig::headrace_utf8proc headrace_farmhash ZLIB::ZLIB simdjson::simdjson absl::flat_hash_map)
   target_link_libraries(headrace_all PUBLIC headrace_io)
 endif()
 

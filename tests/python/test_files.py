@@ -27,7 +27,14 @@ def test_compression_is_known_by_content(tmp_path, compress):
         values(hr.io.text_lines(path).batch(len(lines) + 1))
 
 
-@pytest.mark.filterwarnings("ignore:ignore_errors")
+def test_a_damaged_file_is_reported_though_its_first_line_is_skipped(tmp_path):
+    packed = gzip.compress(b"".join(b"line %d\n" % i for i in range(1000)))
+    (path := tmp_path / "a.gz").write_bytes(packed[:-12] + bytes(12))
+    with pytest.warns(hr.PipelineWarning, match=r"all of .*a\.gz is left out"):
+        assert values(hr.io.text_lines(path).skip(1).ignore_errors()) == []
+
+
+@pytest.mark.filterwarnings("ignore:ignore_errors", "ignore:text_lines")
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
 def test_ignore_errors_keeps_no_wrong_record_of_a_damaged_file(tmp_path, compress):
     rng = random.Random(0)
@@ -45,10 +52,30 @@ def test_ignore_errors_keeps_no_wrong_record_of_a_damaged_file(tmp_path, compres
     for at in range(100, len(packed), len(packed) // 5):
         assert kept(packed[:at] + bytes([packed[at] ^ 4]) + packed[at + 1 :]) == []
         assert kept(packed[:at].ljust(len(packed), b"\0")) == []
-    rows = kept(packed[:-20])
-    assert len(rows) > 40_000 and rows == lines[: len(rows)]
-    if compress is not lzma.compress:  # To xz, this is damage like any other.
-        assert kept(packed + b"junk at the end") == lines
+        assert kept(packed[:at] + compress(b"a writer has started again\n")) == []
+
+
+@pytest.mark.filterwarnings("ignore:ignore_errors", "ignore:.*is left out")
+def test_a_damaged_first_file_does_not_decide_the_columns(tmp_path):
+    def files(name, text, damage):
+        stored = gzip.compress(text, compresslevel=0)
+        (bad := tmp_path / f"bad.{name}").write_bytes(damage(stored))
+        (good := tmp_path / f"good.{name}").write_bytes(stored)
+        return [bad, good]
+
+    for damage in lambda data: data.replace(b"id", b"hd"), lambda data: data[:12]:
+        table, lines = files("csv", b"id,n\n1,2\n", damage), files("jsonl", b'{"id": 1}', damage)
+        assert values(hr.io.csv(table).ignore_errors()) == [{"id": 1, "n": 2}]
+        assert values(hr.io.jsonl(lines).ignore_errors()) == [{"id": 1}]
+    batches = hr.data.make_csv_dataset(table, 9, num_epochs=1, ignore_errors=True)
+    assert values(batches) == [{"id": [1], "n": [2]}]
+
+
+@pytest.mark.parametrize("start", [bytes(99), b"\x1e" + gzip.compress(b"a\nb\n" * 9, mtime=0)[1:]])
+def test_a_file_whose_signature_is_damaged_is_not_read_as_text(tmp_path, start):
+    (path := tmp_path / "a.gz").write_bytes(start)
+    with pytest.raises(hr.errors.DataLossError, match="not text"):
+        values(hr.io.text_lines(path))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -61,7 +61,7 @@ def test_files_from_spreadsheets(tmp_path):
     with pytest.raises(hr.Error, match="the row has 3 cells"):
         read("age,kind,\n3,a,unnamed\n")
     for delimiter in ";\t":
-        with pytest.raises(hr.Error, match="give field_delim"):
+        with pytest.raises(hr.Error, match=r"or give .* as the delimiter"):
             read(f"age{delimiter}kind\n3,5{delimiter}a\n4,5{delimiter}b\n")
 
 
@@ -97,9 +97,10 @@ def test_a_header_of_one_cell_is_not_taken_for_a_title(read_files, header, cells
     assert len(read_files(text, column_names=["a", "b"], skip_lines=0)["a"]) == 3
 
 
-def test_a_column_of_decimal_commas_is_refused(read_files):
+@pytest.mark.parametrize("text", ["a\n1,5\n2,5\n3,5\n", "# x y z\n" + 3 * "cat,dog,5\n"])
+def test_a_row_with_numbers_is_not_taken_for_the_header(read_files, text):
     with pytest.raises(hr.Error, match="could be the header"):
-        read_files("a\n1,5\n2,5\n3,5\n")
+        read_files(text)
 
 
 def test_a_mark_among_bytes_takes_the_default(read_files):

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "core/encoding/wire.h"
 #include "core/warnings.h"
@@ -174,15 +173,15 @@ Format1Form format1_form_of(std::vector<Column> columns) {
 NameIndex::NameIndex(std::span<const std::string> names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     exact_.emplace(names[i], i);
-    lower_case_.emplace(absl::AsciiStrToLower(names[i]), i);
+    folded_.emplace(folded(names[i]), i);
   }
 }
 
 std::optional<std::size_t> NameIndex::find(const std::string& name) const {
   if (const auto [first, end] = exact_.equal_range(name); first != end) return first->second;
-  const std::string lower_case = absl::AsciiStrToLower(name);
-  if (lower_case_.count(lower_case) != 1) return std::nullopt;
-  return lower_case_.find(lower_case)->second;
+  const std::string key = folded(name);
+  if (folded_.count(key) != 1) return std::nullopt;
+  return folded_.find(key)->second;
 }
 
 std::vector<std::size_t> NameIndex::equal_or_within(const std::string& name) const {

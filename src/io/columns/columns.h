@@ -65,7 +65,7 @@ class NameIndex {
 
  private:
   std::multimap<std::string, std::size_t> exact_;
-  std::multimap<std::string, std::size_t> lower_case_;
+  std::multimap<std::string, std::size_t> folded_;
 };
 
 // Infers a dtype from a sample of values.

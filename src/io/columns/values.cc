@@ -1,6 +1,7 @@
 #include "io/columns/values.h"
 
 #include <fast_float/fast_float.h>
+#include <utf8proc.h>
 
 #include <charconv>
 
@@ -89,6 +90,17 @@ std::string_view trimmed(std::string_view text) {
 bool equal_but_for_case(std::string_view a, std::string_view b) {
   const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
   return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::string folded(std::string_view name) {
+  utf8proc_uint8_t* letters = nullptr;
+  const utf8proc_ssize_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name),
+                   &letters, static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
+  const std::unique_ptr<void, void (*)(void*)> owner(letters, std::free);
+  if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
+  // A name that is not UTF-8 is an error only if its column is read.
+  return size < 0 ? std::string(name) : std::string(letters, letters + size);
 }
 
 void check_name(std::string_view name) {

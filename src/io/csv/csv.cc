@@ -25,7 +25,8 @@ struct CsvTable {
   SizeLimit limit;
   std::string encoding;
   MissingMarks missing{options};
-  std::vector<std::string> names{};  // As in the first file.
+  std::vector<std::string> names{};  // As in the first file,
+  CsvHeader header{};                // and its header, if it has one.
   std::vector<Column> columns{};
   Spec spec{};
   bool doubts_blanks = false;  // Whether a row of only delimiters is an error.
@@ -124,6 +125,8 @@ class CsvCodec final : public Codec {
     const bool keeps = table_->options.blank_rows == io::BlankRows::kKeep;
     layout_.dialect.keeps_blanks = keeps || table_->doubts_blanks;
     layout_.dialect.one_column = keeps && layout_.names.size() == 1;
+    if (!table_->options.names.empty())
+      check_against_first(layout_.header, table_->header, table_->options);
     const bool as_in_first = layout_.names == table_->names;
     const NameIndex cells(as_in_first ? std::span<const std::string>() : layout_.names);
     const auto is_here = [&](const std::string& name) { return cells.find(name).has_value(); };
@@ -176,12 +179,17 @@ class CsvCodec final : public Codec {
   static constexpr std::size_t kUnwanted = -1;
 
   // Such a column's values would be lost. If it was renamed, a default would stand in for them.
-  void refuse_new_columns() const {
+  void refuse_new_columns() {
     const auto unwanted = std::ranges::find(targets_, kUnwanted);
-    if (unwanted == targets_.end()) return;
-    fail(Code::kInvalidArgument, "the first file has no column ",
-         excerpt(layout_.names[unwanted - targets_.begin()]),
-         "; list this file first, or choose the columns to read with columns");
+    if (unwanted == targets_.end() || !layout_.has_rows) return;
+    if (layout_.header_cells == 0) {
+      // Further cells may be empty ones after the last column. check_width() refuses any others.
+      targets_.erase(unwanted, targets_.end());
+      return;
+    }
+    fail(Code::kInvalidArgument, "column ", excerpt(layout_.names[unwanted - targets_.begin()]),
+         " is one more than the first file has; list this file first, or choose the columns to "
+         "read with columns");
   }
 
   void decode_row(std::string_view text, std::size_t row, std::span<ColumnWriter> writers) const {
@@ -189,6 +197,10 @@ class CsvCodec final : public Codec {
       fail(Code::kInvalidArgument,
            "the row has no values, and every column has a default; set blank_rows to \"keep\" if "
            "it is a row, or else to \"skip\"");
+    }
+    if (layout_.header_cells > 1 && text == layout_.header.text) {
+      fail(Code::kInvalidArgument,
+           "the row repeats the header; if files were joined, read them as separate files");
     }
     Cells cells(text, layout_.dialect);
     try {
@@ -258,17 +270,18 @@ std::shared_ptr<const CsvTable> describe_table(const std::vector<std::string>& p
   const auto table = std::make_shared<CsvTable>(
       CsvTable{options, {options.read, SizeLimit::kForText}, iconv_name(options.encoding)});
   std::vector<CellTally> tallies;
-  std::size_t files = 0;
-  look_into(paths, table->encoding, [&](Input& input) {
-    ++files;
+  std::string sampled;
+  look_into(paths, table->encoding, [&](const std::string& path, Input& input) {
+    sampled = path;
     const CsvLayout layout = find_layout(input, options, table->limit);
     if (layout.names.empty()) return false;
-    if (!layout.doubt.empty()) warn(absl::StrCat("csv: in ", paths[files - 1], ", ", layout.doubt));
+    if (!layout.doubt.empty()) warn(absl::StrCat("csv: in ", path, ", ", layout.doubt));
     table->names = layout.names;
+    table->header = layout.header;
     tallies.assign(layout.names.size(), {});
     return tally_cells(CsvCodec(table, layout), layout, *table, input, tallies);
   });
-  in_file({}, paths[files - 1], [&] {
+  in_file({}, sampled, [&] {
     if (tallies.empty()) fail(Code::kInvalidArgument, "the file is empty, and so has no columns");
     std::vector<Column> found;
     for (std::size_t i = 0; i < tallies.size(); ++i)

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "absl/strings/ascii.h"
 #include "io/columns/values.h"
 #include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
@@ -127,10 +126,17 @@ char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
 // In any order and letter case.
 bool has_same_names(std::vector<std::string> some, std::vector<std::string> others) {
   for (std::vector<std::string>* names : {&some, &others}) {
-    for (std::string& name : *names) absl::AsciiStrToLower(&name);
+    for (std::string& name : *names) name = folded(name);
     std::ranges::sort(*names);
   }
   return some == others;
+}
+
+std::size_t count_numbers(const std::vector<std::string>& names, const io::CsvOptions& options) {
+  return std::ranges::count_if(names, [&](const std::string& name) {
+    double number = 0;
+    return parse_number(name, DType::kFloat64, options.decimal, &number);
+  });
 }
 
 // Whether the first of `rows` is the only one with no digit.
@@ -155,27 +161,38 @@ void check_header(Rows rows, const CsvHeader& found, const io::CsvOptions& optio
          " names, but the next row has ", rows[1].cells,
          " cells; if that line is a title, set skip_lines, or else give delimiter or names");
   }
-  const std::size_t numbers = std::ranges::count_if(names, [&](const std::string& name) {
-    double number = 0;
-    return parse_number(name, DType::kFloat64, options.decimal, &number);
-  });
-  const bool repeats_names = std::ranges::equal(names, options.names, equal_but_for_case);
-  if (!repeats_names && has_same_names(names, options.names)) {
-    fail(Code::kInvalidArgument, "line ", header.place.number,
-         " has the given names in another order; give no names, to find each column by its own");
-  }
-  // Names that are given would hide the loss of a row that was taken for the header.
-  const bool may_be_data =
-      options.names.empty() ? numbers == names.size() : !repeats_names && !header_stands_out(rows);
+  const std::size_t numbers = count_numbers(names, options);
+  const bool mostly_numbers = numbers > 0 && 2 * numbers >= names.size();
+  // Given names would hide the loss of a row that was taken for the header. With a given delimiter,
+  // there is no warning from doubt_of_title().
+  const bool may_be_data = options.names.empty()
+                               ? mostly_numbers || (numbers > 0 && options.delimiter)
+                               : !has_same_names(names, options.names) && !header_stands_out(rows);
   if (!found.title.empty() && may_be_data) {
+    const std::size_t other = found.title.find_first_of(";\t");
     fail(Code::kInvalidArgument, excerpt(found.title),
          " could be the header, or a title above line ", header.place.number,
-         "; say which with skip_lines");
+         "; say which with skip_lines",
+         other == kNowhere
+             ? ""
+             : ", or give " + excerpt(found.title.substr(other, 1)) + " as the delimiter");
   }
-  if (!options.header && numbers > 0 && 2 * numbers >= names.size()) {
+  if (!options.header && mostly_numbers) {
     fail(Code::kInvalidArgument, "line ", header.place.number,
          " has numbers where names are expected; set header to true if it is the header, or else "
          "to false");
+  }
+}
+
+// Given names go by position, so one that the header has elsewhere would get another's values.
+void check_positions(const std::vector<std::string>& own, const std::vector<std::string>& given) {
+  if (given.empty()) return;
+  const NameIndex index(own);
+  for (std::size_t i = 0; i < std::min(own.size(), given.size()); ++i) {
+    if (given[i].empty() || folded(own[i]) == folded(given[i]) || !index.find(given[i])) continue;
+    fail(Code::kInvalidArgument, "the header has its names in another order, with ",
+         excerpt(own[i]), " in place of ", excerpt(given[i]),
+         "; give no names, to find each column by its own");
   }
 }
 
@@ -231,9 +248,10 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
       rows = rows.subspan(fit->titles);
     }
     layout.header.names = names_in(rows.front(), layout.dialect);
+    check_positions(layout.header.names, options.names);
     check_header(rows, layout.header, options);
-    number_the_nameless(layout.header.names);
     if (options.names.empty()) layout.names = layout.header.names;
+    layout.header.text = rows.front().text;
     layout.start = rows.front().next;
     layout.header_cells = rows.front().cells;
   } else if (options.names.empty()) {
@@ -244,24 +262,46 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
     }
     layout.names.resize(fit ? fit->cells : std::max<std::size_t>(rows.front().cells, 1));
   }
+  layout.has_rows = rows.size() > (layout.header_cells > 0 ? 1 : 0);
   number_the_nameless(layout.names);
   if (options.columns.empty()) std::ranges::for_each(layout.names, check_text);
   layout.dialect.padded = fit && std::ranges::all_of(rows, &SampleRow::spaced);
   return layout;
 }
 
+void check_against_first(const CsvHeader& header, const CsvHeader& first,
+                         const io::CsvOptions& options) {
+  check_positions(header.names, first.names);
+  const std::size_t numbers = count_numbers(header.names, options);
+  if (first.names.empty() || 2 * numbers < header.names.size() ||
+      numbers <= count_numbers(first.names, options)) {
+    return;
+  }
+  fail(Code::kInvalidArgument, "the first row, ", excerpt(header.text),
+       ", has numbers where the first file has names; give every file its header");
+}
+
 std::vector<std::pair<std::string, CsvHeader>> csv_headers(const Files& files,
                                                            const io::CsvOptions& options) {
   return in_stage("csv", [&] {
-    const std::vector<std::string> paths = find_files(files).paths();
     std::vector<std::pair<std::string, CsvHeader>> headers;
-    auto path = paths.begin();
-    look_into(paths, iconv_name(options.encoding), [&](Input& input) {
+    const Look add_header = [&](const std::string& path, Input& input) {
       CsvLayout layout = find_layout(input, options, {options.read, SizeLimit::kForText});
-      if (layout.header_cells > 0) headers.emplace_back(*path, std::move(layout.header));
-      ++path;
+      number_the_nameless(layout.header.names);
+      if (layout.header_cells > 0) headers.emplace_back(path, std::move(layout.header));
       return false;
-    });
+    };
+    std::exception_ptr damage;  // The stream reports it, in its place.
+    const FoundFiles found = find_files(files);
+    for (const std::string& path : found.paths()) {
+      try {
+        look_into_file(path, iconv_name(options.encoding), add_header);
+      } catch (const Error& error) {
+        if (error.code() != Code::kDataLoss) throw;
+        damage = std::current_exception();
+      }
+    }
+    if (damage && headers.empty()) std::rethrow_exception(damage);
     return headers;
   });
 }

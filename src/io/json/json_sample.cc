@@ -100,7 +100,7 @@ std::vector<Column> look_further(const std::vector<std::string>& paths,
     return !done;
   };
   try {
-    look_into(paths, {}, [&](Input& input) {
+    look_into(paths, {}, [&](const std::string& /*path*/, Input& input) {
       sample_records(lines_of(input, options), input, add, bytes_left);
       bytes_left -= input.offset();
       return done || bytes_left <= 0;
@@ -143,7 +143,7 @@ void add_late_columns(const std::vector<std::string>& paths, const io::JsonlOpti
 std::vector<Column> sample_json_columns(const std::vector<std::string>& paths,
                                         const io::JsonlOptions& options) {
   std::vector<Column> chosen;
-  look_into(paths, {}, [&](Input& input) {
+  look_into(paths, {}, [&](const std::string& /*path*/, Input& input) {
     const std::optional<JsonSchema> schema =
         sample_schema(lines_of(input, options), input, options.max_depth);
     if (!schema) return false;

@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "core/tensors.h"
+#include "core/warnings.h"
 #include "io/records/read_ahead.h"
 #include "runtime/scheduling/window.h"
 
@@ -124,21 +125,37 @@ class FileParser::Loader final : private SlotWork {
   void open() {
     const std::shared_ptr<const Format>& format = shared_.files.format;
     path_ = Tensor::scalar(files_->path(at_.file - first_));
-    const auto poll = [this] { context_.throw_if_stopped(); };
-    // A position within the file shows that it has passed this check before.
-    if (context_.drops_errors && !format->checksummed && at_.place.offset == 0)
-      refuse_if_damaged(*Contents::open(files_->open(at_.file - first_), format->compression),
-                        poll);
     input_.emplace(files_->open(at_.file - first_),
                    Input::Settings{.compression = format->compression,
                                    .encoding = format->encoding,
                                    .block_size = shared_.block_size,
                                    .memory = context_.resources->memory,
-                                   .poll = poll});
+                                   .poll = [this] { context_.throw_if_stopped(); }});
+    // A position within the file shows that the file has passed this check before.
+    if (context_.drops_errors && input_->compressed() && !format->checksummed &&
+        at_.place.offset == 0) {
+      check_for_damage();
+    }
     codec_ = format->codec(*input_);
     if (at_.place.offset <= codec_->start().offset) at_.place = codec_->start();
     input_->seek(at_.place.offset);
     scanner_ = codec_->scanner(*input_, at_.place.number);
+  }
+
+  // It warns too, because a skip() of the file's first record would discard the error unseen.
+  void check_for_damage() {
+    const Format& format = *shared_.files.format;
+    try {
+      files_->preview(at_.file - first_, [&](std::unique_ptr<Readable> file) {
+        check_unpacking(*Contents::open(std::move(file), format.compression), kInt64Max,
+                        [this] { context_.throw_if_stopped(); });
+      });
+    } catch (const Error& error) {
+      context_.throw_if_stopped();
+      warn(absl::StrCat(format.name, ": all of ", files_->path(at_.file - first_),
+                        " is left out: ", error.cause()));
+      throw;
+    }
   }
 
   void close() {

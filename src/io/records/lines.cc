@@ -69,6 +69,15 @@ class TextLineCodec final : public LineCodec {
   }
 };
 
+// Text may have a stray NUL or a stray bad byte, but not both at its very start.
+bool starts_binary(std::string_view head) {
+  constexpr std::size_t kJudgedBytes = 32;
+  head = head.substr(0, kJudgedBytes);
+  if (std::ranges::count(head, '\0') == kJudgedBytes) return true;
+  while (!head.empty() && (head.back() & 0x80) != 0) head.remove_suffix(1);  // Part of a letter.
+  return head.find('\0') != std::string_view::npos && !is_bulk_utf8(head);
+}
+
 }  // namespace
 
 LineCodec::LineCodec(Input& input, SizeLimit limit, bool keeps_blanks)
@@ -93,6 +102,10 @@ Place start_of_text(Input& input) {
   if (const char* order = unmarked_utf16_order(head)) {
     fail(Code::kInvalidArgument, "the file seems to be in UTF-16; give encoding=\"utf-16-", order,
          "\", or save it as UTF-8");
+  }
+  if (starts_binary(head)) {
+    fail(Code::kDataLoss,
+         "the file starts with zeros or binary data, not text; if it is compressed, it is damaged");
   }
   return {head.starts_with("\xEF\xBB\xBF") ? 3 : 0, 1};
 }

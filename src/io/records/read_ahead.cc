@@ -163,6 +163,14 @@ std::unique_ptr<Readable> ReadAhead::open(std::size_t file) {
   return std::make_unique<Reader>(*this, file);
 }
 
+void ReadAhead::preview(std::size_t file,
+                        const std::function<void(std::unique_ptr<Readable>)>& look) {
+  const bool fits_one_block = files_[file].version.size <= block_size_;
+  if (fits_one_block) return look(open(file));
+  ReadAhead apart({files_[file]}, 0, slow_, context_);
+  look(apart.open(0));
+}
+
 std::span<const std::byte> ReadAhead::find(std::size_t file, std::int64_t offset) {
   if (!slow_ || offset >= files_[file].version.size) return {};
   const std::int64_t wanted = firsts_[file] + offset / block_size_;

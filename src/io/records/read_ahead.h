@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -35,6 +36,9 @@ class ReadAhead {
 
   // The result is for one thread, and must go before this object does.
   std::unique_ptr<Readable> open(std::size_t file);
+
+  // Lets `look` read through a file, and keeps what has been read ahead for open().
+  void preview(std::size_t file, const std::function<void(std::unique_ptr<Readable>)>& look);
 
  private:
   class Reader;

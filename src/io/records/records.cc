@@ -86,6 +86,21 @@ class RecordSource final : public FileSource, public std::enable_shared_from_thi
   mutable std::shared_ptr<const RecordIndex> index_ ABSL_GUARDED_BY(mutex_);
 };
 
+// Looks at more than a block of bzip2 holds, and yet takes little time.
+bool starts_damaged(const std::string& path) {
+  constexpr std::int64_t kCheckedBytes = 4 << 20;
+  try {
+    in_file({}, path, [&] {
+      check_unpacking(*Contents::open(std::make_unique<File>(path), compression_of), kCheckedBytes,
+                      InterruptScope::poll);
+    });
+    return false;
+  } catch (const Error& error) {
+    if (error.code() != Code::kDataLoss) throw;
+    return true;
+  }
+}
+
 }  // namespace
 
 Dataset read_records(const std::string& name, const Files& files, const io::ReadOptions& options,
@@ -107,14 +122,25 @@ const RecordFiles* record_files_of(const Dataset& dataset) {
   return source != nullptr ? &source->files() : nullptr;
 }
 
+bool look_into_file(const std::string& path, const std::string& encoding, const Look& look) {
+  return in_file({}, path, [&] {
+    Input input(path, {.encoding = encoding, .poll = InterruptScope::poll});
+    return look(path, input);
+  });
+}
+
 void look_into(const std::vector<std::string>& paths, const std::string& encoding,
-               const std::function<bool(Input&)>& look) {
+               const Look& look) {
+  std::vector<std::string> damaged;
   for (const std::string& path : paths) {
-    const bool done = in_file({}, path, [&] {
-      Input input(path, {.encoding = encoding, .poll = InterruptScope::poll});
-      return look(input);
-    });
-    if (done) return;
+    if (paths.size() > 1 && starts_damaged(path)) {
+      damaged.push_back(path);
+    } else if (look_into_file(path, encoding, look)) {
+      return;
+    }
+  }
+  for (const std::string& path : damaged) {
+    if (look_into_file(path, encoding, look)) return;
   }
 }
 

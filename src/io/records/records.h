@@ -26,9 +26,16 @@ Dataset read_records(const std::string& name, const Files& files, const io::Read
 // Those that `dataset` reads, or null unless it is a reader of records. They last as long as it.
 const RecordFiles* record_files_of(const Dataset& dataset);
 
-// Calls `look` with each file in turn, until it returns true. Errors gain the file's name.
+// Reads from the start of a file, and returns whether it has seen enough. Errors gain the path.
+using Look = std::function<bool(const std::string& path, Input&)>;
+
+// Returns what `look` does.
+bool look_into_file(const std::string& path, const std::string& encoding, const Look& look);
+
+// Calls `look` with each file in turn, until it returns true. Compressed files that start with
+// damage come last, so that they do not decide the columns of the others.
 void look_into(const std::vector<std::string>& paths, const std::string& encoding,
-               const std::function<bool(Input&)>& look);
+               const Look& look);
 
 // `files` outlives the cursor.
 CursorPtr open_record_stream(const RecordFiles& files, const Context& context);

@@ -123,16 +123,44 @@ TEST_F(Csv, FindsColumnsByNameInEachFile) {
 TEST_F(Csv, RefusesToDropAColumnThatOnlyALaterFileHas) {
   const Files files = {dir_.write("a", "id,label\n1,2\n"), dir_.write("b", "id,target\n3,4\n")};
   EXPECT_THAT(rows(io::csv(files, {.defaults = {{"label", Tensor::scalar(0)}}})),
-              ElementsAre("id=1 label=2", error_with("first file has no column \"target\"", "/b")));
+              ElementsAre("id=1 label=2", error_with("\"target\" is one more", "/b")));
   EXPECT_THAT(rows(io::csv(files, {.columns = {"id"}})), ElementsAre("id=1", "id=3"));
+
+  const Files empty_first = {dir_.write("c", "id,label,old\n"), dir_.write("a", "id,label\n1,2\n")};
+  EXPECT_THAT(rows(io::csv(empty_first)), ElementsAre("id=1 label=2"));
+  const Files headless = {dir_.write("d", "1,2\n"), dir_.write("e", "3,4,\n5,6,7\n")};
+  EXPECT_THAT(rows(io::csv(headless, {.header = false})),
+              ElementsAre("0=1 1=2", "0=3 1=4", error_with("3 cells", "line 2")));
 }
 
 TEST_F(Csv, RefusesGivenNamesThatWouldSwapColumnsOrLoseARow) {
   EXPECT_ERROR(read("B,a\nx,y\n", {.names = {"a", "b"}}), "in another order");
   const io::CsvOptions renamed{.header = true, .names = {"a", "b"}};
   EXPECT_ERROR(read("b,a\n1,2\n", renamed), "in another order");
+  EXPECT_ERROR(read(",a\n1,2\n", renamed), "in another order");
+  EXPECT_THAT(read("a,a\n1,2\n", renamed), ElementsAre("a=1 b=2"));
   EXPECT_ERROR(read("# x y\ncat,dog\nant,bee\n", renamed), "could be the header");
   EXPECT_THAT(read("Sales\nx,y\n1,2\n", renamed), ElementsAre("a=1 b=2"));
+}
+
+TEST_F(Csv, RefusesGivenNamesForAFileThatDiffersFromTheFirst) {
+  const Files files = {dir_.write("a", "h,w\n180,75\n"), dir_.write("b", "w,h\n60,165\n"),
+                       dir_.write("c", "165,60\n170,70\n"), dir_.write("d", "cm,kg\n1,2\n")};
+  EXPECT_THAT(rows(io::csv(files, {.header = true, .names = {"a", "b"}})),
+              ElementsAre("a=180 b=75", error_with("in another order", "/b"),
+                          error_with("give every file its header", "/c"), "a=1 b=2"));
+}
+
+TEST_F(Csv, MatchesNamesInAnyCaseOfAnyAlphabet) {
+  const Files files = {dir_.write("a", "Äge,Цена\n1,2\n"), dir_.write("b", "ЦЕНА,äge\n4,3\n")};
+  EXPECT_THAT(rows(io::csv(files)), ElementsAre("Äge=1 Цена=2", "Äge=3 Цена=4"));
+}
+
+TEST_F(Csv, ARepeatedHeaderIsNoRow) {
+  EXPECT_THAT(
+      read("q,r\r\nhi,there\r\nq,r\r\nfoo,bar\r\n"),
+      ElementsAre("q=hi r=there", error_with("repeats the header", "line 3"), "q=foo r=bar"));
+  EXPECT_THAT(read("word\nword\n"), ElementsAre("word=word"));
 }
 
 TEST_F(Csv, NamesTheOptionThatSettlesADoubt) {

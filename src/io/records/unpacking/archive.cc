@@ -115,7 +115,7 @@ void Archive::check(std::int64_t status) const {
   const char* cause = archive_error_string(handle_.get());
   fail(Code::kDataLoss, "the ", kNames[static_cast<int>(kind_)],
        " data is damaged or cut short: ", cause != nullptr ? cause : "it cannot be read",
-       kind_ == Kind::kPacked ? "; if damaged, any earlier records may be wrong too" : "");
+       kind_ == Kind::kPacked ? "; if damaged, any earlier records may be wrong" : "");
 }
 
 }  // namespace headrace::internal

@@ -57,13 +57,8 @@ class Blocks {
     if (const std::size_t last = block.find_last_not_of('\0'); last != std::string_view::npos)
       data_end_ = offset_ + last + 1;
     offset_ += block.size();
-    exhausted_ = block.empty();
     return block;
   }
-
-  // Whether a decoder has asked for more than there is. A long run of zeros at the end does not
-  // count: a download that stopped can leave one, and a decoder takes it for data.
-  bool ran_out() const { return exhausted_ && offset_ - data_end_ < kLongRun; }
 
   // Reads the rest, and returns the size of the file without any zeros at its end.
   std::int64_t finish() {
@@ -73,13 +68,10 @@ class Blocks {
   }
 
  private:
-  static constexpr std::size_t kLongRun = 64;
-
   std::unique_ptr<Contents> file_;
   std::vector<char> block_;
   std::size_t offset_ = 0;
   std::size_t data_end_ = 0;
-  bool exhausted_ = false;
 };
 
 // libarchive would not verify gzip's checksum, and does not know a bare zlib stream.
@@ -99,15 +91,12 @@ class DeflatedContents final : public Contents {
     while (stream_.avail_out > 0 && step()) {
     }
     if (stream_.avail_out == room && status_ != Z_STREAM_END) {
-      fail(Code::kDataLoss, "the compressed data is ", blocks_.ran_out() ? "cut short" : "damaged",
-           gave_sound_bytes() ? "" : ", so any earlier records may be wrong too");
+      // Damage can hide the end of the stream, and then looks like a file that is cut short.
+      fail(Code::kDataLoss, "the compressed data is ",
+           status_ == Z_BUF_ERROR ? "cut short; if it is damaged too," : "damaged, so",
+           " any earlier records may be wrong");
     }
     return room - stream_.avail_out;
-  }
-
-  // Of files that were joined, those before the one that failed have passed their checksums.
-  bool gave_sound_bytes() const override {
-    return blocks_.ran_out() || (status_ == Z_DATA_ERROR && stream_.total_out == 0);
   }
 
  private:
@@ -155,8 +144,6 @@ class OtherContents final : public Contents {
     return count;
   }
 
-  bool gave_sound_bytes() const override { return blocks_.ran_out(); }
-
  private:
   Blocks blocks_;
   Archive archive_;
@@ -184,13 +171,14 @@ std::unique_ptr<Contents> Contents::open(std::unique_ptr<Readable> file, Compres
   return plain;
 }
 
-void refuse_if_damaged(Contents& contents, const std::function<void()>& poll) {
+void check_unpacking(Contents& contents, std::int64_t most, const std::function<void()>& poll) {
   if (!contents.compressed()) return;
   std::vector<char> scratch(256 << 10);
-  try {
-    while (contents.read(scratch) > 0) poll();
-  } catch (const Error&) {
-    if (!contents.gave_sound_bytes()) throw;
+  while (most > 0) {
+    poll();
+    const std::size_t size = contents.read(scratch);
+    if (size == 0) return;
+    most -= static_cast<std::int64_t>(size);
   }
 }
 

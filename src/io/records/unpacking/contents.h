@@ -20,7 +20,7 @@ using CompressionRule = Compression (*)(std::string_view head);
 // The rule for gzip, zstd, xz and bzip2. A zlib stream's two bytes could as well be text.
 Compression compression_of(std::string_view head);
 
-// Errors leave out the path. Only gave_sound_bytes() may be called after one.
+// Errors leave out the path. Nothing may be called after one.
 class Contents {
  public:
   // With a null `rule`, the file is not compressed.
@@ -31,9 +31,6 @@ class Contents {
   // Reads up to out.size() bytes, or 0 at the end. What comes before any damage is given first.
   virtual std::size_t read(std::span<char> out) = 0;
 
-  // After an error: whether the bytes before it are right, as in a file that is merely cut short.
-  virtual bool gave_sound_bytes() const { return false; }
-
   virtual bool compressed() const { return true; }
 
   // An upper bound on the bytes to come.
@@ -43,8 +40,8 @@ class Contents {
   virtual std::int64_t jump(std::int64_t /*count*/) { return 0; }
 };
 
-// Reads a compressed file through, as its checksum comes last. Throws if its contents could have
-// wrong bytes before their error. `poll` is called between reads, and throws to give up.
-void refuse_if_damaged(Contents& contents, const std::function<void()>& poll);
+// If `contents` are compressed, unpacks about `most` bytes of them to meet any error now, since a
+// checksum comes after its data. `poll` is called between reads, and throws to give up.
+void check_unpacking(Contents& contents, std::int64_t most, const std::function<void()>& poll);
 
 }  // namespace headrace::internal
