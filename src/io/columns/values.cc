@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "core/tensors.h"
 #include "io/records/unpacking/encoding.h"
 
@@ -100,7 +101,9 @@ std::string folded(std::string_view name) {
   const std::unique_ptr<void, void (*)(void*)> owner(letters, std::free);
   if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
   // A name that is not UTF-8 is an error only if its column is read.
-  return size < 0 ? std::string(name) : std::string(letters, letters + size);
+  if (size < 0) return std::string(name);
+  const std::string text(letters, letters + size);
+  return std::string(trimmed(absl::StrReplaceAll(text, {{"\u00A0", " "}})));
 }
 
 void check_name(std::string_view name) {

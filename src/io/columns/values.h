@@ -50,7 +50,8 @@ Tensor fitted(const Tensor& value, DType dtype, std::string_view what);
 std::string_view trimmed(std::string_view text);
 bool equal_but_for_case(std::string_view a, std::string_view b);
 
-// `name` in a form that is the same for any letter case, in any alphabet.
+// `name` in a form that is the same for any letter case, in any alphabet, and for ordinary and
+// no-break spaces. Spaces around it are dropped.
 std::string folded(std::string_view name);
 
 // Throws unless a name from a file is UTF-8.

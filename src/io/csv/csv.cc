@@ -192,13 +192,19 @@ class CsvCodec final : public Codec {
          "read with columns");
   }
 
+  // In a table of one column, a value may well equal the name.
+  bool repeats_header(std::string_view row) const {
+    if (row.starts_with("\xEF\xBB\xBF")) row.remove_prefix(3);
+    return layout_.header_cells > 1 && row == layout_.header.text;
+  }
+
   void decode_row(std::string_view text, std::size_t row, std::span<ColumnWriter> writers) const {
     if (table_->doubts_blanks && Dialect{layout_.dialect.delimiter}.is_blank(text)) {
       fail(Code::kInvalidArgument,
            "the row has no values, and every column has a default; set blank_rows to \"keep\" if "
            "it is a row, or else to \"skip\"");
     }
-    if (layout_.header_cells > 1 && text == layout_.header.text) {
+    if (repeats_header(text)) {
       fail(Code::kInvalidArgument,
            "the row repeats the header; if files were joined, read them as separate files");
     }

@@ -152,7 +152,8 @@ TEST_F(Csv, RefusesGivenNamesForAFileThatDiffersFromTheFirst) {
 }
 
 TEST_F(Csv, MatchesNamesInAnyCaseOfAnyAlphabet) {
-  const Files files = {dir_.write("a", "Äge,Цена\n1,2\n"), dir_.write("b", "ЦЕНА,äge\n4,3\n")};
+  const Files files = {dir_.write("a", "Äge,Цена\n1,2\n"),
+                       dir_.write("b", "ЦЕНА,äge\u00A0\n4,3\n")};
   EXPECT_THAT(rows(io::csv(files)), ElementsAre("Äge=1 Цена=2", "Äge=3 Цена=4"));
 }
 
@@ -160,6 +161,7 @@ TEST_F(Csv, ARepeatedHeaderIsNoRow) {
   EXPECT_THAT(
       read("q,r\r\nhi,there\r\nq,r\r\nfoo,bar\r\n"),
       ElementsAre("q=hi r=there", error_with("repeats the header", "line 3"), "q=foo r=bar"));
+  EXPECT_THAT(read("\uFEFFq,r\n\uFEFFq,r\n"), ElementsAre(error_with("repeats the header")));
   EXPECT_THAT(read("word\nword\n"), ElementsAre("word=word"));
 }
 
