@@ -78,6 +78,13 @@ def test_a_file_whose_signature_is_damaged_is_not_read_as_text(tmp_path, start):
         values(hr.io.text_lines(path))
 
 
+def test_json_keys_match_in_any_case_of_any_alphabet(tmp_path):
+    (tmp_path / "a").write_text('{"Höhe": 1}\n')
+    (tmp_path / "b").write_text('{"HÖHE": 2}\n')
+    rows = hr.io.jsonl([tmp_path / "a", tmp_path / "b"], columns=["Höhe"], defaults=0)
+    assert values(rows) == [{"Höhe": 1}, {"Höhe": 2}]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_csv_reads_what_python_writes(tmp_path, seed):
     rng = random.Random(seed)

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "io/columns/columns.h"
 #include "io/columns/values.h"
 #include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
