@@ -16,7 +16,8 @@ import headrace as hr
 
 def stuck(*_):
     print("stuck")
-    threading.Event().wait()
+    while True:  # Python itself misses a signal that comes just before an endless wait.
+        time.sleep(0.05)
 
 def source():
     yield 0
