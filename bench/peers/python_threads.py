@@ -1,13 +1,15 @@
-"""Times a pure-Python map on one thread and on two, beside one and two plain processes.
+"""Times a pure-Python map on one thread and on two, beside plain threads and plain processes.
 
-It is meant for free-threaded Python. With a GIL, the threads take turns.
+It is meant for free-threaded Python. With a GIL, the threads take turns. Run `python -m compileall`
+on this folder first: without cached bytecode, threads contend for the workload's constants.
 """
 
+import functools
 import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import headrace as hr
 from workloads import pure_python
@@ -34,16 +36,22 @@ def speed_up(run: Callable[[int], object]) -> float:
     return seconds[0] / seconds[1]
 
 
+def in_a_pool(pool: Executor, count: int) -> None:
+    list(pool.map(work_on_many, [ELEMENTS // count] * count))
+
+
 def main() -> None:
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-
-        def in_processes(count: int) -> None:
-            list(pool.map(work_on_many, [ELEMENTS // count] * count))
-
-        in_processes(2)
-        turns = [(speed_up(in_a_pipeline), speed_up(in_processes)) for _ in range(TURNS)]
-    threads, processes = map(statistics.median, zip(*turns, strict=True))
-    print(f"Two threads are {threads:.2f} times as fast as one, and two processes {processes:.2f}")
+    spawn = multiprocessing.get_context("spawn")
+    with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(2, spawn) as processes:
+        in_a_pool(processes, 2)
+        ways = {
+            "Headrace's threads": in_a_pipeline,
+            "plain threads": functools.partial(in_a_pool, threads),
+            "plain processes": functools.partial(in_a_pool, processes),
+        }
+        turns = [[speed_up(run) for run in ways.values()] for _ in range(TURNS)]
+    for name, ratios in zip(ways, zip(*turns, strict=True), strict=True):
+        print(f"Two of {name} are {statistics.median(ratios):.2f} times as fast as one")
 
 
 if __name__ == "__main__":
