@@ -78,11 +78,21 @@ def test_a_file_whose_signature_is_damaged_is_not_read_as_text(tmp_path, start):
         values(hr.io.text_lines(path))
 
 
-def test_json_keys_match_in_any_case_of_any_alphabet(tmp_path):
-    (tmp_path / "a").write_text('{"Höhe": 1}\n')
-    (tmp_path / "b").write_text('{"HÖHE": 2}\n')
-    rows = hr.io.jsonl([tmp_path / "a", tmp_path / "b"], columns=["Höhe"], defaults=0)
-    assert values(rows) == [{"Höhe": 1}, {"Höhe": 2}]
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [
+        ("Höhe", "HÖHE"),
+        ("Maße", "MASSE"),
+        ("âge", "a\u0302ge"),
+        ("net price", "net\u00a0price"),
+        ("id", "ID "),
+    ],
+)
+def test_a_later_json_key_matches_as_a_csv_name_does(tmp_path, name, spelling):
+    (tmp_path / "a").write_text(f'{{"{name}": 1}}\n')
+    (tmp_path / "b").write_text(f'{{"other": 9, "{spelling}": 2}}\n' * 2)
+    rows = hr.io.jsonl([tmp_path / "a", tmp_path / "b"], columns=[name], defaults=0)
+    assert values(rows) == [{name: 1}, {name: 2}, {name: 2}]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -34,19 +34,6 @@ bool parse_float(std::string_view text, DType dtype, char decimal, void* out) {
   return !overflowed && store_number(value, dtype, out);
 }
 
-// Removes the first letter of `text`. A byte that starts no letter of UTF-8 gives its negative.
-std::int32_t take_lower_case(std::string_view& text) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  if (absl::ascii_isascii(bytes[0])) {
-    text.remove_prefix(1);
-    return absl::ascii_tolower(bytes[0]);
-  }
-  utf8proc_int32_t letter = 0;
-  const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &letter);
-  text.remove_prefix(size > 0 ? size : 1);
-  return size > 0 ? utf8proc_tolower(letter) : -bytes[0];
-}
-
 }  // namespace
 
 bool parse_number(std::string_view text, DType dtype, char decimal, void* out) {
@@ -102,10 +89,8 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool equal_but_for_case(std::string_view a, std::string_view b) {
-  while (!a.empty() && !b.empty()) {
-    if (take_lower_case(a) != take_lower_case(b)) return false;
-  }
-  return a.empty() && b.empty();
+  const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
+  return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 std::string folded(std::string_view name) {
@@ -119,6 +104,15 @@ std::string folded(std::string_view name) {
   if (size < 0) return std::string(name);
   const std::string text(letters, letters + size);
   return std::string(trimmed(absl::StrReplaceAll(text, {{"\u00A0", " "}})));
+}
+
+bool same_name(std::string_view a, std::string_view b) {
+  const auto is_ascii = [](std::string_view name) {
+    return std::ranges::all_of(name, absl::ascii_isascii);
+  };
+  // Folding allocates, and a wide table compares every pair of its names.
+  if (is_ascii(a) && is_ascii(b)) return equal_but_for_case(trimmed(a), trimmed(b));
+  return folded(a) == folded(b);
 }
 
 void check_name(std::string_view name) {

@@ -190,7 +190,7 @@ void check_positions(const std::vector<std::string>& own, const std::vector<std:
   if (given.empty()) return;
   const NameIndex index(own);
   for (std::size_t i = 0; i < std::min(own.size(), given.size()); ++i) {
-    if (given[i].empty() || folded(own[i]) == folded(given[i]) || !index.find(given[i])) continue;
+    if (given[i].empty() || same_name(own[i], given[i]) || !index.find(given[i])) continue;
     fail(Code::kInvalidArgument, "the header has its names in another order, with ",
          excerpt(own[i]), " in place of ", excerpt(given[i]),
          "; give no names, to find each column by its own");

@@ -51,7 +51,7 @@ std::optional<JsonSchema> sample_schema(const Codec& codec, Input& input, int ma
 
 // Whether the column called `inner` is the one called `outer`, or lies in it.
 bool is_within(const std::string& inner, const std::string& outer) {
-  return equal_but_for_case(inner, outer) || inner.starts_with(outer + ".");
+  return same_name(inner, outer) || inner.starts_with(outer + ".");
 }
 
 bool is_decided(const Column& column) { return column.dtype || !column.problem.empty(); }

@@ -44,7 +44,7 @@ void JsonSchema::list(std::vector<std::string>& path, std::size_t outer_rank,
   const bool even = ranks_.empty() || *ranks_.begin() == rank;
   const bool as_text =
       objects_ && std::ranges::any_of(dtypes, [&](const auto& given) {
-        return is_string(given.second) && equal_but_for_case(given.first, absl::StrJoin(path, "."));
+        return is_string(given.second) && same_name(given.first, absl::StrJoin(path, "."));
       });
   const bool regular = is_table || (even && !as_text && rank <= Shape::kMaxRank &&
                                     !(objects_ && tally_.total() > 0));

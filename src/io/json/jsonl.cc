@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_split.h"
 #include "core/tensors.h"
@@ -47,7 +48,7 @@ class LineReader {
   // `columns` are those of `structure`, `axis` counts the arrays around the value, and `depth` the
   // objects.
   void walk(dom::element value, const Structure& structure, std::span<NestedValues> columns,
-            std::size_t axis, std::size_t depth) const {
+            std::size_t axis, std::size_t depth) {
     const bool leaf = structure.kind() == Structure::Kind::kTensor;
     if (value.is_null()) {
       for (NestedValues& column : columns) column.add_missing(axis);
@@ -68,17 +69,14 @@ class LineReader {
   }
 
   void walk_object(dom::object object, const Structure& structure, std::span<NestedValues> columns,
-                   std::size_t axis, std::size_t depth) const {
+                   std::size_t axis, std::size_t depth) {
     const std::vector<Structure::Child>& children = structure.children();
     absl::InlinedVector<std::optional<dom::element>, 16> parts(children.size());
     for (const dom::key_value_pair field : object) {
       auto child =
           std::ranges::lower_bound(children, field.key, std::less(), &Structure::Child::name);
       const bool exact = child != children.end() && child->name == field.key;
-      if (!exact) {
-        child = std::ranges::find_if(
-            children, [&](const auto& one) { return equal_but_for_case(one.name, field.key); });
-      }
+      if (!exact) child = children.begin() + find_respelled(structure, field.key);
       if (child != children.end() && (exact || !parts[child - children.begin()])) {
         parts[child - children.begin()] = field.value;
       } else if (depth >= columns[0].column().wanted_depth) {
@@ -95,6 +93,19 @@ class LineReader {
         for (NestedValues& column : within) column.add_missing(axis);
       }
     }
+  }
+
+  // The index of the child that `key` spells in another way, or else the number of children. Each
+  // key is compared only once, as those that are not wanted come again on every line.
+  std::ptrdiff_t find_respelled(const Structure& structure, std::string_view key) {
+    const auto [entry, is_new] =
+        respelled_[&structure].try_emplace(absl::string_view(key.data(), key.size()));
+    if (is_new) {
+      const std::vector<Structure::Child>& children = structure.children();
+      const auto is_called = [&](const auto& child) { return same_name(child.name, key); };
+      entry->second = std::ranges::find_if(children, is_called) - children.begin();
+    }
+    return entry->second;
   }
 
   static void store(dom::element value, NestedValues& values) {
@@ -129,6 +140,7 @@ class LineReader {
   const JsonTable& table_;
   JsonParser parser_;
   std::vector<NestedValues> values_;
+  absl::flat_hash_map<const Structure*, absl::flat_hash_map<std::string, std::ptrdiff_t>> respelled_;
 };
 
 class JsonCodec final : public LineCodec {
