@@ -6,6 +6,7 @@
 #include "core/tensors.h"
 #include "core/warnings.h"
 #include "io/columns/values.h"
+#include "io/csv/csv_header.h"
 #include "io/csv/csv_layout.h"
 #include "io/csv/csv_types.h"
 #include "io/records/records.h"
@@ -116,17 +117,38 @@ class ColumnWriter {
   std::vector<Tensor> owners_;
 };
 
+// The rules for a TextScanner.
+struct RowRules : Dialect {
+  static constexpr char kRecordName[] = "the row";
+
+  void check(std::string_view row) const {
+    if (headers.match(row) != HeaderFinder::Match::kOtherOrder) return;
+    fail(Code::kDataLoss,
+         "the row is a header with the columns in another order, so the rest of the file is not "
+         "read; read joined files apart or, below a title, set skip_lines and give no names");
+  }
+
+  const HeaderFinder& headers;
+};
+
 class CsvCodec final : public Codec {
  public:
   CsvCodec(std::shared_ptr<const CsvTable> table, CsvLayout layout)
       : table_(std::move(table)),
         layout_(std::move(layout)),
+        headers_(layout_.dialect),
         targets_(layout_.names.size(), kUnwanted) {
     const bool keeps = table_->options.blank_rows == io::BlankRows::kKeep;
     layout_.dialect.keeps_blanks = keeps || table_->doubts_blanks;
     layout_.dialect.one_column = keeps && layout_.names.size() == 1;
-    if (!table_->options.names.empty())
+    headers_.add(layout_.header.names, table_->options);
+    if (!table_->options.names.empty()) {
       check_against_first(layout_.header, table_->header, table_->options);
+      if (table_->options.header != false) {
+        headers_.add(table_->options.names, table_->options);
+        headers_.add(table_->header.names, table_->options);
+      }
+    }
     const bool as_in_first = layout_.names == table_->names;
     const NameIndex cells(as_in_first ? std::span<const std::string>() : layout_.names);
     const auto is_here = [&](const std::string& name) { return cells.find(name).has_value(); };
@@ -153,7 +175,8 @@ class CsvCodec final : public Codec {
   Place start() const override { return layout_.start; }
 
   std::unique_ptr<Scanner> scanner(Input& input, std::int64_t number) const override {
-    return std::make_unique<TextScanner<Dialect>>(input, number, table_->limit, layout_.dialect);
+    return std::make_unique<TextScanner<RowRules>>(input, number, table_->limit,
+                                                   RowRules{layout_.dialect, headers_});
   }
 
   void decode(Chunk& chunk, BlockPool& memory) const override {
@@ -192,21 +215,15 @@ class CsvCodec final : public Codec {
          "read with columns");
   }
 
-  // In a table of one column, a value may well equal the name.
-  bool repeats_header(std::string_view row) const {
-    if (row.starts_with("\xEF\xBB\xBF")) row.remove_prefix(3);
-    return layout_.header_cells > 1 && row == layout_.header.text;
-  }
-
   void decode_row(std::string_view text, std::size_t row, std::span<ColumnWriter> writers) const {
     if (table_->doubts_blanks && Dialect{layout_.dialect.delimiter}.is_blank(text)) {
       fail(Code::kInvalidArgument,
            "the row has no values, and every column has a default; set blank_rows to \"keep\" if "
            "it is a row, or else to \"skip\"");
     }
-    if (repeats_header(text)) {
+    if (headers_.match(text) == HeaderFinder::Match::kSameOrder) {
       fail(Code::kInvalidArgument,
-           "the row repeats the header; if files were joined, read them as separate files");
+           "the row repeats the header; read joined files apart or, below a title, set skip_lines");
     }
     Cells cells(text, layout_.dialect);
     try {
@@ -243,6 +260,7 @@ class CsvCodec final : public Codec {
 
   std::shared_ptr<const CsvTable> table_;
   CsvLayout layout_;
+  HeaderFinder headers_;
   std::vector<std::size_t> targets_;  // The column for each cell.
   std::vector<std::size_t> absent_;   // The columns that this file lacks.
 };
@@ -333,7 +351,8 @@ Dataset io::csv(const Files& files, const CsvOptions& options) {
     std::string scanning = absl::StrCat(
         options.header.value_or(options.names.empty()) ? "header " : "",
         options.skip_lines.value_or(-1), options.quotes.value_or(true) ? "" : " unquoted",
-        keeps_blanks ? " blanks " : " ", std::string(1, options.delimiter.value_or('?')));
+        keeps_blanks ? " blanks " : " ", std::string(1, options.delimiter.value_or('?')),
+        options.header != false ? absl::StrJoin(options.names, "\n") : "");
     return Format{.identity = std::move(identity),
                   .scanning = std::move(scanning),
                   .format1 = format1_form_of(table->columns),

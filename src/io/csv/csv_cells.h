@@ -9,10 +9,8 @@
 
 namespace headrace::internal {
 
-// The rules for a TextScanner.
+// How one file's rows are written.
 struct Dialect {
-  static constexpr char kRecordName[] = "the row";
-
   Extent measure(std::string_view text) const;
   bool is_blank(std::string_view row) const;
 

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "io/columns/columns.h"
 #include "io/columns/values.h"
 #include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
@@ -124,22 +123,6 @@ char find_delimiter(const Head& head, Dialect dialect, bool may_have_titles) {
        excerpt(best.substr(1, 1)), " divide the rows evenly; say which with delimiter");
 }
 
-// In any order and letter case.
-bool has_same_names(std::vector<std::string> some, std::vector<std::string> others) {
-  for (std::vector<std::string>* names : {&some, &others}) {
-    for (std::string& name : *names) name = folded(name);
-    std::ranges::sort(*names);
-  }
-  return some == others;
-}
-
-std::size_t count_numbers(const std::vector<std::string>& names, const io::CsvOptions& options) {
-  return std::ranges::count_if(names, [&](const std::string& name) {
-    double number = 0;
-    return parse_number(name, DType::kFloat64, options.decimal, &number);
-  });
-}
-
 // Whether the first of `rows` is the only one with no digit.
 bool header_stands_out(Rows rows) {
   const auto has_digit = [](const SampleRow& row) {
@@ -185,29 +168,9 @@ void check_header(Rows rows, const CsvHeader& found, const io::CsvOptions& optio
   }
 }
 
-// Given names go by position, so one that the header has elsewhere would get another's values.
-void check_positions(const std::vector<std::string>& own, const std::vector<std::string>& given) {
-  if (given.empty()) return;
-  const NameIndex index(own);
-  for (std::size_t i = 0; i < std::min(own.size(), given.size()); ++i) {
-    if (given[i].empty() || same_name(own[i], given[i]) || !index.find(given[i])) continue;
-    fail(Code::kInvalidArgument, "the header has its names in another order, with ",
-         excerpt(own[i]), " in place of ", excerpt(given[i]),
-         "; give no names, to find each column by its own");
-  }
-}
-
-std::vector<std::string> names_in(const SampleRow& header, const Dialect& dialect) {
-  std::vector<std::string> names;
-  for (Cells cells(header.text, dialect); !cells.done();)
-    names.emplace_back(trimmed(cells.next().unescaped()));
-  names.resize(header.width);
-  return names;
-}
-
 bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::string>& names) {
   dialect.doubts_quotes = false;
-  return row.cells > 0 && has_same_names(names_in(row, dialect), names);
+  return row.cells > 0 && has_same_names(names_in(row.text, dialect), names);
 }
 
 void number_the_nameless(std::vector<std::string>& names) {
@@ -248,7 +211,7 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
       layout.header.title = rows.front().text;
       rows = rows.subspan(fit->titles);
     }
-    layout.header.names = names_in(rows.front(), layout.dialect);
+    layout.header.names = names_in(rows.front().text, layout.dialect);
     check_positions(layout.header.names, options.names);
     check_header(rows, layout.header, options);
     if (options.names.empty()) layout.names = layout.header.names;
@@ -268,18 +231,6 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
   if (options.columns.empty()) std::ranges::for_each(layout.names, check_text);
   layout.dialect.padded = fit && std::ranges::all_of(rows, &SampleRow::spaced);
   return layout;
-}
-
-void check_against_first(const CsvHeader& header, const CsvHeader& first,
-                         const io::CsvOptions& options) {
-  check_positions(header.names, first.names);
-  const std::size_t numbers = count_numbers(header.names, options);
-  if (first.names.empty() || 2 * numbers < header.names.size() ||
-      numbers <= count_numbers(first.names, options)) {
-    return;
-  }
-  fail(Code::kInvalidArgument, "the first row, ", excerpt(header.text),
-       ", has numbers where the first file has names; give every file its header");
 }
 
 std::vector<std::pair<std::string, CsvHeader>> csv_headers(const Files& files,

@@ -6,15 +6,9 @@
 #include <vector>
 
 #include "io/csv/csv_cells.h"
+#include "io/csv/csv_header.h"
 
 namespace headrace::internal {
-
-// The top of a file.
-struct CsvHeader {
-  std::string title;  // The first of the lines that were taken for a title, if any were.
-  std::string text;   // The row of names.
-  std::vector<std::string> names;  // The file's own.
-};
 
 struct CsvLayout {
   Dialect dialect;
@@ -28,10 +22,6 @@ struct CsvLayout {
 
 // Does not move `input`. Throws if the file could be read in more than one way.
 CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit limit);
-
-// For columns that go by position: throws if a file's header shows that they are not the first's.
-void check_against_first(const CsvHeader& header, const CsvHeader& first,
-                         const io::CsvOptions& options);
 
 // The path and the header of each of `files` that has one. An empty name becomes its column's
 // number. Damaged files are left out.

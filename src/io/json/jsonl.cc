@@ -140,7 +140,8 @@ class LineReader {
   const JsonTable& table_;
   JsonParser parser_;
   std::vector<NestedValues> values_;
-  absl::flat_hash_map<const Structure*, absl::flat_hash_map<std::string, std::ptrdiff_t>> respelled_;
+  absl::flat_hash_map<const Structure*, absl::flat_hash_map<std::string, std::ptrdiff_t>>
+      respelled_;
 };
 
 class JsonCodec final : public LineCodec {

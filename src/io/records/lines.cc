@@ -24,6 +24,8 @@ struct LineRules {
     return !keeps_blanks && line.find_first_not_of(" \t") == std::string_view::npos;
   }
 
+  void check(std::string_view /*line*/) const {}
+
   char newline;
   bool keeps_blanks;
 };

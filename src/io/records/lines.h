@@ -45,6 +45,8 @@ struct Extent {
 //
 //   Extent measure(std::string_view text) const;  // Of the first record.
 //   bool is_blank(std::string_view record) const;
+//   void check(std::string_view record) const;    // Throws if the file cannot be read from here
+//   on.
 template <typename Rules>
 class TextScanner final : public Scanner {
  public:
@@ -58,7 +60,10 @@ class TextScanner final : public Scanner {
       const std::string_view text = without_line_end(input_.buffered().substr(0, size));
       limit_.check(text.size(), Rules::kRecordName);
       const bool blank = rules_.is_blank(text);
-      if (!blank) chunk.records.push_back({place_, input_.kept(), text.size()});
+      if (!blank) {
+        rules_.check(text);
+        chunk.records.push_back({place_, input_.kept(), text.size()});
+      }
       input_.advance(size);
       place_ = {input_.offset(), place_.number + lines};
       if (!blank) return true;

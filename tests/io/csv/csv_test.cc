@@ -162,7 +162,34 @@ TEST_F(Csv, ARepeatedHeaderIsNoRow) {
       read("q,r\r\nhi,there\r\nq,r\r\nfoo,bar\r\n"),
       ElementsAre("q=hi r=there", error_with("repeats the header", "line 3"), "q=foo r=bar"));
   EXPECT_THAT(read("\uFEFFq,r\n\uFEFFq,r\n"), ElementsAre(error_with("repeats the header")));
+  EXPECT_THAT(read("q,r\n\"Q\", \"r\",\n"), ElementsAre(error_with("repeats the header")));
+  EXPECT_THAT(read("Sales, 2024\nq,r\nhi,there\n", {.header = true, .names = {"q", "r"}}),
+              ElementsAre(error_with("set skip_lines", "line 2"), "q=hi r=there"));
+}
+
+TEST_F(Csv, DataMayEqualAHeaderOfOneNameOrOfNumbers) {
   EXPECT_THAT(read("word\nword\n"), ElementsAre("word=word"));
+  EXPECT_THAT(read("0,1\n0,1\n1,0\n", {.header = true}), ElementsAre("0=0 1=1", "0=1 1=0"));
+  EXPECT_THAT(read("a,b\nb,a\n", {.header = false, .names = {"a", "b"}}),
+              ElementsAre("a=a b=b", "a=b b=a"));
+}
+
+TEST_F(Csv, NoRowIsReadBelowAHeaderInAnotherOrder) {
+  const Files files = {dir_.write("a", "h,w\n180,75\n\n\"W\",\"H\"\n60,165\n"),
+                       dir_.write("b", "w,h\n70,170\n")};
+  for (const bool index : {false, true}) {
+    EXPECT_THAT(rows(io::csv(files, {.read = {.index = index}})),
+                ElementsAre("h=180 w=75", error_with("in another order", "line 4"), "h=170 w=70"));
+  }
+  EXPECT_THAT(read("Цена,вес\nx,y\nВЕС,цена\nz,z\n"),
+              ElementsAre("Цена=x вес=y", error_with("in another order")));
+
+  const Files titled = {dir_.write("c", "h,w\n180,75\n"),
+                        dir_.write("d", "Club, north\nw,h\n60,165\n")};
+  EXPECT_THAT(rows(io::csv(titled, {.names = {"h", "w"}})),
+              ElementsAre("h=180 w=75", error_with("line 1"), error_with("in another order")));
+  EXPECT_THAT(rows(io::csv(titled, {.header = true, .names = {"a", "b"}})),
+              ElementsAre("a=180 b=75", error_with("in another order", "line 2")));
 }
 
 TEST_F(Csv, NamesTheOptionThatSettlesADoubt) {
