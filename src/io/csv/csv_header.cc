@@ -1,12 +1,31 @@
 #include "io/csv/csv_header.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
+#include <limits>
 
 #include "absl/strings/ascii.h"
 #include "io/columns/columns.h"
 #include "io/columns/values.h"
 
 namespace headrace::internal {
+namespace {
+
+// Removes the first character of `text`. A byte that starts no character of UTF-8 gives 0.
+std::uint32_t take_lower_case(std::string_view& text) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  if (bytes[0] < 0x80) {
+    text.remove_prefix(1);
+    return static_cast<std::uint32_t>(absl::ascii_tolower(bytes[0]));
+  }
+  utf8proc_int32_t letter = 0;
+  const utf8proc_ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &letter);
+  text.remove_prefix(size > 0 ? size : 1);
+  return size > 0 ? utf8proc_tolower(letter) : 0;
+}
+
+}  // namespace
 
 std::vector<std::string> names_in(std::string_view row, const Dialect& dialect) {
   std::vector<std::string> names;
@@ -57,27 +76,19 @@ void check_against_first(const CsvHeader& header, const CsvHeader& first,
 void HeaderFinder::add(const std::vector<std::string>& names, const io::CsvOptions& options) {
   const std::size_t nameless = std::ranges::count(names, "");
   if (names.size() < 2 || nameless + count_numbers(names, options) == names.size()) return;
-  std::size_t letters = 0;
+  std::uint64_t weight = 0;
   for (const std::string& name : names) {
-    letters += count_letters(name, name.size());
-    const auto initial = std::ranges::find_if(name, [&](char byte) { return is_letter(byte); });
-    if (initial == name.end()) continue;
-    if (absl::ascii_isascii(*initial)) {
-      initials_.set(absl::ascii_tolower(*initial));
-      initials_.set(absl::ascii_toupper(*initial));
-    } else {
-      initials_ |= ~std::bitset<256>() << 128;  // Another case may start with another byte.
-    }
+    weight += weigh(name, std::numeric_limits<std::uint64_t>::max());
+    initials_.set(initial_of(name));
   }
-  sought_.push_back({names, letters});
+  sought_.push_back({names, weight});
 }
 
 HeaderFinder::Match HeaderFinder::match(std::string_view row) const {
   if (row.starts_with("\xEF\xBB\xBF")) row.remove_prefix(3);
-  const auto initial = std::ranges::find_if(row, [&](char byte) { return is_letter(byte); });
-  if (initial == row.end() || !initials_[static_cast<unsigned char>(*initial)]) return Match::kNone;
+  if (!initials_[initial_of(row)]) return Match::kNone;
   for (const Sought& sought : sought_) {
-    if (count_letters(row, sought.letters + 1) != sought.letters) continue;
+    if (weigh(row, sought.weight) != sought.weight) continue;
     std::vector<std::string> cells;
     try {
       cells = names_in(row, dialect_);
@@ -94,11 +105,19 @@ bool HeaderFinder::is_letter(char byte) const {
   return byte != dialect_.delimiter && byte != '"' && byte != ' ' && byte != '\t';
 }
 
-std::size_t HeaderFinder::count_letters(std::string_view text, std::size_t limit) const {
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < text.size() && count < limit; ++i)
-    count += is_letter(text[i]) ? 1 : 0;
-  return count;
+std::uint8_t HeaderFinder::initial_of(std::string_view text) const {
+  while (!text.empty() && !is_letter(text.front())) text.remove_prefix(1);
+  return text.empty() ? 0 : static_cast<std::uint8_t>(take_lower_case(text));
+}
+
+std::uint64_t HeaderFinder::weigh(std::string_view text, std::uint64_t limit) const {
+  std::uint64_t weight = 0;
+  while (!text.empty() && weight <= limit) {
+    const bool counts = is_letter(text.front());
+    const std::uint64_t letter = take_lower_case(text);
+    if (counts) weight += letter * letter;
+  }
+  return weight;
 }
 
 }  // namespace headrace::internal

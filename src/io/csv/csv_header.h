@@ -49,18 +49,22 @@ class HeaderFinder {
  private:
   struct Sought {
     std::vector<std::string> names;
-    std::size_t letters;
+    std::uint64_t weight;  // Of all the names.
   };
 
   // Whether `byte` stays the same however a header is quoted and spaced.
   bool is_letter(char byte) const;
 
-  // Stops counting at `limit`, so that a long row costs no more than a short one.
-  std::size_t count_letters(std::string_view text, std::size_t limit) const;
+  // The low byte of the first letter, in lower case.
+  std::uint8_t initial_of(std::string_view text) const;
+
+  // A sum over the letters of `text` that is the same for any order and letter case. It stops once
+  // it passes `limit`, so that a long row costs no more than a short one.
+  std::uint64_t weigh(std::string_view text, std::uint64_t limit) const;
 
   Dialect dialect_;
   std::vector<Sought> sought_;
-  std::bitset<256> initials_;  // The bytes that a name may start with, in any letter case.
+  std::bitset<256> initials_;  // What initial_of() gives for the names.
 };
 
 }  // namespace headrace::internal
