@@ -27,6 +27,7 @@ def test_compression_is_known_by_content(tmp_path, compress):
         values(hr.io.text_lines(path).batch(len(lines) + 1))
 
 
+@pytest.mark.filterwarnings("ignore:.*by an error that was skipped")
 def test_a_damaged_file_is_reported_though_its_first_line_is_skipped(tmp_path):
     packed = gzip.compress(b"".join(b"line %d\n" % i for i in range(1000)))
     (path := tmp_path / "a.gz").write_bytes(packed[:-12] + bytes(12))
@@ -93,6 +94,33 @@ def test_a_later_json_key_matches_as_a_csv_name_does(tmp_path, name, spelling):
     (tmp_path / "b").write_text(f'{{"other": 9, "{spelling}": 2}}\n' * 2)
     rows = hr.io.jsonl([tmp_path / "a", tmp_path / "b"], columns=[name], defaults=0)
     assert values(rows) == [{name: 1}, {name: 2}, {name: 2}]
+
+
+def test_json_keys_are_one_column_unless_a_line_has_both_spellings(tmp_path):
+    (tmp_path / "a").write_text('{"m": {"price": 2}}\n{"m": {"Price": 3}}\n')
+    rows = hr.io.jsonl(tmp_path / "a", defaults=0)
+    assert [row["m"] for row in rows] == [{"price": 2}, {"price": 3}]
+
+    (tmp_path / "b").write_text('{"t": 1, "T": 2}\n{"T": 20}\n')
+    assert values(hr.io.jsonl(tmp_path / "b", defaults=0)) == [{"t": 1, "T": 2}, {"t": 0, "T": 20}]
+    assert values(hr.io.jsonl(tmp_path / "b", columns=["t"], defaults=0)) == [{"t": 1}, {"t": 0}]
+
+
+def test_an_index_is_not_used_with_names_that_end_the_file_sooner(tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    files[0].write_text("h,w\nx,y\n")
+    files[1].write_text("cm,kg\nx,y\nw,h\ny,x\n")
+    options = {"names": ["p", "q"], "header": True}
+    hr.io.write_index(hr.io.csv(files[1], **options))
+    with pytest.warns(hr.PipelineWarning, match="in another order"):
+        rows = values(hr.io.csv(files, index=True, **options).ignore_errors())
+    assert rows == [{"p": "x", "q": "y"}] * 2
+
+
+def test_skipping_the_error_that_ends_a_file_warns(tmp_path):
+    (tmp_path / "a").write_text("id,n\n1,2\nn,id\n" + "4,3\n" * 20)
+    with pytest.warns(hr.PipelineWarning, match="the rest of .* is left out"):
+        assert values(hr.io.csv(tmp_path / "a").skip(10)) == []
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "core/encoding/wire.h"
 #include "core/warnings.h"
+#include "io/columns/names.h"
 #include "io/columns/values.h"
 #include "runtime/identity/format1.h"
 
@@ -168,31 +169,6 @@ Format1Form format1_form_of(std::vector<Column> columns) {
     if (column.fallback) column.fallback = format1::with_floats(*column.fallback, *column.dtype);
   }
   return {std::move(identity), identity_of(columns)};
-}
-
-NameIndex::NameIndex(std::span<const std::string> names) {
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    exact_.emplace(names[i], i);
-    folded_.emplace(folded(names[i]), i);
-  }
-}
-
-std::optional<std::size_t> NameIndex::find(const std::string& name) const {
-  if (const auto [first, end] = exact_.equal_range(name); first != end) return first->second;
-  const std::string key = folded(name);
-  if (folded_.count(key) != 1) return std::nullopt;
-  return folded_.find(key)->second;
-}
-
-std::vector<std::size_t> NameIndex::equal_or_within(const std::string& name) const {
-  auto [first, end] = exact_.equal_range(name);
-  if (first == end) {
-    first = exact_.lower_bound(name + '.');
-    end = exact_.lower_bound(name + static_cast<char>('.' + 1));
-  }
-  std::vector<std::size_t> indices;
-  for (; first != end; ++first) indices.push_back(first->second);
-  return indices;
 }
 
 void Tally::add_number(double value, bool is_integer) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -50,23 +49,6 @@ std::vector<Column> choose_columns(std::vector<Column> found,
 Spec spec_of(std::span<const Column> columns);
 std::string identity_of(std::span<const Column> columns);
 Format1Form format1_form_of(std::vector<Column> columns);
-
-// Finds names in a list, in logarithmic time.
-class NameIndex {
- public:
-  explicit NameIndex(std::span<const std::string> names);
-
-  // The index of the first name that is `name`, or else of the only one that is so but for case.
-  std::optional<std::size_t> find(const std::string& name) const;
-
-  // The indices of the names that are `name`, or else of those that are within it, as "a.b" is in
-  // "a".
-  std::vector<std::size_t> equal_or_within(const std::string& name) const;
-
- private:
-  std::multimap<std::string, std::size_t> exact_;
-  std::multimap<std::string, std::size_t> folded_;
-};
 
 // Infers a dtype from a sample of values.
 class Tally {

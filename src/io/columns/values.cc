@@ -1,14 +1,12 @@
 #include "io/columns/values.h"
 
 #include <fast_float/fast_float.h>
-#include <utf8proc.h>
 
 #include <charconv>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 #include "core/tensors.h"
 #include "io/records/unpacking/encoding.h"
 
@@ -91,28 +89,6 @@ std::string_view trimmed(std::string_view text) {
 bool equal_but_for_case(std::string_view a, std::string_view b) {
   const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
   return std::ranges::equal(a, b, {}, lower, lower);
-}
-
-std::string folded(std::string_view name) {
-  utf8proc_uint8_t* letters = nullptr;
-  const utf8proc_ssize_t size =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name),
-                   &letters, static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE));
-  const std::unique_ptr<void, void (*)(void*)> owner(letters, std::free);
-  if (size == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
-  // A name that is not UTF-8 is an error only if its column is read.
-  if (size < 0) return std::string(name);
-  const std::string text(letters, letters + size);
-  return std::string(trimmed(absl::StrReplaceAll(text, {{"\u00A0", " "}})));
-}
-
-bool same_name(std::string_view a, std::string_view b) {
-  const auto is_ascii = [](std::string_view name) {
-    return std::ranges::all_of(name, absl::ascii_isascii);
-  };
-  // Folding allocates, and a wide table compares every pair of its names.
-  if (is_ascii(a) && is_ascii(b)) return equal_but_for_case(trimmed(a), trimmed(b));
-  return folded(a) == folded(b);
 }
 
 void check_name(std::string_view name) {

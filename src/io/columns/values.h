@@ -49,15 +49,9 @@ Tensor fitted(const Tensor& value, DType dtype, std::string_view what);
 
 std::string_view trimmed(std::string_view text);
 
-// For fixed words, such as "true". Only the letters of ASCII may differ in case.
+// For words such as "true", and the extensions of files. Only the letters of ASCII may differ in
+// case.
 bool equal_but_for_case(std::string_view a, std::string_view b);
-
-// `name` in a form that is the same for any letter case, in any alphabet, and for ordinary and
-// no-break spaces. Spaces around it are dropped.
-std::string folded(std::string_view name);
-
-// Whether two names of columns are equal once they are folded.
-bool same_name(std::string_view a, std::string_view b);
 
 // Throws unless a name from a file is UTF-8.
 void check_name(std::string_view name);

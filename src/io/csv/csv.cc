@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "core/tensors.h"
 #include "core/warnings.h"
+#include "io/columns/names.h"
 #include "io/columns/values.h"
 #include "io/csv/csv_header.h"
 #include "io/csv/csv_layout.h"
@@ -19,6 +20,10 @@ namespace {
 // Dtypes are inferred from this many rows, or fewer if they are wide.
 constexpr std::size_t kSampleRows = 10'000;
 constexpr std::size_t kSampleCells = 200'000;
+
+constexpr char kHeaderAdvice[] =
+    "if files were joined, read them separately; if a title is above the row, set skip_lines; if "
+    "the row is data, set header to false";
 
 // What all the files must yield.
 struct CsvTable {
@@ -125,7 +130,8 @@ struct RowRules : Dialect {
     if (headers.match(row) != HeaderFinder::Match::kOtherOrder) return;
     fail(Code::kDataLoss,
          "the row is a header with the columns in another order, so the rest of the file is not "
-         "read; read joined files apart or, below a title, set skip_lines and give no names");
+         "read; ",
+         kHeaderAdvice);
   }
 
   const HeaderFinder& headers;
@@ -141,12 +147,12 @@ class CsvCodec final : public Codec {
     const bool keeps = table_->options.blank_rows == io::BlankRows::kKeep;
     layout_.dialect.keeps_blanks = keeps || table_->doubts_blanks;
     layout_.dialect.one_column = keeps && layout_.names.size() == 1;
-    headers_.add(layout_.header.names, table_->options);
+    headers_.add(layout_.header.names);
     if (!table_->options.names.empty()) {
       check_against_first(layout_.header, table_->header, table_->options);
       if (table_->options.header != false) {
-        headers_.add(table_->options.names, table_->options);
-        headers_.add(table_->header.names, table_->options);
+        headers_.add(table_->options.names);
+        headers_.add(table_->header.names);
       }
     }
     const bool as_in_first = layout_.names == table_->names;
@@ -159,7 +165,7 @@ class CsvCodec final : public Codec {
     for (std::size_t i = 0; i < table_->columns.size() && !layout_.names.empty(); ++i) {
       const Column& column = table_->columns[i];
       const std::string& name = table_->names[column.source];
-      const auto cell = as_in_first ? column.source : cells.find(name);
+      const auto cell = as_in_first ? column.source : find_cell(cells, name);
       if (cell && targets_[*cell] == kUnwanted) {
         targets_[*cell] = i;
       } else if (column.fallback) {
@@ -170,6 +176,10 @@ class CsvCodec final : public Codec {
       }
     }
     if (!as_in_first && table_->options.columns.empty()) refuse_new_columns();
+  }
+
+  bool repeats_header(std::string_view row) const {
+    return headers_.match(row) == HeaderFinder::Match::kSameOrder;
   }
 
   Place start() const override { return layout_.start; }
@@ -201,6 +211,13 @@ class CsvCodec final : public Codec {
  private:
   static constexpr std::size_t kUnwanted = -1;
 
+  // If the first file has both "t" and "T", neither stands for the other.
+  std::optional<std::size_t> find_cell(const NameIndex& cells, const std::string& name) const {
+    const std::optional<std::size_t> cell = cells.find(name);
+    if (!cell || layout_.names[*cell] == name) return cell;
+    return std::ranges::count(table_->names, layout_.names[*cell]) > 0 ? std::nullopt : cell;
+  }
+
   // Such a column's values would be lost. If it was renamed, a default would stand in for them.
   void refuse_new_columns() {
     const auto unwanted = std::ranges::find(targets_, kUnwanted);
@@ -221,9 +238,8 @@ class CsvCodec final : public Codec {
            "the row has no values, and every column has a default; set blank_rows to \"keep\" if "
            "it is a row, or else to \"skip\"");
     }
-    if (headers_.match(text) == HeaderFinder::Match::kSameOrder) {
-      fail(Code::kInvalidArgument,
-           "the row repeats the header; read joined files apart or, below a title, set skip_lines");
+    if (repeats_header(text)) {
+      fail(Code::kInvalidArgument, "the row repeats the header; ", kHeaderAdvice);
     }
     Cells cells(text, layout_.dialect);
     try {
@@ -271,6 +287,7 @@ bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, const CsvTable&
   std::size_t rows = 0;
   std::vector<std::string_view> row;
   sample_records(codec, input, [&](std::string_view text) {
+    if (codec.repeats_header(text)) return true;
     row.clear();
     try {
       for (Cells cells(text, layout.dialect); !cells.done();) row.push_back(cells.next().text);
@@ -349,10 +366,14 @@ Dataset io::csv(const Files& files, const CsvOptions& options) {
       absl::StrAppend(&identity, "missing ", absl::StrJoin(*options.missing, "\n"));
     const bool keeps_blanks = options.blank_rows == BlankRows::kKeep || table->doubts_blanks;
     std::string scanning = absl::StrCat(
-        options.header.value_or(options.names.empty()) ? "header " : "",
+        options.header.value_or(options.names.empty()) ? "one header " : "",
         options.skip_lines.value_or(-1), options.quotes.value_or(true) ? "" : " unquoted",
-        keeps_blanks ? " blanks " : " ", std::string(1, options.delimiter.value_or('?')),
-        options.header != false ? absl::StrJoin(options.names, "\n") : "");
+        keeps_blanks ? " blanks " : " ", std::string(1, options.delimiter.value_or('?')));
+    // A row with these names in another order ends a file, as does one with the file's own names.
+    if (!options.names.empty() && options.header != false) {
+      absl::StrAppend(&scanning, " ", absl::StrJoin(options.names, "\n"), "\n\n",
+                      absl::StrJoin(table->header.names, "\n"));
+    }
     return Format{.identity = std::move(identity),
                   .scanning = std::move(scanning),
                   .format1 = format1_form_of(table->columns),

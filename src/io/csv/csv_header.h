@@ -20,7 +20,7 @@ struct CsvHeader {
 // The cells of `row`, without the empty ones at its end. Throws if the row is malformed.
 std::vector<std::string> names_in(std::string_view row, const Dialect& dialect);
 
-// In any order and letter case.
+// Whether the two lists have the same names, in any order and letter case.
 bool has_same_names(std::vector<std::string> some, std::vector<std::string> others);
 
 std::size_t count_numbers(const std::vector<std::string>& names, const io::CsvOptions& options);
@@ -40,31 +40,27 @@ class HeaderFinder {
 
   explicit HeaderFinder(const Dialect& dialect) : dialect_(dialect) {}
 
-  // Looks for `names` too, unless a row of data could well equal them: a single name, or numbers.
-  void add(const std::vector<std::string>& names, const io::CsvOptions& options);
+  // Looks for `names` too. A single name is ignored, since a value may well equal it.
+  void add(const std::vector<std::string>& names);
 
-  // Compares `row` with the earliest names that it has all of. Most rows cost one lookup.
+  // Compares `row` with each added list in turn, and gives the first match. Most rows are told
+  // apart by their first letter or digit.
   Match match(std::string_view row) const;
 
  private:
+  static constexpr std::size_t kInitials = 1021;  // A prime, so that few letters share a bit.
+
+  static std::size_t initial_of(std::string_view text);
+
   struct Sought {
     std::vector<std::string> names;
-    std::uint64_t weight;  // Of all the names.
+    std::uint64_t weight;  // Of the letters in all the names.
+    bool numbered;         // As in "0,1,2". Such numbers in another order are data.
   };
-
-  // Whether `byte` stays the same however a header is quoted and spaced.
-  bool is_letter(char byte) const;
-
-  // The low byte of the first letter, in lower case.
-  std::uint8_t initial_of(std::string_view text) const;
-
-  // A sum over the letters of `text` that is the same for any order and letter case. It stops once
-  // it passes `limit`, so that a long row costs no more than a short one.
-  std::uint64_t weigh(std::string_view text, std::uint64_t limit) const;
 
   Dialect dialect_;
   std::vector<Sought> sought_;
-  std::bitset<256> initials_;  // What initial_of() gives for the names.
+  std::bitset<kInitials> initials_;  // Set for the first letter or digit of each name.
 };
 
 }  // namespace headrace::internal

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "io/columns/names.h"
 #include "io/columns/values.h"
 #include "io/records/records.h"
 #include "io/records/unpacking/encoding.h"
@@ -173,6 +174,21 @@ bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::strin
   return row.cells > 0 && has_same_names(names_in(row.text, dialect), names);
 }
 
+// Throws if `row`, which is about to be taken for data, has half of the given names in their
+// places.
+void check_first_row(const SampleRow& row, Dialect dialect, const io::CsvOptions& options) {
+  if (row.cells == 0 || options.header) return;
+  dialect.doubts_quotes = false;
+  const std::vector<std::string> cells = names_in(row.text, dialect);
+  std::size_t equal = 0;
+  for (std::size_t i = 0; i < std::min(cells.size(), options.names.size()); ++i) {
+    if (!cells[i].empty() && same_name(cells[i], options.names[i])) ++equal;
+  }
+  if (2 * equal < options.names.size() || count_numbers(cells, options) > 0) return;
+  fail(Code::kInvalidArgument, "line ", row.place.number,
+       " has some of the given names; set header to true if it is the header, or else to false");
+}
+
 void number_the_nameless(std::vector<std::string>& names) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i].empty()) names[i] = std::to_string(i);
@@ -225,6 +241,8 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
            "the commas could mark decimals or divide cells; say which with delimiter");
     }
     layout.names.resize(fit ? fit->cells : std::max<std::size_t>(rows.front().cells, 1));
+  } else {
+    check_first_row(rows.front(), layout.dialect, options);
   }
   layout.has_rows = rows.size() > (layout.header_cells > 0 ? 1 : 0);
   number_the_nameless(layout.names);

@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "absl/strings/str_split.h"
+#include "io/columns/names.h"
 #include "io/columns/values.h"
 #include "io/json/json_parser.h"
-#include "io/json/json_schema.h"
 #include "io/records/lines.h"
 #include "io/records/records.h"
 
@@ -140,23 +140,24 @@ void add_late_columns(const std::vector<std::string>& paths, const io::JsonlOpti
 
 }  // namespace
 
-std::vector<Column> sample_json_columns(const std::vector<std::string>& paths,
-                                        const io::JsonlOptions& options) {
-  std::vector<Column> chosen;
+JsonColumns sample_json_columns(const std::vector<std::string>& paths,
+                                const io::JsonlOptions& options) {
+  JsonColumns columns;
   look_into(paths, {}, [&](const std::string& /*path*/, Input& input) {
     const std::optional<JsonSchema> schema =
         sample_schema(lines_of(input, options), input, options.max_depth);
     if (!schema) return false;
     std::vector<Column> found = schema->columns(options.dtypes);
     add_late_columns(paths, options, found);
-    chosen = choose_columns(std::move(found), options.columns, options.dtypes, options.defaults,
-                            options.floats);
+    schema->list_twins(columns.twins);
+    columns.chosen = choose_columns(std::move(found), options.columns, options.dtypes,
+                                    options.defaults, options.floats);
     return true;
   });
-  if (chosen.empty())
+  if (columns.chosen.empty())
     throw Error(Code::kInvalidArgument, "the file is empty, and so has no columns", {},
                 {paths.back()});
-  return chosen;
+  return columns;
 }
 
 }  // namespace headrace::internal

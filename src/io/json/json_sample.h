@@ -6,12 +6,19 @@
 
 #include "headrace/io.h"
 #include "io/columns/columns.h"
+#include "io/json/json_schema.h"
 
 namespace headrace::internal {
 
+struct JsonColumns {
+  std::vector<Column> chosen;
+  KeySet
+      twins;  // Keys such as "t" and "T" that a line had both of, so neither stands for the other.
+};
+
 // Goes by the start of the first file that has lines. For a wanted column that has no value there,
 // it looks further.
-std::vector<Column> sample_json_columns(const std::vector<std::string>& paths,
-                                        const io::JsonlOptions& options);
+JsonColumns sample_json_columns(const std::vector<std::string>& paths,
+                                const io::JsonlOptions& options);
 
 }  // namespace headrace::internal

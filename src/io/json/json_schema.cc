@@ -1,7 +1,7 @@
 #include "io/json/json_schema.h"
 
 #include "absl/strings/str_join.h"
-#include "io/columns/values.h"
+#include "io/columns/names.h"
 #include "io/json/json_parser.h"
 
 namespace headrace::internal {
@@ -17,7 +17,7 @@ void JsonSchema::add(simdjson::dom::element value, std::size_t rank) {
   if (value.is_object()) {
     objects_ = true;
     for (const auto [key, part] : simdjson::dom::object(value))
-      children_[std::string(key)].add(part, rank);
+      child_for(std::string(key), value).add(part, rank);
   } else if (value.is_bool()) {
     tally_.add_bool();
   } else if (const auto odd = odd_value(value); odd && !odd->empty()) {
@@ -26,6 +26,21 @@ void JsonSchema::add(simdjson::dom::element value, std::size_t rank) {
     tally_.add_text();
   } else {
     tally_.add_number(double(value), value.type() != simdjson::dom::element_type::DOUBLE);
+  }
+}
+
+JsonSchema& JsonSchema::child_for(const std::string& key, simdjson::dom::object object) {
+  if (const auto child = children_.find(key); child != children_.end()) return child->second;
+  const std::string& first = spellings_.try_emplace(folded(key), key).first->second;
+  const bool has_both = object.at_key(first).error() == simdjson::SUCCESS;
+  return children_[has_both ? key : first];
+}
+
+void JsonSchema::list_twins(KeySet& keys) const {
+  for (const auto& [key, child] : children_) {
+    if (const std::string& first = spellings_.at(folded(key)); first != key)
+      keys.insert({first, key});
+    child.list_twins(keys);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_split.h"
 #include "core/tensors.h"
+#include "io/columns/names.h"
 #include "io/columns/nested_values.h"
 #include "io/columns/values.h"
 #include "io/json/json_parser.h"
@@ -22,6 +23,7 @@ struct JsonTable {
   io::JsonlOptions options;
   SizeLimit limit;
   std::vector<Column> columns{};
+  KeySet twins{};
   Spec spec{};
   bool flat = false;  // Whether every column is of scalars.
 };
@@ -95,15 +97,17 @@ class LineReader {
     }
   }
 
-  // The index of the child that `key` spells in another way, or else the number of children. Each
-  // key is compared only once, as those that are not wanted come again on every line.
+  // The index of the child that `key` spells in another way, or else the number of children. The
+  // answer is remembered, as keys that are not wanted come again on every line of a chunk.
   std::ptrdiff_t find_respelled(const Structure& structure, std::string_view key) {
     const auto [entry, is_new] =
         respelled_[&structure].try_emplace(absl::string_view(key.data(), key.size()));
     if (is_new) {
       const std::vector<Structure::Child>& children = structure.children();
       const auto is_called = [&](const auto& child) { return same_name(child.name, key); };
-      entry->second = std::ranges::find_if(children, is_called) - children.begin();
+      entry->second = table_.twins.contains(key)
+                          ? std::ssize(children)
+                          : std::ranges::find_if(children, is_called) - children.begin();
     }
     return entry->second;
   }
@@ -181,7 +185,9 @@ std::shared_ptr<const JsonTable> describe_table(const std::vector<std::string>& 
                                                 const io::JsonlOptions& options) {
   const auto table =
       std::make_shared<JsonTable>(JsonTable{options, {options.read, SizeLimit::kForText}});
-  table->columns = sample_json_columns(paths, options);
+  auto [chosen, twins] = sample_json_columns(paths, options);
+  table->columns = std::move(chosen);
+  table->twins = std::move(twins);
   table->spec = spec_of(table->columns);
   table->flat = std::ranges::all_of(table->columns,
                                     [](const Column& column) { return column.shape.rank() == 0; });

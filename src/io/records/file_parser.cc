@@ -102,12 +102,14 @@ class FileParser::Loader final : private SlotWork {
     const Span span(context_.resources->profile.account(shared_.reading));
     Chunk& chunk = slot.load.chunk;
     bool more = false;
+    slot.load.cut_off = false;
     try {
       if (scanner_ == nullptr) open();
       more = scan_records(chunk);
     } catch (const Error&) {
       context_.throw_if_stopped();
       chunk.records.push_back({.place = place(), .error = std::current_exception()});
+      slot.load.cut_off = true;
     }
     if (input_) chunk.bytes = input_->cut();
     slot.footprint = input_ ? input_->capacity() : 0;
@@ -142,7 +144,7 @@ class FileParser::Loader final : private SlotWork {
     scanner_ = codec_->scanner(*input_, at_.place.number);
   }
 
-  // It warns too, because a skip() of the file's first record would discard the error unseen.
+  // It warns too, because ignore_errors would report the loss of a whole file as one bad element.
   void check_for_damage() {
     const Format& format = *shared_.files.format;
     try {
@@ -309,6 +311,13 @@ bool FileParser::take_run(std::int64_t most, std::int64_t position, RowRun& out)
 std::int64_t FileParser::skip(std::int64_t most) {
   const std::int64_t count = std::min(most, waiting());
   row_ += count;
+  if (count > 0 && waiting() == 0 && load_.cut_off) {
+    Item lost;
+    lost.error = load_.chunk.records.back().error;
+    warn(absl::StrCat(shared_.files.format->name, ": the rest of ",
+                      std::string(load_.path.item<std::string_view>()),
+                      " is left out, by an error that was skipped: ", lost.as_error().cause()));
+  }
   return count;
 }
 

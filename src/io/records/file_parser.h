@@ -48,6 +48,8 @@ class FileParser {
     std::int64_t file = 0;
     Tensor path;
     Position next;
+    bool cut_off =
+        false;  // Whether the last record is an error that stands for the rest of the file.
   };
 
   // From `start` up to the file `end`. `shared` must outlive the parser.

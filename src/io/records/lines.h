@@ -45,8 +45,7 @@ struct Extent {
 //
 //   Extent measure(std::string_view text) const;  // Of the first record.
 //   bool is_blank(std::string_view record) const;
-//   void check(std::string_view record) const;    // Throws if the file cannot be read from here
-//   on.
+//   void check(std::string_view record) const;    // Throws to end the file at this record.
 template <typename Rules>
 class TextScanner final : public Scanner {
  public:

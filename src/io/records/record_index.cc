@@ -44,15 +44,15 @@ class Indexer {
     }
     if (std::optional<FileIndex> stored = beside_the_file()) return *std::move(stored);
     FileIndex index = scan();
-    if (cache && !index.is_damaged) cache->put(key, encode_index(subject_, index));
+    if (cache && index.damage.empty()) cache->put(key, encode_index(subject_, index));
     return index;
   }
 
   void write() const {
     const FileIndex index = scan();
-    if (index.is_damaged) {
-      fail(Code::kDataLoss, "the file is damaged or cut short at byte ", index.end,
-           ", so no index is stored; headrace inspect tells more");
+    if (!index.damage.empty()) {
+      fail(Code::kDataLoss, "no index is stored, as the file cannot be read past byte ", index.end,
+           ": ", index.damage);
     }
     IndexSubject subject = subject_;
     subject.sample = sample_of(File(path_, version_));
@@ -117,7 +117,7 @@ class Indexer {
       if (error.code() != Code::kDataLoss) throw;
       // Damage takes one position, as in the stream. Reading there meets it again.
       index.end = index.places.emplace_back(scanner != nullptr ? scanner->place() : start).offset;
-      index.is_damaged = true;
+      index.damage = error.cause();
     }
     return index;
   }

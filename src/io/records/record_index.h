@@ -19,7 +19,7 @@ struct FileIndex {
 
   std::deque<Place> places;  // A vector would need twice the memory while it grew.
   std::int64_t end = 0;
-  bool is_damaged = false;  // Whether the last place is where the file could not be scanned.
+  std::string damage{};  // If the file could not be scanned past the last place, why not.
 
   bool is_stored = false;  // Whether it was found beside the file, and so may be of a copy.
 

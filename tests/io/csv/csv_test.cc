@@ -1,3 +1,4 @@
+#include "absl/strings/str_cat.h"
 #include "tests/io/files.h"
 
 namespace headrace::testing {
@@ -167,9 +168,41 @@ TEST_F(Csv, ARepeatedHeaderIsNoRow) {
               ElementsAre(error_with("set skip_lines", "line 2"), "q=hi r=there"));
 }
 
-TEST_F(Csv, DataMayEqualAHeaderOfOneNameOrOfNumbers) {
+TEST_F(Csv, ARepeatedHeaderDoesNotMakeNumbersText) {
+  EXPECT_EQ(first_of(open("id,n\n1,2\nid,n\n3,4\n"))["n"].tensor().dtype(), DType::kInt64);
+}
+
+TEST_F(Csv, SpellingsThatMatchAcrossFilesAlsoMatchWithinOne) {
+  const std::pair<std::string, std::string> headers[] = {
+      {"Цена,вес", "ВЕС,цена"},        {"Straße,Ort", "ORT,STRASSE"},
+      {"âge,nom", "nom,a\u0302ge"},    {"first,last", "last\u00A0,first"},
+      {"ύψος,βάρος", "ΒΆΡΟΣ,ΎΨΟΣ"},    {"il,sayı", "SAYI,İL"},
+      {"2020,2021", "2021,2020"},      {"%,#", "#,%"},
+      {"名前,都市", "\uFEFF都市,名前"}};
+  for (const auto& [first, later] : headers) {
+    SCOPED_TRACE(later);
+    const Files files = {dir_.write("a", first + "\nx,y\n"), dir_.write("b", later + "\ny,x\n")};
+    const Strings apart = rows(io::csv(files, {.header = true}));
+    ASSERT_EQ(apart.size(), 2);
+    EXPECT_EQ(apart[0], apart[1]);
+    EXPECT_THAT(read(absl::StrCat(first, "\nx,y\n", later, "\ny,x\n"), {.header = true}),
+                ElementsAre(apart[0], error_with("in another order")));
+  }
+}
+
+TEST_F(Csv, NamesThatTheFirstFileTellsApartStayApart) {
+  const Files files = {dir_.write("a", "id,t,T\n0,1,2\n"), dir_.write("b", "id,T\n1,20\n")};
+  EXPECT_THAT(rows(io::csv(files, {.columns = {"t"}, .defaults = {{"t", Tensor::scalar(0)}}})),
+              ElementsAre("t=1", "t=0"));
+}
+
+TEST_F(Csv, DataMayLookLikeAHeader) {
   EXPECT_THAT(read("word\nword\n"), ElementsAre("word=word"));
-  EXPECT_THAT(read("0,1\n0,1\n1,0\n", {.header = true}), ElementsAre("0=0 1=1", "0=1 1=0"));
+  EXPECT_THAT(read("0,1\n0,1\n1,0\n", {.header = true}),
+              ElementsAre(error_with("set header to false"), "0=1 1=0"));
+  EXPECT_THAT(read("0,1\n0,1\n", {.header = false, .skip_lines = 1}), ElementsAre("0=0 1=1"));
+  EXPECT_ERROR(read("name,city\nAnn,Oslo\n", {.names = {"name", "town"}}), "set header to true");
+  EXPECT_THAT(read("x,5\n", {.names = {"x", "y"}}), ElementsAre("x=x y=5"));
   EXPECT_THAT(read("a,b\nb,a\n", {.header = false, .names = {"a", "b"}}),
               ElementsAre("a=a b=b", "a=b b=a"));
 }
@@ -181,8 +214,6 @@ TEST_F(Csv, NoRowIsReadBelowAHeaderInAnotherOrder) {
     EXPECT_THAT(rows(io::csv(files, {.read = {.index = index}})),
                 ElementsAre("h=180 w=75", error_with("in another order", "line 4"), "h=170 w=70"));
   }
-  EXPECT_THAT(read("Цена,вес\nx,y\nВЕС,цена\nz,z\n"),
-              ElementsAre("Цена=x вес=y", error_with("in another order")));
 
   const Files titled = {dir_.write("c", "h,w\n180,75\n"),
                         dir_.write("d", "Club, north\nw,h\n60,165\n")};

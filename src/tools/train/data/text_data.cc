@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "headrace/headrace.h"
 #include "io/columns/columns.h"
+#include "io/columns/names.h"
 #include "io/columns/values.h"
 #include "text/wordpiece.h"
 #include "text/words.h"
@@ -48,8 +49,7 @@ ColumnNames find_columns(const fs::path& path, const TextSettings& settings) {
     }
   };
   const auto other_than = [&](const std::string& name) {
-    return names.size() != 2 || name.empty() ? ""
-                                             : names[equal_but_for_case(names[0], name) ? 1 : 0];
+    return names.size() != 2 || name.empty() ? "" : names[same_name(names[0], name) ? 1 : 0];
   };
   guess(given.text, {"text", "sentence", "review", "content"});
   guess(given.label, {"label", "category", "class", "target"});
