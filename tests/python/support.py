@@ -42,6 +42,8 @@ def address(array):
 
 def start_program(source, **options):
     prelude = "import os, signal, sys, threading, time\nimport numpy as np\n"
+    # A shell starts a background job with Ctrl-C ignored, and the job's children inherit that.
+    prelude += "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     return subprocess.Popen(
         [sys.executable, "-X", "faulthandler", "-c", prelude + textwrap.dedent(source)],
         stdout=subprocess.PIPE,
