@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "core/tensors.h"
 #include "io/records/unpacking/encoding.h"
@@ -87,8 +88,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool equal_but_for_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
-  return std::ranges::equal(a, b, {}, lower, lower);
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
 }
 
 void check_name(std::string_view name) {

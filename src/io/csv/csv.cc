@@ -126,8 +126,13 @@ class ColumnWriter {
 struct RowRules : Dialect {
   static constexpr char kRecordName[] = "the row";
 
-  void check(std::string_view row) const {
-    if (headers.match(row) != HeaderFinder::Match::kOtherOrder) return;
+  std::exception_ptr error_of(std::string_view row) const {
+    const HeaderFinder::Match match = headers.match(row);
+    if (match == HeaderFinder::Match::kNone) return nullptr;
+    if (match == HeaderFinder::Match::kSameOrder) {
+      return std::make_exception_ptr(Error(
+          Code::kInvalidArgument, absl::StrCat("the row repeats the header; ", kHeaderAdvice)));
+    }
     fail(Code::kDataLoss,
          "the row is a header with the columns in another order, so the rest of the file is not "
          "read; ",
@@ -176,10 +181,6 @@ class CsvCodec final : public Codec {
       }
     }
     if (!as_in_first && table_->options.columns.empty()) refuse_new_columns();
-  }
-
-  bool repeats_header(std::string_view row) const {
-    return headers_.match(row) == HeaderFinder::Match::kSameOrder;
   }
 
   Place start() const override { return layout_.start; }
@@ -238,9 +239,6 @@ class CsvCodec final : public Codec {
            "the row has no values, and every column has a default; set blank_rows to \"keep\" if "
            "it is a row, or else to \"skip\"");
     }
-    if (repeats_header(text)) {
-      fail(Code::kInvalidArgument, "the row repeats the header; ", kHeaderAdvice);
-    }
     Cells cells(text, layout_.dialect);
     try {
       for (const std::size_t target : targets_) {
@@ -287,7 +285,6 @@ bool tally_cells(const CsvCodec& codec, const CsvLayout& layout, const CsvTable&
   std::size_t rows = 0;
   std::vector<std::string_view> row;
   sample_records(codec, input, [&](std::string_view text) {
-    if (codec.repeats_header(text)) return true;
     row.clear();
     try {
       for (Cells cells(text, layout.dialect); !cells.done();) row.push_back(cells.next().text);

@@ -169,17 +169,18 @@ void check_header(Rows rows, const CsvHeader& found, const io::CsvOptions& optio
   }
 }
 
-bool repeats(const SampleRow& row, Dialect dialect, const std::vector<std::string>& names) {
+// For a row that may be data. A malformed one has no names.
+std::vector<std::string> possible_names(const SampleRow& row, Dialect dialect) {
+  if (row.cells == 0) return {};
   dialect.doubts_quotes = false;
-  return row.cells > 0 && has_same_names(names_in(row.text, dialect), names);
+  return names_in(row.text, dialect);
 }
 
 // Throws if `row`, which is about to be taken for data, has half of the given names in their
 // places.
-void check_first_row(const SampleRow& row, Dialect dialect, const io::CsvOptions& options) {
-  if (row.cells == 0 || options.header) return;
-  dialect.doubts_quotes = false;
-  const std::vector<std::string> cells = names_in(row.text, dialect);
+void check_first_row(const SampleRow& row, const Dialect& dialect, const io::CsvOptions& options) {
+  if (options.header) return;
+  const std::vector<std::string> cells = possible_names(row, dialect);
   std::size_t equal = 0;
   for (std::size_t i = 0; i < std::min(cells.size(), options.names.size()); ++i) {
     if (!cells[i].empty() && same_name(cells[i], options.names[i])) ++equal;
@@ -220,8 +221,9 @@ CsvLayout find_layout(Input& input, const io::CsvOptions& options, SizeLimit lim
 
   const std::optional<Fit> fit = fit_of(rows);
   layout.dialect.doubts_quotes = layout.dialect.delimiter == '\t' && !options.quotes;
-  if (options.header.value_or(options.names.empty() ||
-                              repeats(rows.front(), layout.dialect, options.names))) {
+  if (options.header.value_or(
+          options.names.empty() ||
+          has_same_names(possible_names(rows.front(), layout.dialect), options.names))) {
     if (fit && fit->titles > 0 && !options.skip_lines) {
       if (!options.delimiter) layout.doubt = doubt_of_title(rows, fit->titles);
       layout.header.title = rows.front().text;

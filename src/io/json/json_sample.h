@@ -12,8 +12,8 @@ namespace headrace::internal {
 
 struct JsonColumns {
   std::vector<Column> chosen;
-  KeySet
-      twins;  // Keys such as "t" and "T" that a line had both of, so neither stands for the other.
+  // Keys such as "t" and "T" that a line had both of, so neither stands for the other.
+  KeySet twins;
 };
 
 // Goes by the start of the first file that has lines. For a wanted column that has no value there,

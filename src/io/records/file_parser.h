@@ -48,8 +48,8 @@ class FileParser {
     std::int64_t file = 0;
     Tensor path;
     Position next;
-    bool cut_off =
-        false;  // Whether the last record is an error that stands for the rest of the file.
+    // Whether the last record is an error that stands for the rest of the file.
+    bool cut_off = false;
   };
 
   // From `start` up to the file `end`. `shared` must outlive the parser.

@@ -69,7 +69,8 @@ void sample_records(const Codec& codec, Input& input,
       return;  // It will be met again, at its place in the stream.
     }
     chunk.bytes = input.cut();
-    if (!visit(chunk.text(chunk.records.front()))) return;
+    const Record& record = chunk.records.front();
+    if (!record.error && !visit(chunk.text(record))) return;
   }
 }
 

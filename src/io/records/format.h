@@ -125,8 +125,8 @@ class SizeLimit {
   std::size_t bytes_;
 };
 
-// Calls `visit` with the bytes of a file's first records, until it returns false. `input` has not
-// been moved past the first. Throws only if the very first cannot be scanned.
+// Calls `visit` with the bytes of a file's first sound records, until it returns false. `input` has
+// not been moved past the first. Throws only if the very first cannot be scanned.
 void sample_records(const Codec& codec, Input& input,
                     const std::function<bool(std::string_view)>& visit,
                     std::int64_t most_bytes = 16 << 20);

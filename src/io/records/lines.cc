@@ -24,7 +24,7 @@ struct LineRules {
     return !keeps_blanks && line.find_first_not_of(" \t") == std::string_view::npos;
   }
 
-  void check(std::string_view /*line*/) const {}
+  static std::exception_ptr error_of(std::string_view /*line*/) { return nullptr; }
 
   char newline;
   bool keeps_blanks;

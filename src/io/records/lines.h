@@ -45,7 +45,8 @@ struct Extent {
 //
 //   Extent measure(std::string_view text) const;  // Of the first record.
 //   bool is_blank(std::string_view record) const;
-//   void check(std::string_view record) const;    // Throws to end the file at this record.
+//   // Null for a sound record. Throws to end the file at this record.
+//   std::exception_ptr error_of(std::string_view record) const;
 template <typename Rules>
 class TextScanner final : public Scanner {
  public:
@@ -59,10 +60,8 @@ class TextScanner final : public Scanner {
       const std::string_view text = without_line_end(input_.buffered().substr(0, size));
       limit_.check(text.size(), Rules::kRecordName);
       const bool blank = rules_.is_blank(text);
-      if (!blank) {
-        rules_.check(text);
-        chunk.records.push_back({place_, input_.kept(), text.size()});
-      }
+      if (!blank)
+        chunk.records.push_back({place_, input_.kept(), text.size(), rules_.error_of(text)});
       input_.advance(size);
       place_ = {input_.offset(), place_.number + lines};
       if (!blank) return true;
