@@ -106,6 +106,16 @@ def test_json_keys_are_one_column_unless_a_line_has_both_spellings(tmp_path):
     assert values(hr.io.jsonl(tmp_path / "b", columns=["t"], defaults=0)) == [{"t": 1}, {"t": 0}]
 
 
+@pytest.mark.parametrize("line", ['{"ID": 2, "id": 3}', '{"id": 3, "ID": 2}'])
+def test_a_later_line_with_both_spellings_loses_neither_unasked(tmp_path, line):
+    files = [tmp_path / "a", tmp_path / "b"]
+    files[0].write_text('{"id": 1}\n')
+    files[1].write_text(line)
+    with pytest.raises(hr.errors.InvalidArgumentError, match='do not have the key "ID"'):
+        values(hr.io.jsonl(files))
+    assert values(hr.io.jsonl(files, columns=["id"])) == [{"id": 1}, {"id": 3}]
+
+
 def test_an_index_is_not_used_with_names_that_end_the_file_sooner(tmp_path):
     files = [tmp_path / "a.csv", tmp_path / "b.csv"]
     files[0].write_text("h,w\nx,y\n")

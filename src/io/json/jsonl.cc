@@ -73,24 +73,30 @@ class LineReader {
   void walk_object(dom::object object, const Structure& structure, std::span<NestedValues> columns,
                    std::size_t axis, std::size_t depth) {
     const std::vector<Structure::Child>& children = structure.children();
-    absl::InlinedVector<std::optional<dom::element>, 16> parts(children.size());
+    absl::InlinedVector<std::optional<dom::key_value_pair>, 16> parts(children.size());
+    const auto leave_out = [&](std::string_view key) {
+      if (depth < columns[0].column().wanted_depth) return;
+      fail(Code::kInvalidArgument, "the first lines do not have the key ", quoted_name(key),
+           "; give it a value in defaults, or say which keys to read with columns");
+    };
     for (const dom::key_value_pair field : object) {
       auto child =
           std::ranges::lower_bound(children, field.key, std::less(), &Structure::Child::name);
       const bool exact = child != children.end() && child->name == field.key;
       if (!exact) child = children.begin() + find_respelled(structure, field.key);
-      if (child != children.end() && (exact || !parts[child - children.begin()])) {
-        parts[child - children.begin()] = field.value;
-      } else if (depth >= columns[0].column().wanted_depth) {
-        fail(Code::kInvalidArgument, "the first lines do not have the key ", quoted_name(field.key),
-             "; give it a value in defaults, or say which keys to read with columns");
+      if (child == children.end() || (!exact && parts[child - children.begin()])) {
+        leave_out(field.key);
+        continue;
       }
+      std::optional<dom::key_value_pair>& part = parts[child - children.begin()];
+      if (part && part->key != field.key) leave_out(part->key);  // The exact spelling wins.
+      part = field;
     }
     for (std::size_t i = 0; i < children.size(); ++i) {
       const auto within =
           columns.subspan(children[i].offset, children[i].structure->tensor_count());
-      if (const std::optional<dom::element>& part = parts[i]) {
-        walk(*part, *children[i].structure, within, axis, depth + 1);
+      if (const std::optional<dom::key_value_pair>& part = parts[i]) {
+        walk(part->value, *children[i].structure, within, axis, depth + 1);
       } else {
         for (NestedValues& column : within) column.add_missing(axis);
       }
