@@ -106,10 +106,21 @@ def test_a_killed_actors_batches_are_made_again():
     assert len({pids[0] for _, pids in got}) == 4
 
 
-def test_an_element_that_kills_every_actor_ends_the_pass():
-    remote = distribute(D.range(3).map(lambda x: os._exit(1) if x == 1 else x), 1)
-    with pytest.warns(hr.PipelineWarning), pytest.raises(hr.Error, match=r"3 actors.*element 1"):
-        list(remote)
+def test_an_element_that_kills_every_actor_ends_the_pass(tmp_path):
+    def crash_on_one(x):
+        if x == 1:
+            # An actor that died sooner could take the delivery of element 0 with it.
+            while not (tmp_path / "received").exists():
+                time.sleep(0.01)
+            os._exit(1)
+        return x
+
+    iterator = iter(distribute(D.range(3).map(crash_on_one), 1))
+    assert next(iterator) == 0
+    message = r"3 actors in a row were lost before delivering element 1\..*or on a later one"
+    with pytest.warns(hr.PipelineWarning), pytest.raises(hr.Error, match=message):
+        (tmp_path / "received").touch()
+        next(iterator)
 
 
 def test_reading_ahead_is_bounded_and_actors_go_with_the_dataset(tmp_path):

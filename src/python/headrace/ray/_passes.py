@@ -140,9 +140,9 @@ class _Line:
         self._losses += 1
         if self._losses == _MOST_TRIES:
             raise UnavailableError(
-                f"ray: {_MOST_TRIES} actors in a row were lost before making element "
-                f"{lost.order.first}. A function may be crashing them, or memory running out. "
-                f"Ray says: {loss}"
+                f"ray: {_MOST_TRIES} actors in a row were lost before delivering element "
+                f"{lost.order.first}. Memory may be running out, or a function may be crashing on "
+                f"that element or on a later one, since actors work ahead. Ray says: {loss}"
             ) from loss
         _core.warn(
             f"ray: an actor was lost, and another makes its elements from {lost.order.first} on"
